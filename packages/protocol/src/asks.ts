@@ -1,0 +1,111 @@
+import type {
+  ElicitationContentValue,
+  ElicitationSchema,
+  EnumOption,
+  PermissionOption,
+  ToolCallUpdate,
+} from '@agentclientprotocol/sdk/unstable';
+import { hubMeta } from './events.ts';
+
+export interface PermissionAsk {
+  kind: 'permission';
+  id: string;
+  sub?: string;
+  toolCall: ToolCallUpdate;
+  options: PermissionOption[];
+  /** The proposed plan that this asks to approve. */
+  planId?: string;
+}
+
+export interface QuestionAsk {
+  kind: 'question';
+  id: string;
+  sub?: string;
+  toolCallId?: string;
+  message: string;
+  schema: ElicitationSchema;
+}
+
+/** Something that the agent needs from a person. It belongs to the session, not to a client. */
+export type Ask = PermissionAsk | QuestionAsk;
+
+export type FormValues = Record<string, ElicitationContentValue>;
+export type Answer =
+  { action: 'select'; optionId: string } | { action: 'accept'; content: FormValues } | { action: 'decline' };
+
+/** One field of a question, in one shape whichever way the schema spells it. */
+export interface Field {
+  name: string;
+  type: string;
+  title: string;
+  description?: string;
+  required: boolean;
+  secret: boolean;
+  choices?: EnumOption[];
+}
+
+interface Choices {
+  oneOf?: EnumOption[] | null;
+  anyOf?: EnumOption[] | null;
+  enum?: string[] | null;
+}
+
+type PropertySchema = Choices & { type: string; title?: string; description?: string; items?: Choices };
+
+export function fieldsOf({ schema }: QuestionAsk): Field[] {
+  return Object.entries(schema.properties ?? {}).map(([name, property]) => {
+    const { type, title, description, items } = property as PropertySchema;
+    const { oneOf, anyOf, enum: values } = items ?? (property as Choices);
+    return {
+      name,
+      type,
+      title: title ?? name,
+      description: description ?? undefined,
+      required: schema.required?.includes(name) ?? false,
+      secret: hubMeta(property as object).secret ?? false,
+      choices: oneOf ?? anyOf ?? values?.map((value) => ({ const: value, title: value })),
+    };
+  });
+}
+
+function fits({ type, choices }: Field, value: ElicitationContentValue): boolean {
+  if (Array.isArray(value) !== (type === 'array')) return false;
+  if (choices) return [value].flat().every((item) => choices.some((choice) => choice.const === item));
+  if (type === 'integer') return Number.isInteger(value);
+  return !['string', 'number', 'boolean'].includes(type) || typeof value === type;
+}
+
+/** Why `answer` does not answer `ask`, if it does not. */
+export function answerProblem(ask: Ask, answer: Answer): string | undefined {
+  if (ask.kind === 'permission') {
+    const ids = ask.options.map((option) => option.optionId);
+    if (answer.action === 'select' && ids.includes(answer.optionId)) return undefined;
+    return `Choose one of the request's options: ${ids.join(', ')}.`;
+  }
+  if (answer.action === 'decline') return undefined;
+  if (answer.action === 'select') return 'This is a question: accept it with values, or decline it.';
+  for (const field of fieldsOf(ask)) {
+    const value = answer.content[field.name];
+    if (value === undefined && field.required) return `"${field.title}" needs an answer.`;
+    if (value !== undefined && !fits(field, value)) return `The value for "${field.title}" is not one that it takes.`;
+  }
+  return undefined;
+}
+
+/** The answer as the journal, and so every viewer, may have it. */
+export function withoutSecrets(ask: Ask, answer: Answer): Answer {
+  if (ask.kind !== 'question' || answer.action !== 'accept') return answer;
+  const content = { ...answer.content };
+  for (const { name, secret } of fieldsOf(ask)) if (secret && name in content) content[name] = '(hidden)';
+  return { action: 'accept', content };
+}
+
+export const askTitle = (ask: Ask): string =>
+  ask.kind === 'question' ? ask.message : (ask.toolCall.title ?? 'Permission request');
+
+/** The narrowest yes or no that an ask offers. A question has no plain yes. */
+export function plainAnswer(ask: Ask, verdict: 'allow' | 'reject'): Answer | undefined {
+  if (ask.kind === 'question') return verdict === 'reject' ? { action: 'decline' } : undefined;
+  const option = ask.options.find(({ kind }) => kind === `${verdict}_once`);
+  return option && { action: 'select', optionId: option.optionId };
+}

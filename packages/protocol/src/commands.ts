@@ -1,0 +1,31 @@
+import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
+import type { Answer } from './asks.ts';
+import type { Author, Outcome } from './events.ts';
+import type { OptionValue } from './options.ts';
+
+/** What a person can ask of a session. */
+export type Command = { by: Author } & (
+  | { type: 'prompt'; promptId: string; content: ContentBlock[]; steer?: boolean }
+  | { type: 'edit_prompt'; promptId: string; content: ContentBlock[] }
+  | { type: 'move_prompt'; promptId: string; index: number }
+  | { type: 'withdraw_prompt'; promptId: string }
+  | { type: 'cancel' }
+  | { type: 'answer'; askId: string; answer: Answer }
+  | { type: 'configure'; optionId: string; value: OptionValue }
+  | { type: 'rename'; title: string }
+);
+
+export type CommandOf<Type extends Command['type']> = Extract<Command, { type: Type }>;
+
+/** What became of a prompt. It is kept for good, which is what makes a prompt with a key run once. */
+export interface Receipt {
+  disposition: 'started' | 'queued' | 'steered' | 'ended';
+  outcome?: Outcome;
+}
+
+/** A command was accepted and committed; that does not mean that the agent has finished with it. */
+export interface Acknowledgement {
+  /** The journal's position once it was. */
+  seq: number;
+  receipt?: Receipt;
+}

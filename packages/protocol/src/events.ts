@@ -1,0 +1,113 @@
+import type { ContentBlock, SessionUpdate, StopReason, Usage } from '@agentclientprotocol/sdk/unstable';
+import type { Answer, Ask } from './asks.ts';
+import type { Failure } from './errors.ts';
+
+export interface Author {
+  /** `owner`, or the id of an invitation. */
+  id: string;
+  name: string;
+  /** The client that the person used. One person may have several. */
+  client: string;
+}
+
+export interface Prompt {
+  id: string;
+  content: ContentBlock[];
+  author: Author;
+  at: number;
+}
+
+export type Outcome =
+  | { stopReason: StopReason; usage?: Usage; error?: undefined }
+  | { stopReason: 'failed' | 'interrupted'; error: Failure };
+
+export interface SubagentInfo {
+  id: string;
+  /** The subagent that started this one; absent when the session's own agent did. */
+  parent?: string;
+  /** The parent's tool call that stands for this subagent. */
+  toolCallId: string;
+  title: string;
+  status: 'running' | 'completed' | 'failed' | 'cancelled';
+}
+
+/** What a driver needs to resume its agent's conversation. Opaque to everything else. */
+export type DriverMemory = Record<string, string | number | undefined>;
+
+export interface UpdateEvent<Update extends SessionUpdate = SessionUpdate> {
+  type: 'update';
+  update: Update;
+  /** The subagent that this comes from. */
+  sub?: string;
+  /** For a tool call: text that extends its output. */
+  append?: string;
+  /** For a tool call that was shortened: the journal attachment that holds this event whole. */
+  whole?: string;
+}
+
+/** A proposed plan: a Markdown document, never a checklist. */
+export interface ProposalEvent {
+  type: 'proposal';
+  planId: string;
+  status: 'draft' | 'completed' | 'abandoned';
+  content: string;
+  sub?: string;
+  /** `_meta` of the message that stands for the plan on clients without the `plan` capability. */
+  messageMeta?: Record<string, unknown>;
+}
+
+/** Everything that the journal holds: ACP session updates, and the facts that ACP v1 lacks. */
+export type SessionEvent =
+  | UpdateEvent
+  | ProposalEvent
+  | { type: 'unknown_update'; update: unknown; sub?: string }
+  | { type: 'message_retracted'; messageId: string }
+  | { type: 'subagent'; subagent: SubagentInfo }
+  | { type: 'prompt_queued'; prompt: Prompt }
+  | { type: 'prompt_edited'; promptId: string; content: ContentBlock[]; by: Author }
+  | { type: 'prompt_moved'; promptId: string; index: number; by: Author }
+  | { type: 'prompt_withdrawn'; promptId: string; by: Author }
+  | { type: 'prompt_steered'; prompt: Prompt }
+  | { type: 'turn_started'; turnId: string; at: number; prompt?: Prompt }
+  | { type: 'turn_ended'; turnId: string; at: number; promptIds: string[]; outcome: Outcome }
+  | { type: 'ask_opened'; ask: Ask }
+  | { type: 'ask_closed'; askId: string; answer?: Answer; by?: Author }
+  | { type: 'titled'; title: string; by?: Author }
+  | { type: 'background_changed'; tasks: number }
+  | { type: 'agent_changed'; awake: boolean }
+  | { type: 'memory_changed'; memory?: DriverMemory }
+  | { type: 'context_lost'; id: string; reason: string };
+
+export type EventOf<Type extends SessionEvent['type']> = Extract<SessionEvent, { type: Type }>;
+export type UpdateOf<Kind extends SessionUpdate['sessionUpdate']> = Extract<SessionUpdate, { sessionUpdate: Kind }>;
+
+export const updateEvent = <Update extends SessionUpdate>(update: Update, sub?: string): UpdateEvent<Update> => ({
+  type: 'update',
+  update,
+  sub,
+});
+
+export const noticeEvent = (severity: 'info' | 'warning' | 'error', title: string, description?: string) =>
+  updateEvent({ sessionUpdate: 'notice', severity, title, description });
+
+/** The prompts that an event settles, and how. */
+export function settledPrompts(event: SessionEvent): { promptIds: string[]; outcome: Outcome } | undefined {
+  if (event.type === 'turn_ended') return event;
+  if (event.type === 'prompt_withdrawn') return { promptIds: [event.promptId], outcome: { stopReason: 'cancelled' } };
+  return undefined;
+}
+
+/** What acphub adds to ACP objects, under `_meta.acphub`. */
+export interface HubMeta {
+  /** Checklist entries: the agent's own id for the task, and its wording while in progress. */
+  taskId?: string;
+  activeForm?: string;
+  /** Tool output: not Markdown. */
+  verbatim?: boolean;
+  /** Tool output: how many characters were left out. */
+  omitted?: number;
+  /** Question fields: the answer goes to the agent but is not recorded. */
+  secret?: boolean;
+}
+
+export const hubMeta = (value: { _meta?: Record<string, unknown> | null }): HubMeta => value._meta?.acphub ?? {};

@@ -1,0 +1,74 @@
+import type { SessionEvent } from './events.ts';
+import type { Checkpoint, Journal, Slice } from './seams.ts';
+import { initialState, reduce } from './state.ts';
+import { type CallEvent, isCall, mergeCall } from './tool-calls.ts';
+
+const READ_BYTES = 256 * 1024;
+const BATCH_BYTES = 128 * 1024;
+
+export const endOf = ({ after, events }: Slice): number => after + events.length;
+
+/** The part of a slice that lies after `after` and up to `through`. */
+export function trimSlice(slice: Slice, after: number, through = Number.POSITIVE_INFINITY): Slice {
+  const start = Math.max(after, slice.after);
+  return { after: start, events: slice.events.slice(start - slice.after, Math.max(0, through - slice.after)) };
+}
+
+/** A stretch of a session's history, a bounded piece at a time. */
+export async function* readHistory(
+  journal: Journal,
+  sessionId: string,
+  after: number,
+  through = Number.POSITIVE_INFINITY,
+): AsyncGenerator<Slice> {
+  for (let seq = after; seq < through; ) {
+    const slice = trimSlice(await journal.read(sessionId, seq, READ_BYTES), seq, through);
+    if (slice.events.length === 0) return;
+    seq = endOf(slice);
+    yield slice;
+  }
+}
+
+/** The session's state at `seq`, or at its end. */
+export async function stateAt(journal: Journal, sessionId: string, seq = Number.MAX_SAFE_INTEGER): Promise<Checkpoint> {
+  let reached = (await journal.checkpoint(sessionId, seq)) ?? { seq: 0, state: initialState };
+  for await (const slice of readHistory(journal, sessionId, reached.seq, seq)) {
+    reached = { seq: endOf(slice), state: slice.events.reduce(reduce, reached.state) };
+  }
+  return reached;
+}
+
+/** A tool call with nothing left out: the latest with that id that began at or before `through`. */
+export async function wholeCall(
+  journal: Journal,
+  sessionId: string,
+  { toolCallId, sub, through }: { toolCallId: string; sub?: string; through: number },
+): Promise<CallEvent | undefined> {
+  const newestFirst: CallEvent[] = [];
+  const begun = () => newestFirst.at(-1)?.update.sessionUpdate === 'tool_call';
+  for (let seq = through; seq > 0 && !begun(); ) {
+    const slice = await journal.readBack(sessionId, seq, READ_BYTES);
+    for (const event of slice.events.toReversed()) {
+      if (!begun() && isCall(event) && event.update.toolCallId === toolCallId && event.sub === sub)
+        newestFirst.push(event);
+    }
+    seq = slice.events.length > 0 ? slice.after : 0;
+  }
+  let call: CallEvent | undefined;
+  for (const stored of newestFirst.reverse()) {
+    const json = stored.whole && (await journal.attachment(sessionId, stored.whole));
+    const event: CallEvent = json ? JSON.parse(json) : stored;
+    call = call ? mergeCall(call, event, Number.POSITIVE_INFINITY) : event;
+  }
+  return call;
+}
+
+/** Events as JSON arrays of a bounded size, which is how journals store them. */
+export function encodeBatches(events: SessionEvent[]): { count: number; json: string }[] {
+  const json = JSON.stringify(events);
+  if (json.length <= BATCH_BYTES || events.length === 1) return [{ count: events.length, json }];
+  const perBatch = Math.ceil(events.length / Math.ceil((1.5 * json.length) / BATCH_BYTES));
+  const batches = [];
+  for (let at = 0; at < events.length; at += perBatch) batches.push(...encodeBatches(events.slice(at, at + perBatch)));
+  return batches;
+}

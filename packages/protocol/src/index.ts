@@ -1,0 +1,16 @@
+export type * as acp from '@agentclientprotocol/sdk/unstable';
+export * from './asks.ts';
+export * from './commands.ts';
+export * from './content.ts';
+export * from './errors.ts';
+export * from './events.ts';
+export * from './history.ts';
+export * from './lanes.ts';
+export * from './options.ts';
+export * from './people.ts';
+export * from './rpc.ts';
+export * from './seams.ts';
+export * from './state.ts';
+export * from './summary.ts';
+export * from './tool-calls.ts';
+export * from './transcript.ts';

@@ -1,0 +1,152 @@
+import type * as acp from '@agentclientprotocol/sdk/unstable';
+import { z } from 'zod';
+import { conforms } from './acp-schema.ts';
+import type { Receipt } from './commands.ts';
+import type { Invitation, Person } from './people.ts';
+import type { AgentInfo, Slice } from './seams.ts';
+import type { SessionState } from './state.ts';
+import type { SessionSummary } from './summary.ts';
+import type { CallUpdate } from './tool-calls.ts';
+import type { Entry } from './transcript.ts';
+
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+
+const id = z.string().min(1).max(256);
+const session = z.object({ sessionId: id });
+const queuedPrompt = session.extend({ promptId: id });
+const folder = z.string().regex(/^\/[^\0]*$/, 'expected an absolute path');
+const pageBytes = z
+  .int()
+  .min(1)
+  .max(MAX_PAGE_BYTES)
+  .default(128 * 1024);
+const position = z.object({ journal: id, seq: z.int().min(0) });
+const meta = <Shape extends z.ZodRawShape>(shape: Shape) => z.object({ acphub: z.object(shape).nullish() }).nullish();
+
+const content = z
+  .array(z.custom<acp.ContentBlock>((block) => conforms('ContentBlock', block), 'expected an ACP content block'))
+  .min(1, 'expected at least one content block');
+const mcpServer = z.custom<acp.McpServer>((server) => conforms('McpServer', server), 'expected an ACP MCP server');
+const delivery = { key: id.optional(), steer: z.boolean().optional() };
+
+export const formValues = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]));
+
+/** The parameters of every method that the hub serves. Fields that the hub has no use for are ignored. */
+export const methodParams = {
+  initialize: z.object({
+    protocolVersion: z.int().min(0),
+    clientCapabilities: z.record(z.string(), z.unknown()).nullish(),
+    _meta: meta({ clientId: id.optional() }),
+  }),
+  'session/new': z.object({
+    cwd: folder,
+    additionalDirectories: z.array(folder).default([]),
+    mcpServers: z.array(mcpServer).default([]),
+    _meta: meta({ agent: id.optional() }),
+  }),
+  'session/load': session,
+  'session/resume': session.extend({ _meta: meta({ after: position.optional() }) }),
+  'session/list': z.object({ cwd: folder.nullish(), cursor: z.string().nullish() }),
+  'session/delete': session,
+  'session/prompt': session.extend({ prompt: content, _meta: meta(delivery) }),
+  'session/cancel': session,
+  'session/set_mode': session.extend({ modeId: id }),
+  'session/set_config_option': session.extend({ configId: id, value: z.union([z.string(), z.boolean()]) }),
+  'session/set_title': session.extend({ title: z.string().trim().min(1) }),
+
+  '_acphub/ping': z.object({}),
+  '_acphub/away': z.object({ away: z.boolean() }),
+  '_acphub/agents': z.object({}),
+  '_acphub/sessions': z.object({
+    watch: z.boolean().optional(),
+    matching: z.string().min(1).optional(),
+    limit: z.int().min(1).max(10_000).default(1000),
+  }),
+  '_acphub/attach': session.extend({ after: position.optional(), bytes: pageBytes }),
+  '_acphub/detach': session,
+  '_acphub/state': session,
+  '_acphub/page': session.extend({ through: z.int().min(1), bytes: pageBytes }),
+  '_acphub/tool_call': session.extend({ toolCallId: z.string(), sub: z.string().optional() }),
+  '_acphub/send': session.extend({ prompt: content, ...delivery }),
+  '_acphub/queue/edit': queuedPrompt.extend({ prompt: content }),
+  '_acphub/queue/move': queuedPrompt.extend({ index: z.int().min(0) }),
+  '_acphub/queue/withdraw': queuedPrompt,
+  '_acphub/answer': session.extend({
+    askId: id,
+    answer: z.discriminatedUnion('action', [
+      z.object({ action: z.literal('select'), optionId: z.string() }),
+      z.object({ action: z.literal('accept'), content: formValues }),
+      z.object({ action: z.literal('decline') }),
+    ]),
+  }),
+  '_acphub/invitations/create': z.object({
+    sessionId: id.optional(),
+    name: z
+      .string()
+      .trim()
+      .min(1)
+      .max(64)
+      .regex(/^\P{Cc}*$/u, 'expected no control characters'),
+    role: z.enum(['viewer', 'contributor', 'approver']),
+    expiresInSeconds: z
+      .int()
+      .min(1)
+      .max(10 * 365 * 86_400)
+      .default(7 * 86_400),
+  }),
+  '_acphub/invitations/list': z.object({}),
+  '_acphub/invitations/revoke': z.object({ id }),
+  '_acphub/stop': z.object({}),
+};
+
+export type Method = keyof typeof methodParams;
+export type ParamsOf<M extends Method> = z.input<(typeof methodParams)[M]>;
+export type ParsedParamsOf<M extends Method> = z.output<(typeof methodParams)[M]>;
+
+export type Position = z.output<typeof position>;
+
+/** A summary, with the names of the people who are attached. */
+export type OverviewEntry = SessionSummary & { attached: string[] };
+
+export interface Page {
+  entries: Entry[];
+  /** Pass this as `through` for the page before. Zero at the start of the session. */
+  earlier: number;
+}
+
+export interface Attached {
+  position: Position;
+  /** Present unless the client's own position was honoured, in which case what it missed follows as events. */
+  snapshot?: Page & { state: SessionState };
+}
+
+type Nothing = Record<string, never>;
+
+interface Results {
+  initialize: acp.InitializeResponse & { _meta: { acphub: { person: Person; client: string } } };
+  'session/new': acp.NewSessionResponse;
+  'session/load': acp.LoadSessionResponse;
+  'session/resume': acp.ResumeSessionResponse;
+  'session/list': acp.ListSessionsResponse;
+  'session/prompt': acp.PromptResponse;
+  'session/set_config_option': acp.SetSessionConfigOptionResponse;
+  'session/set_title': acp.SetSessionTitleResponse;
+  '_acphub/agents': { agents: AgentInfo[] };
+  '_acphub/sessions': { sessions: OverviewEntry[] };
+  '_acphub/attach': Attached;
+  '_acphub/state': { summary: SessionSummary; state: SessionState };
+  '_acphub/page': Page;
+  '_acphub/tool_call': { toolCall: CallUpdate };
+  '_acphub/send': Receipt & { promptId: string };
+  '_acphub/invitations/create': { invitation: Invitation; url: string; token: string };
+  '_acphub/invitations/list': { invitations: Invitation[] };
+}
+
+export type ResultOf<M extends Method> = M extends keyof Results ? Results[M] : Nothing;
+
+/** What the hub sends beyond ACP, and only to clients that asked for it. */
+export interface Notifications {
+  '_acphub/events': Slice & { sessionId: string };
+  '_acphub/sessions/changed': { sessions: OverviewEntry[]; removed: string[] };
+  '_acphub/detached': { sessionId: string; reason: string };
+}

@@ -1,0 +1,34 @@
+/** From the least to the most that a person may do. */
+export const ROLES = ['viewer', 'contributor', 'approver', 'owner'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Whoever holds a token. */
+export interface Person {
+  id: string;
+  name: string;
+  role: Role;
+  /** The one session that this person may know of. Absent for the whole hub. */
+  sessionId?: string;
+  expiresAt?: number;
+}
+
+export interface Invitation extends Person {
+  createdAt: number;
+  expiresAt: number;
+}
+
+export const atLeast = (person: Pick<Person, 'role'>, role: Role): boolean =>
+  ROLES.indexOf(person.role) >= ROLES.indexOf(role);
+
+export const maySee = (person: Person, sessionId: string): boolean =>
+  person.sessionId === undefined || person.sessionId === sessionId;
+
+export const mayCreateSessions = (person: Person): boolean =>
+  person.sessionId === undefined && atLeast(person, 'approver');
+
+/** Browsers cannot set headers on a WebSocket, so they offer these two subprotocols, the second with the token. */
+export const SUBPROTOCOL = 'acphub';
+export const TOKEN_SUBPROTOCOL = 'acphub.bearer.';
+
+/** The WebSocket close code for a token that is wrong, expired or revoked. */
+export const CLOSE_UNAUTHORIZED = 4401;

@@ -1,0 +1,114 @@
+import type { McpServer } from '@agentclientprotocol/sdk/unstable';
+import type { Acknowledgement, Command } from './commands.ts';
+import type { SessionEvent } from './events.ts';
+import type { Invitation } from './people.ts';
+import type { SessionState } from './state.ts';
+import type { SessionSummary } from './summary.ts';
+
+export type Unsubscribe = () => void;
+
+/** Consecutive events of one session. The first has the sequence number `after + 1`. */
+export interface Slice {
+  after: number;
+  events: SessionEvent[];
+}
+
+export interface Checkpoint {
+  seq: number;
+  state: SessionState;
+}
+
+/** Everything in a commit is stored, or nothing is. */
+export interface Commit {
+  events: SessionEvent[];
+  /** Named texts that are read on demand. A name that exists is overwritten. */
+  attachments?: Map<string, string>;
+  /** The state after `events`. */
+  checkpoint?: SessionState;
+}
+
+export interface Journal {
+  /** Tells this journal from another, so that a position from elsewhere is never mistaken for one of ours. */
+  readonly id: string;
+  /** Fails with `conflict` unless the session ends at `expectedSeq`. Resolves to the size of the events and the checkpoint. */
+  append(sessionId: string, commit: Commit, expectedSeq: number): Promise<number>;
+  /** About `bytes` of events that follow `after`: at least one, if there is one. */
+  read(sessionId: string, after: number, bytes: number): Promise<Slice>;
+  /** About `bytes` of events that end at `through`. */
+  readBack(sessionId: string, through: number, bytes: number): Promise<Slice>;
+  /** Every event that follows `after`, once and in order, as it is committed. */
+  follow(sessionId: string, after: number, listener: (slice: Slice) => void): Unsubscribe;
+  checkpoint(sessionId: string, atOrBefore: number): Promise<Checkpoint | undefined>;
+  attachment(sessionId: string, name: string): Promise<string | undefined>;
+  remove(sessionId: string): Promise<void>;
+}
+
+export interface NewSession {
+  agent?: string;
+  cwd: string;
+  additionalDirectories: string[];
+  mcpServers: McpServer[];
+}
+
+export interface AgentInfo {
+  name: string;
+  installed: boolean;
+  isDefault: boolean;
+  /** How to install it, and how to log in. */
+  install?: string;
+  login?: string;
+}
+
+/** Runs sessions. Commands for one session take effect in the order of the calls. */
+export interface Host {
+  agents(): Promise<AgentInfo[]>;
+  /** Resolves to the session's id once its agent is ready. */
+  create(session: NewSession): Promise<string>;
+  command(sessionId: string, command: Command): Promise<Acknowledgement>;
+  remove(sessionId: string): Promise<void>;
+}
+
+export interface ListQuery {
+  cwd?: string;
+  /** A session's name, or the start of its id. */
+  matching?: string;
+  /** The last session of the page before. */
+  after?: Pick<SessionSummary, 'updatedAt' | 'id'>;
+  limit: number;
+}
+
+export type DirectoryChange =
+  | { type: 'session'; summary: SessionSummary }
+  | { type: 'session_removed'; id: string }
+  | { type: 'presence'; id: string }
+  | { type: 'invitation_revoked'; id: string };
+
+export interface Directory {
+  put(summary: SessionSummary): Promise<void>;
+  get(id: string): Promise<SessionSummary | undefined>;
+  /** Listed sessions, the latest first. */
+  list(query: ListQuery): Promise<SessionSummary[]>;
+  /** Removes the session and the invitations to it. */
+  remove(id: string): Promise<void>;
+
+  /** A session is unsettled while it has an actor or a queue. Those are the ones to visit after a restart. */
+  markUnsettled(id: string, unsettled: boolean): Promise<void>;
+  unsettled(): Promise<string[]>;
+
+  /** Who is attached to a session through this gateway, and through all of them. */
+  setPresence(id: string, names: string[]): Promise<void>;
+  presence(id: string): Promise<string[]>;
+
+  invite(invitation: Invitation, tokenHash: string): Promise<void>;
+  invitation(tokenHash: string): Promise<Invitation | undefined>;
+  invitations(): Promise<Invitation[]>;
+  revoke(id: string): Promise<boolean>;
+
+  /** True for exactly one caller per session and key. */
+  claimNotification(id: string, key: string): Promise<boolean>;
+
+  watch(listener: (change: DirectoryChange) => void): Unsubscribe;
+}
+
+/** The part of pino that packages use. */
+export type Log = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;

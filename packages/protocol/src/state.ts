@@ -1,0 +1,234 @@
+import type {
+  AvailableCommand,
+  PlanEntry,
+  SessionConfigOption,
+  ToolCallStatus,
+  UsageUpdate,
+} from '@agentclientprotocol/sdk/unstable';
+import type { Ask } from './asks.ts';
+import { headline, isTextChunk } from './content.ts';
+import type {
+  Author,
+  DriverMemory,
+  Outcome,
+  Prompt,
+  ProposalEvent,
+  SessionEvent,
+  SubagentInfo,
+  UpdateEvent,
+} from './events.ts';
+import {
+  type CallEvent,
+  extendOutput,
+  isCall,
+  isSettled,
+  markdownOutput,
+  soleOutput,
+  type TextOutput,
+} from './tool-calls.ts';
+
+const RECENT_STEPS = 8;
+const REPORT_LIMIT = 16 * 1024;
+
+export interface OpenCall {
+  id: string;
+  sub?: string;
+  title: string;
+  status: ToolCallStatus;
+  output?: TextOutput;
+}
+
+export interface Subagent extends SubagentInfo {
+  checklist: PlanEntry[];
+  /** Its latest tool calls and its latest message, for clients that show it inside its parent's call. */
+  steps: { id: string; title: string; status: ToolCallStatus }[];
+  report?: { messageId?: string | null; output: TextOutput };
+}
+
+export interface Turn {
+  id: string;
+  startedAt: number;
+  /** Empty when the agent started the turn by itself; more than one after steering. */
+  prompts: { id: string; author: Author }[];
+}
+
+/** What is true of a session now. It holds no transcript, so it stays small and serves as a checkpoint. */
+export interface SessionState {
+  title?: string;
+  /** A person chose the title, so no agent replaces it. */
+  named: boolean;
+  prompted: boolean;
+  awake: boolean;
+  turn?: Turn;
+  lastTurn?: { id: string; endedAt: number; outcome: Outcome };
+  queue: Prompt[];
+  asks: Ask[];
+  calls: OpenCall[];
+  subagents: Subagent[];
+  backgroundTasks: number;
+  checklist: PlanEntry[];
+  /** The proposed plan that is being drafted. */
+  draft?: { planId: string; sub?: string };
+  /** The latest turn's proposed plan, for clients that are asked to approve it without having the history. */
+  proposal?: ProposalEvent;
+  options: SessionConfigOption[];
+  commands: AvailableCommand[];
+  usage?: UsageUpdate;
+  memory?: DriverMemory;
+}
+
+export const initialState: SessionState = {
+  named: false,
+  prompted: false,
+  awake: false,
+  queue: [],
+  asks: [],
+  calls: [],
+  subagents: [],
+  backgroundTasks: 0,
+  checklist: [],
+  options: [],
+  commands: [],
+};
+
+const without = <Item extends { id: string }>(items: Item[], id?: string) => items.filter((item) => item.id !== id);
+
+const replacing = <Item extends { id: string }>(items: Item[], id: string, change: (item: Item) => Item) =>
+  items.map((item) => (item.id === id ? change(item) : item));
+
+/** The state after one event. It is the same object when the event only adds to the transcript. */
+export function reduce(state: SessionState, event: SessionEvent): SessionState {
+  switch (event.type) {
+    case 'update':
+      return reduceUpdate(state, event);
+    case 'proposal':
+      if (event.status === 'draft') return { ...state, draft: { planId: event.planId, sub: event.sub } };
+      return { ...state, draft: undefined, proposal: event.status === 'completed' ? event : state.proposal };
+    case 'subagent':
+      return { ...state, subagents: upsertSubagent(state.subagents, event.subagent) };
+    case 'prompt_queued':
+      return { ...state, queue: [...state.queue, event.prompt] };
+    case 'prompt_edited':
+      return { ...state, queue: replacing(state.queue, event.promptId, (old) => ({ ...old, content: event.content })) };
+    case 'prompt_moved': {
+      const moved = state.queue.filter(({ id }) => id === event.promptId);
+      return { ...state, queue: without(state.queue, event.promptId).toSpliced(event.index, 0, ...moved) };
+    }
+    case 'prompt_withdrawn':
+      return { ...state, queue: without(state.queue, event.promptId) };
+    case 'prompt_steered': {
+      const { id, author } = event.prompt;
+      return { ...state, turn: state.turn && { ...state.turn, prompts: [...state.turn.prompts, { id, author }] } };
+    }
+    case 'turn_started': {
+      const { turnId, at, prompt } = event;
+      return {
+        ...state,
+        prompted: true,
+        proposal: state.asks.length > 0 ? state.proposal : undefined,
+        turn: { id: turnId, startedAt: at, prompts: prompt ? [{ id: prompt.id, author: prompt.author }] : [] },
+        queue: without(state.queue, prompt?.id),
+        subagents: pruneSubagents(state.subagents),
+      };
+    }
+    case 'turn_ended':
+      return { ...state, turn: undefined, lastTurn: { id: event.turnId, endedAt: event.at, outcome: event.outcome } };
+    case 'ask_opened':
+      return { ...state, asks: [...state.asks, event.ask] };
+    case 'ask_closed':
+      return { ...state, asks: without(state.asks, event.askId) };
+    case 'titled':
+      return { ...state, title: event.title, named: state.named || event.by !== undefined };
+    case 'background_changed':
+      return { ...state, backgroundTasks: event.tasks };
+    case 'agent_changed':
+      return { ...state, awake: event.awake };
+    case 'memory_changed':
+      return { ...state, memory: event.memory };
+    default:
+      return state;
+  }
+}
+
+function reduceUpdate(previous: SessionState, event: UpdateEvent): SessionState {
+  const state = isCall(event) ? trackCall(previous, event) : previous;
+  const { update, sub } = event;
+  if (sub !== undefined) {
+    return { ...state, subagents: replacing(state.subagents, sub, (subagent) => trackSubagent(subagent, event)) };
+  }
+  switch (update.sessionUpdate) {
+    case 'plan':
+      return { ...state, checklist: update.entries };
+    case 'config_option_update':
+      return { ...state, options: update.configOptions };
+    case 'available_commands_update':
+      return { ...state, commands: update.availableCommands };
+    case 'usage_update':
+      return { ...state, usage: { used: update.used, size: update.size, cost: update.cost ?? state.usage?.cost } };
+    default:
+      return state;
+  }
+}
+
+export const openCall = (state: SessionState, id: string, sub: string | undefined): OpenCall | undefined =>
+  state.calls.findLast((call) => call.id === id && call.sub === sub);
+
+function trackCall(state: SessionState, { update, sub, append }: CallEvent): SessionState {
+  const open = openCall(state, update.toolCallId, sub);
+  if (!open && update.sessionUpdate === 'tool_call_update') return state;
+  const status = update.status ?? open?.status ?? 'pending';
+  const index = open ? state.calls.lastIndexOf(open) : state.calls.length;
+  if (isSettled(status)) return open ? { ...state, calls: state.calls.toSpliced(index, 1) } : state;
+
+  let output = update.content ? soleOutput(update.content) : open?.output;
+  if (append || (update.content && output)) output = extendOutput(output, append ?? '');
+  const call = { id: update.toolCallId, sub, title: update.title ?? open?.title ?? '', status, output };
+  return { ...state, calls: state.calls.toSpliced(index, 1, call) };
+}
+
+function upsertSubagent(subagents: Subagent[], info: SubagentInfo): Subagent[] {
+  if (!subagents.some(({ id }) => id === info.id)) return [...subagents, { ...info, checklist: [], steps: [] }];
+  return replacing(subagents, info.id, (known) => ({ ...known, ...info }));
+}
+
+/** A finished subagent is remembered only while it owns tasks, or has a descendant that is remembered. */
+function pruneSubagents(subagents: Subagent[]): Subagent[] {
+  const needed = new Set<string | undefined>();
+  for (const { id, parent, status, checklist } of subagents.toReversed()) {
+    if (status === 'running' || checklist.length > 0 || needed.has(id)) needed.add(id).add(parent);
+  }
+  return subagents.filter(({ id }) => needed.has(id));
+}
+
+function trackSubagent(subagent: Subagent, event: UpdateEvent): Subagent {
+  if (event.update.sessionUpdate === 'plan') return { ...subagent, checklist: event.update.entries };
+  if (isCall(event)) {
+    const { toolCallId: id, title, status } = event.update;
+    const known = subagent.steps.some((step) => step.id === id);
+    if (!known && event.update.sessionUpdate === 'tool_call_update') return subagent;
+    const steps = known ? subagent.steps : [...subagent.steps, { id, title: '', status: 'pending' as const }];
+    return {
+      ...subagent,
+      steps: replacing(steps.slice(-RECENT_STEPS), id, (step) => ({
+        id,
+        title: title ? headline(title) : step.title,
+        status: status ?? step.status,
+      })),
+    };
+  }
+  if (isTextChunk(event) && event.update.sessionUpdate === 'agent_message_chunk') {
+    const { messageId, content } = event.update;
+    const { report } = subagent;
+    const soFar = report && report.messageId === messageId ? report.output : markdownOutput('');
+    return { ...subagent, report: { messageId, output: extendOutput(soFar, content.text, REPORT_LIMIT) } };
+  }
+  return subagent;
+}
+
+export const checklistOf = (state: SessionState, sub: string | undefined): PlanEntry[] =>
+  sub === undefined ? state.checklist : (state.subagents.find(({ id }) => id === sub)?.checklist ?? []);
+
+export const hasBackgroundWork = (state: SessionState): boolean =>
+  state.backgroundTasks > 0 ||
+  state.subagents.some(({ status }) => status === 'running') ||
+  state.calls.some(({ status }) => status === 'in_progress');

@@ -1,0 +1,151 @@
+import type { Answer } from './asks.ts';
+import { continues, isTextChunk, withText } from './content.ts';
+import type { Author, EventOf, ProposalEvent, SessionEvent, UpdateEvent } from './events.ts';
+import { isCall, isSettled, mergeCall } from './tool-calls.ts';
+
+/** An ask, together with how it ended. */
+export type AskEntry = EventOf<'ask_opened'> & { closed?: { answer?: Answer; by?: Author } };
+
+/**
+ * An entry is itself an event: a whole message, a tool call in its latest state, a finished ask. Folding entries
+ * therefore gives the same entries, which is how pages of history join up.
+ */
+export type Entry = Exclude<SessionEvent, { type: 'ask_opened' }> | AskEntry;
+
+/** Updates that the session's state covers, or that are live only. */
+const NOT_HISTORY = new Set([
+  'plan',
+  'available_commands_update',
+  'current_mode_update',
+  'config_option_update',
+  'session_info_update',
+  'usage_update',
+  'prompt_suggestions_update',
+  'notice',
+]);
+
+/** The subagent whose conversation an entry belongs to. */
+export function laneOf(entry: Entry): string | undefined {
+  if (entry.type === 'subagent') return entry.subagent.parent;
+  if (entry.type === 'ask_opened') return entry.ask.sub;
+  return 'sub' in entry ? entry.sub : undefined;
+}
+
+/** The one fold from events to a conversation. Entries are replaced, never changed, so views can compare them. */
+export class Transcript {
+  #entries: Entry[] = [];
+  /** Where the things that later events may change are. */
+  readonly #indexes = new Map<string, number>();
+  readonly #lastInLane = new Map<string | undefined, number>();
+
+  constructor(events: Iterable<Entry> = []) {
+    for (const event of events) this.add(event);
+  }
+
+  get entries(): readonly Entry[] {
+    return this.#entries;
+  }
+
+  add(event: Entry): void {
+    switch (event.type) {
+      case 'update':
+        this.#addUpdate(event);
+        break;
+      case 'proposal':
+        this.#addProposal(event);
+        break;
+      case 'subagent':
+        this.#upsert(`subagent ${event.subagent.id}`, event, () => event);
+        break;
+      case 'ask_opened':
+        this.#push(event, `ask ${event.ask.id}`);
+        break;
+      case 'ask_closed':
+        this.#upsert<Entry>(`ask ${event.askId}`, event, (opened) => ({
+          ...opened,
+          closed: { answer: event.answer, by: event.by },
+        }));
+        break;
+      case 'message_retracted':
+        this.#remove((entry) => isTextChunk(entry) && entry.update.messageId === event.messageId);
+        // Kept, because the message may have begun on an earlier page.
+        this.#push(event);
+        break;
+      case 'turn_started':
+      case 'prompt_steered':
+      case 'turn_ended':
+      case 'context_lost':
+      case 'unknown_update':
+        this.#push(event);
+        break;
+      default:
+    }
+  }
+
+  /** Removes and returns the entries before `index`. Later events that concern them become entries of their own. */
+  take(index: number): Entry[] {
+    const entries = this.#entries;
+    this.#refold(entries.slice(index));
+    return entries.slice(0, index);
+  }
+
+  #addUpdate(event: UpdateEvent): void {
+    const { update, sub = '' } = event;
+    if (isTextChunk(event)) {
+      const index = this.#lastInLane.get(event.sub) ?? -1;
+      const last = this.#entries[index];
+      if (isTextChunk(last) && continues(last, event)) {
+        this.#entries[index] = withText(last, last.update.content.text + event.update.content.text);
+      } else this.#push(event);
+    } else if (isCall(event)) {
+      const key = `call ${sub} ${event.update.toolCallId}`;
+      const index = this.#indexes.get(key) ?? -1;
+      const earlier = this.#entries[index];
+      // Some agents number their calls from one again after a restart.
+      const reused = update.sessionUpdate === 'tool_call' && isCall(earlier) && isSettled(earlier.update.status);
+      if (isCall(earlier) && !reused) this.#entries[index] = mergeCall(earlier, event);
+      else this.#push(event, key);
+    } else if (update.sessionUpdate === 'compaction_update' || update.sessionUpdate === 'subagent_update') {
+      const id = update.sessionUpdate === 'compaction_update' ? update.compactionId : update.sessionId;
+      this.#upsert(`${update.sessionUpdate} ${sub} ${id}`, event, (earlier) => ({
+        ...earlier,
+        update: { ...earlier.update, ...update },
+      }));
+    } else if (!NOT_HISTORY.has(update.sessionUpdate)) this.#push(event);
+  }
+
+  /** A draft grows in place. The completed plan replaces it, and stands where it was completed. */
+  #addProposal(event: ProposalEvent): void {
+    const key = `draft ${event.planId}`;
+    if (event.status === 'draft') {
+      this.#upsert(key, event, () => event);
+      return;
+    }
+    const draft = this.#entries[this.#indexes.get(key) ?? -1];
+    if (draft) this.#remove((entry) => entry === draft);
+    this.#push(event);
+  }
+
+  #push(entry: Entry, key?: string): void {
+    const index = this.#entries.push(entry) - 1;
+    this.#lastInLane.set(laneOf(entry), index);
+    if (key) this.#indexes.set(key, index);
+  }
+
+  #upsert<Kind extends Entry>(key: string, entry: Kind, merge: (earlier: Kind) => Entry): void {
+    const index = this.#indexes.get(key);
+    if (index === undefined) this.#push(entry, key);
+    else this.#entries[index] = merge(this.#entries[index] as Kind);
+  }
+
+  #remove(unwanted: (entry: Entry) => boolean): void {
+    if (this.#entries.some(unwanted)) this.#refold(this.#entries.filter((entry) => !unwanted(entry)));
+  }
+
+  #refold(entries: Entry[]): void {
+    this.#entries = [];
+    this.#indexes.clear();
+    this.#lastInLane.clear();
+    for (const entry of entries) this.add(entry);
+  }
+}

@@ -1,0 +1,23 @@
+// Installs what is missing and builds what is stale, so that `npm start` and `npm test` work in a fresh clone.
+import { spawnSync } from 'node:child_process';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+
+const root = join(import.meta.dirname, '..');
+const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+// Output goes to stderr, which leaves stdout to the command that follows.
+function run(command, args, cwd = root) {
+  const env = { ...process.env, TURBO_TELEMETRY_DISABLED: '1' };
+  const { status } = spawnSync(command, args, { cwd, env, stdio: ['ignore', 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function install(folder) {
+  if (modified(join(folder, 'node_modules/.package-lock.json')) >= modified(join(folder, 'package-lock.json'))) return;
+  run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'], folder);
+}
+
+install(root);
+if (process.argv.includes('--agents')) install(join(root, 'test/agents'));
+run(join(root, 'node_modules/.bin/turbo'), ['run', 'build', '--output-logs=errors-only']);
