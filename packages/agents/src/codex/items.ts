@@ -1,0 +1,83 @@
+import { take } from '../requests.ts';
+import { callChanged, callStarted, compaction, messageChunk, thoughtChunk } from '../vocabulary.ts';
+import { noteSubagent } from './subagents.ts';
+import { describeItem, describeOutcome } from './tools.ts';
+import type { CodexWire, Item } from './wire.ts';
+
+export function startItem(wire: CodexWire, item: Item, sub: string | undefined) {
+  const { state, emit, setup } = wire;
+  switch (item.type) {
+    case 'plan':
+      // After a steer or a retry the same plan starts over.
+      return emit({ type: 'plan.drafted', planId: item.id, sub, text: '', replace: true });
+    case 'contextCompaction':
+      return emit(compaction(item.id, 'in_progress', sub));
+    case 'subAgentActivity':
+      if (item.kind !== 'started') return;
+      return noteSubagent(wire, item.agentThreadId, {
+        parent: sub,
+        title: item.agentPath.split('/').at(-1) || 'Subagent',
+      });
+    default: {
+      if (item.type === 'fileChange') state.changes[item.id] = item.changes;
+      const call = describeItem(item, setup.cwd);
+      if (call) emit(callStarted(item.id, call, sub));
+    }
+  }
+}
+
+export function extendItem(
+  { state, emit }: CodexWire,
+  method: string,
+  id: string,
+  delta: string,
+  sub: string | undefined,
+) {
+  if (method === 'item/plan/delta') {
+    if (state.turn && delta.trim()) state.turn.draftId = id;
+    return emit({ type: 'plan.drafted', planId: id, sub, text: delta });
+  }
+  if (method === 'item/commandExecution/outputDelta') return emit({ ...callChanged(id, {}, sub), append: delta });
+  state.streams[id] ??= { text: '', sub };
+  state.streams[id].text += delta;
+  emit((method === 'item/agentMessage/delta' ? messageChunk : thoughtChunk)(id, delta, sub));
+}
+
+/** The completed text is authoritative. Notes and questions that do not block have no deltas at all. */
+function completeMessage({ state, emit }: CodexWire, id: string, text: string, sub: string | undefined) {
+  const streamed = take(state.streams, id)?.text ?? '';
+  if (!text.trim() || text.trim() === streamed.trim()) return;
+  if (text.startsWith(streamed)) return emit(messageChunk(id, text.slice(streamed.length), sub));
+  emit({ type: 'message_retracted', messageId: id });
+  emit(messageChunk(`${id}:final`, text, sub));
+}
+
+export function completeItem(wire: CodexWire, item: Item, sub: string | undefined) {
+  const { state, emit, setup } = wire;
+  switch (item.type) {
+    case 'agentMessage':
+      return completeMessage(wire, item.id, item.text, sub);
+    case 'reasoning':
+      if (take(state.streams, item.id) || !item.summary?.length) return;
+      return emit(thoughtChunk(item.id, item.summary.join('\n\n'), sub));
+    case 'plan': {
+      if (!sub && state.turn && (item.text.trim() || state.turn.draftId === item.id)) state.turn.planId = item.id;
+      const messageMeta = { codex: { phase: 'final_answer' } };
+      return emit({ type: 'plan.proposed', planId: item.id, content: item.text, sub, messageMeta });
+    }
+    case 'contextCompaction':
+      return emit(compaction(item.id, 'completed', sub));
+    default: {
+      take(state.changes, item.id);
+      const call = describeItem(item, setup.cwd);
+      if (call) emit(callChanged(item.id, { title: call.title, ...describeOutcome(item) }, sub));
+    }
+  }
+}
+
+/** A stream that is retried starts again, so what it had sent is void. */
+export function retractStreams({ state, emit }: CodexWire, sub: string | undefined) {
+  for (const [messageId, stream] of Object.entries(state.streams)) {
+    if (stream.sub === sub && take(state.streams, messageId)) emit({ type: 'message_retracted', messageId });
+  }
+}

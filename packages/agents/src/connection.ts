@@ -1,0 +1,105 @@
+import { ErrorCode, type Failure, isRecord, type Log, MAX_NESTING, messageOf, nestsTooDeep } from '@acphub/protocol';
+import { acpDriver } from './acp/driver.ts';
+import { claudeDriver } from './claude/driver.ts';
+import { codexDriver } from './codex/driver.ts';
+import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts';
+import { exitFailure, startTimeout } from './failures.ts';
+import { startProcess } from './process.ts';
+import type { Profile } from './profiles.ts';
+
+const drivers: Record<Profile['driver'], Driver<unknown, unknown>> = {
+  claude: claudeDriver,
+  codex: codexDriver,
+  acp: acpDriver,
+};
+
+/** An agent that floods stdout with something else must not flood the log as well. */
+const MAX_LOGGED_LINES = 20;
+
+export interface AgentConnection {
+  command(command: AgentCommand): void;
+  pause(): void;
+  resume(): void;
+  end(): Promise<void>;
+  /** What to tell people when the agent has taken too long to start. */
+  neverReady(): Failure;
+  /** Settles once nothing of the agent is left, with what to tell people if that was not expected. */
+  exited: Promise<Failure>;
+}
+
+export interface ConnectOptions {
+  setup: Setup;
+  /** Marks the agent's processes as this hub's. */
+  hubId: string;
+  log: Log;
+  /** All that came of one read of the agent's stdout, or of one command. `size` is what was read. */
+  onEvents(events: AgentEvent[], size: number): void;
+}
+
+/** Starts an agent and puts its driver on its pipes. */
+export function connectAgent({ setup, hubId, log, onEvents }: ConnectOptions): AgentConnection {
+  const { profile, cwd, launchId } = setup;
+  const driver = drivers[profile.driver];
+  let events: AgentEvent[] = [];
+  let skipped = 0;
+
+  const wire: Wire<unknown> = {
+    setup,
+    state: driver.initialState(setup),
+    emit: (event) => events.push(event),
+    send: (message) => child.write(JSON.stringify(message)),
+  };
+
+  function flush(size = 0) {
+    const batch = events;
+    events = [];
+    if (batch.length > 0) onEvents(batch, size);
+  }
+
+  function receive(line: string) {
+    try {
+      const message: unknown = JSON.parse(line);
+      if (!isRecord(message)) throw new Error('not a JSON object');
+      if (line.length > 2 * MAX_NESTING && nestsTooDeep(message))
+        throw new Error(`nested over ${MAX_NESTING} levels deep`);
+      driver.receive(wire, message);
+    } catch (error) {
+      if (!line.trim() || ++skipped > MAX_LOGGED_LINES) return;
+      const fields = { agent: profile.name, line: line.slice(0, 200), reason: messageOf(error) };
+      log.warn(fields, 'skipped a line of agent output');
+    }
+  }
+
+  const { args, env } = driver.launch(setup);
+  const child = startProcess(
+    {
+      command: profile.command,
+      args: [...profile.args, ...args],
+      env: { ...env, ...profile.env },
+      cwd,
+      lineage: `${hubId}/${launchId}`,
+    },
+    (lines, size) => {
+      for (const line of lines) receive(line);
+      flush(size);
+    },
+  );
+  driver.open(wire);
+
+  return {
+    command(command) {
+      try {
+        driver.command(wire, command);
+      } catch (error) {
+        const message = `${profile.name} could not be sent a ${command.type}: ${messageOf(error)}. Try again.`;
+        wire.emit({ type: 'agent.failed', error: { code: ErrorCode.internal, message } });
+      }
+      flush();
+    },
+    pause: child.pause,
+    resume: child.resume,
+    end: child.end,
+    neverReady: () => startTimeout(profile, child.stderr()),
+    exited: child.exited.then((exit) => exitFailure(profile, cwd, exit)),
+  };
+}

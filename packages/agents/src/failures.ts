@@ -1,0 +1,77 @@
+import { stripVTControlCharacters } from 'node:util';
+import { ErrorCode, type Failure } from '@acphub/protocol';
+import type { Exit } from './process.ts';
+import type { Profile } from './profiles.ts';
+
+export type Cause = 'auth' | 'quota' | 'overloaded' | 'context' | 'other';
+
+export function causeOfStatus(status: number | null | undefined): Cause {
+  if (status === 401) return 'auth';
+  if (status === 429) return 'quota';
+  return status === 529 || status === 503 ? 'overloaded' : 'other';
+}
+
+const sentence = (text: string) => text.trim().replace(/[^.!?]$/, '$&.');
+
+/** A failure that the agent reported, in its own words, with what to do about it. */
+export function agentFailure({ name, login }: Profile, cause: Cause, detail: string): Failure {
+  const said = sentence(detail);
+  switch (cause) {
+    case 'auth': {
+      const remedy = login ? `Log in with \`${login}\`` : 'Log in to it';
+      const message = `${name} is not logged in: ${said} ${remedy}, or give it an API key in its "env" in config.json.`;
+      return { code: ErrorCode.authRequired, message };
+    }
+    case 'quota': {
+      const remedy = 'Wait for the limit to reset or choose another model, then send the prompt again.';
+      return { code: ErrorCode.quotaExceeded, message: `${name} hit a rate or usage limit: ${said} ${remedy}` };
+    }
+    case 'overloaded':
+      return { code: ErrorCode.overloaded, message: `${name}'s model is overloaded: ${said} Try again in a moment.` };
+    case 'context': {
+      const message = `${name} ran out of context: ${said} Send /compact, or start a new session.`;
+      return { code: ErrorCode.internal, message };
+    }
+    case 'other':
+      return { code: ErrorCode.internal, message: `${name} failed: ${said} Send the prompt again to retry.` };
+  }
+}
+
+export const refusal = ({ name }: Profile, detail: string): Failure => ({
+  code: ErrorCode.invalidParams,
+  message: `${name} refused: ${sentence(detail)}`,
+});
+
+function withStderr(failure: Failure, stderr: string): Failure {
+  const tail = stripVTControlCharacters(stderr).trim().split('\n').slice(-12).join('\n');
+  return tail ? { ...failure, message: `${failure.message}\nIts last output on stderr:\n${tail}` } : failure;
+}
+
+export function startTimeout({ name }: Profile, stderr: string): Failure {
+  const message = `${name} did not get ready in time. Check that its command runs in a terminal, or raise "timeouts.start" in config.json.`;
+  return withStderr({ code: ErrorCode.internal, message }, stderr);
+}
+
+export function exitFailure(profile: Profile, cwd: string, exit: Exit): Failure {
+  const failure = (message: string) => ({ code: ErrorCode.internal, message });
+  const { name, command, install } = profile;
+  const repoint = `set "agents.${name}.command" in config.json`;
+  switch (exit.cause) {
+    case 'no_folder':
+      return failure(`${name} cannot start: the folder ${cwd} does not exist. Restore it, or start a new session.`);
+    case 'not_found':
+      return failure(
+        `${name} cannot start: the command "${command}" was not found. ` +
+          `Install it${install ? ` with \`${install}\`` : ''}, or ${repoint}.`,
+      );
+    case 'not_started':
+      return failure(`${name} cannot start "${command}": ${exit.detail}. Check that it can be run, or ${repoint}.`);
+    case 'endless_line':
+      return failure(`${name} was stopped: it wrote a line of over ${exit.detail}. Send a prompt to start it again.`);
+    case 'exited':
+      return withStderr(
+        failure(`${name} stopped unexpectedly (${exit.detail}). Send a prompt to start it again.`),
+        exit.stderr,
+      );
+  }
+}

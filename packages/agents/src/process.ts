@@ -1,0 +1,109 @@
+import { existsSync } from 'node:fs';
+import { execa } from 'execa';
+import { endLineage, LINEAGE_VARIABLE } from './process-tree.ts';
+
+const MAX_LINE_MEGABYTES = 64;
+const STDERR_TAIL = 2000;
+const DRAIN_MS = 500;
+
+export interface Launch {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string | undefined>;
+  lineage: string;
+}
+
+export interface Exit {
+  cause: 'no_folder' | 'not_found' | 'not_started' | 'endless_line' | 'exited';
+  detail: string;
+  stderr: string;
+}
+
+export interface AgentProcess {
+  write(line: string): void;
+  pause(): void;
+  resume(): void;
+  stderr(): string;
+  /** Ends the process and all of its descendants. */
+  end(): Promise<void>;
+  /** Settles after the last line was delivered and the last descendant is gone. */
+  exited: Promise<Exit>;
+}
+
+/** The hub's own variables may hold its token or a cluster's credentials. */
+const inheritedEnv = () =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ACPHUB_')));
+
+/** Runs an agent. `onLines` gets the complete lines of each read of its stdout, together. */
+export function startProcess(launch: Launch, onLines: (lines: string[], size: number) => void): AgentProcess {
+  const { command, args, cwd, env, lineage } = launch;
+  const child = execa(command, args, {
+    cwd,
+    env: { ...inheritedEnv(), ...env, [LINEAGE_VARIABLE]: lineage },
+    extendEnv: false,
+    detached: true,
+    buffer: false,
+    reject: false,
+  });
+  let stderr = '';
+  let partial = '';
+  let endless = false;
+  let gone = false;
+  let ending: Promise<void> | undefined;
+
+  const end = () => {
+    // Codex ends its own commands when its stdin closes.
+    ending ??= endLineage(lineage, { group: child.pid, onSurveyed: () => child.stdin.end() });
+    return ending;
+  };
+
+  // Not readline, which also breaks lines at U+2028, a character that JSON strings may hold.
+  child.stdout.setEncoding('utf8').on('data', (text: string) => {
+    if (endless) return;
+    const lines = text.split('\n');
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? '';
+    if (lines.length > 0) onLines(lines, text.length);
+    if (partial.length > MAX_LINE_MEGABYTES * 2 ** 20) {
+      [endless, partial] = [true, ''];
+      void end();
+    }
+  });
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    stderr = (stderr + text).slice(-STDERR_TAIL);
+  });
+  // A write to a dying agent fails; its exit tells the story.
+  child.stdin.on('error', () => {});
+
+  // An orphan can hold the pipes open, and execa waits for them.
+  child.once('exit', async () => {
+    gone = true;
+    child.stdout.resume();
+    await end();
+    setTimeout(() => {
+      child.stdout.destroy();
+      child.stderr.destroy();
+    }, DRAIN_MS).unref();
+  });
+
+  const exited = child.then(async ({ code, exitCode, signal, originalMessage }): Promise<Exit> => {
+    if (child.pid === undefined) {
+      const cause = !existsSync(cwd) ? 'no_folder' : code === 'ENOENT' ? 'not_found' : 'not_started';
+      return { cause, detail: code ?? originalMessage ?? 'unknown error', stderr };
+    }
+    if (partial) onLines([partial], partial.length);
+    await end();
+    if (endless) return { cause: 'endless_line', detail: `${MAX_LINE_MEGABYTES} MB`, stderr };
+    return { cause: 'exited', detail: signal ? `signal ${signal}` : `exit code ${exitCode}`, stderr };
+  });
+
+  return {
+    write: (line) => child.stdin.writable && child.stdin.write(`${line}\n`),
+    pause: () => gone || child.stdout.pause(),
+    resume: () => child.stdout.resume(),
+    stderr: () => stderr,
+    end,
+    exited,
+  };
+}

@@ -1,0 +1,35 @@
+import { ErrorCode, type RpcId } from '@acphub/protocol';
+import type { Wire } from './driver.ts';
+
+/** The requests that a driver has sent, each with a note of what it was for. */
+export interface Requests<Note> {
+  serial: number;
+  sent: Record<string, Note>;
+}
+
+export const nextId = ({ setup, state }: Wire<{ serial: number }>): string => `${setup.launchId}-${++state.serial}`;
+
+export function take<Value>(record: Record<string, Value>, key: unknown): Value | undefined {
+  const name = String(key);
+  if (!Object.hasOwn(record, name)) return undefined;
+  const value = record[name];
+  delete record[name];
+  return value;
+}
+
+export function request<Note>(wire: Wire<Requests<Note>>, method: string, params: object, note?: NoInfer<Note>): void {
+  const id = ++wire.state.serial;
+  if (note) wire.state.sent[id] = note;
+  wire.send({ jsonrpc: '2.0', id, method, params });
+}
+
+export const notify = (wire: Wire<unknown>, method: string, params?: object) =>
+  wire.send({ jsonrpc: '2.0', method, params });
+
+export const respond = (wire: Wire<unknown>, id: RpcId, result: object) => wire.send({ jsonrpc: '2.0', id, result });
+
+export const refuse = (wire: Wire<unknown>, id: RpcId, message: string, code: number = ErrorCode.methodNotFound) =>
+  wire.send({ jsonrpc: '2.0', id, error: { code, message } });
+
+/** Who we say we are. Agents only show or log it. */
+export const CLIENT_INFO = { name: 'acphub', version: '1' };
