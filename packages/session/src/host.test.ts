@@ -1,0 +1,275 @@
+import { join } from 'node:path';
+import { setImmediate as nextTick } from 'node:timers/promises';
+import { ErrorCode, HubError, stateAt } from '@acphub/protocol';
+import { openStore } from '@acphub/store';
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { SimulatedClock } from 'xstate';
+import { author, chunk, fakeAgents, fakeSettings } from '../../../test/kit/fake-agents.ts';
+import { scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
+import { gate, Watchable } from '../../../test/kit/waiting.ts';
+import { LocalHost } from './host.ts';
+
+const MINUTE = 60_000;
+
+/** A host on a real journal whose commits can be held up, with fake agents and a simulated clock. */
+async function setUp(abilities) {
+  const folder = scratchFolder();
+  const { journal, directory, close } = openStore(join(folder, 'db'));
+  const [clock, launches, watch] = [new SimulatedClock(), fakeAgents(), new Watchable()];
+  const append = journal.append.bind(journal);
+  const rig = { clock, launches, journal, directory, events: [], beforeCommit: nextTick };
+  journal.append = async (...args) => {
+    await rig.beforeCommit();
+    return append(...args);
+  };
+  const host = new LocalHost({
+    journal,
+    directory,
+    clock,
+    log: silentLog,
+    hubId: 'hub',
+    privatePaths: [],
+    settings: fakeSettings,
+    connect: launches.connect,
+  });
+  onTestFinished(() => host.close().then(close));
+
+  const creating = host.create({ cwd: folder, additionalDirectories: [], mcpServers: [] });
+  const agent = await launches.next();
+  agent.ready(abilities);
+  const id = await creating;
+  journal.follow(id, 0, ({ events }) => {
+    rig.events.push(...events);
+    watch.changed();
+  });
+  const send = (command, client) => host.command(id, { ...command, by: author(client) });
+  const of = (type) => rig.events.filter((event) => event.type === type);
+  return Object.assign(rig, {
+    host,
+    id,
+    agent,
+    send,
+    of,
+    prompt: (promptId, more, client) =>
+      send({ type: 'prompt', promptId, content: [{ type: 'text', text: promptId }], ...more }, client),
+    ended: async (count = 1) => (await watch.until(() => of('turn_ended')[count - 1])).outcome,
+    asleep: () => watch.until(() => of('agent_changed').at(-1).awake === false),
+    recorded: (type) => watch.until(() => of(type)[0]),
+  });
+}
+
+const select = (id, currentValue, ...values) => ({
+  type: 'select',
+  id,
+  category: id,
+  name: id,
+  currentValue,
+  options: values.map((value) => ({ value, name: value })),
+});
+const ask = {
+  kind: 'permission',
+  id: 'ask',
+  toolCall: { toolCallId: 'call' },
+  options: [{ optionId: 'yes', name: 'Yes', kind: 'allow_once' }],
+};
+
+test('neither a prompt nor an answer reaches the agent before its commit', async () => {
+  const rig = await setUp();
+  for (const [type, command] of [
+    ['prompt', () => rig.prompt('one')],
+    ['answer', () => rig.send({ type: 'answer', askId: 'ask', answer: { action: 'select', optionId: 'yes' } })],
+  ]) {
+    const [reached, held] = [gate(), gate()];
+    rig.beforeCommit = () => reached.open() ?? held.opened;
+    const acknowledged = command();
+    await reached.opened;
+    await nextTick();
+    expect(rig.agent.commands.waiting).toBe(0);
+    held.open();
+    await acknowledged;
+    expect((await rig.agent.commands.next()).type).toBe(type);
+    if (type === 'answer') return;
+    rig.agent.emit({ type: 'ask_opened', ask });
+    await rig.recorded('ask_opened');
+  }
+});
+
+test('a backlog pauses the agent, and a journal that refuses for a while loses nothing', async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  const refused = gate();
+  rig.beforeCommit = () => {
+    refused.open();
+    throw new HubError(ErrorCode.unavailable, 'The disk is full.');
+  };
+  for (let index = 0; index < 30; index++) rig.agent.emit(chunk('x'.repeat(50_000)));
+  rig.agent.endTurn();
+  expect(rig.agent.paused).toBe(true);
+  await refused.opened.then(nextTick);
+  await expect(rig.prompt('two')).rejects.toThrow('The disk is full.');
+
+  rig.beforeCommit = nextTick;
+  await rig.ended();
+  await nextTick();
+  expect(rig.of('update').reduce((total, { update }) => total + update.content.text.length, 0)).toBe(1_500_000);
+  expect(rig.agent.paused).toBe(false);
+});
+
+test('an idle agent sleeps, its actor goes, and it wakes with its memory and its settings', async () => {
+  const defaults = [select('mode', 'default', 'default', 'plan'), select('model', 'small', 'small', 'large')];
+  const rig = await setUp({ options: defaults });
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  rig.agent.emit({ type: 'memory_changed', memory: { thread: 'native' } });
+  rig.agent.endTurn();
+  rig.clock.increment(29 * MINUTE);
+  expect(rig.agent.running).toBe(true);
+  rig.clock.increment(MINUTE);
+  await rig.asleep();
+  await rig.send({ type: 'configure', optionId: 'mode', value: 'plan' });
+  await rig.send({ type: 'configure', optionId: 'model', value: 'large' });
+  expect(rig.launches.waiting).toBe(0);
+
+  await rig.prompt('two');
+  const woken = await rig.launches.next();
+  expect(woken.setup.memory).toEqual({ thread: 'native' });
+  woken.ready({ options: defaults });
+  let options = defaults;
+  for (const [optionId, value] of [
+    ['model', 'large'],
+    ['mode', 'plan'],
+  ]) {
+    const command = await woken.commands.next();
+    expect(command).toMatchObject({ type: 'configure', optionId, value });
+    options = options.map((option) => (option.id === optionId ? { ...option, currentValue: value } : option));
+    woken.emit({ type: 'agent.options', options }, { type: 'agent.configured', ticket: command.ticket });
+  }
+  expect((await woken.commands.next()).type).toBe('prompt');
+});
+
+test('an agent that could not resume is never put to sleep', async () => {
+  const rig = await setUp({ resumable: false });
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  rig.agent.endTurn();
+  rig.clock.increment(600 * MINUTE);
+  expect(rig.agent.running).toBe(true);
+});
+
+test('a child that outlives the turn shows as background work and keeps the agent awake', async () => {
+  const rig = await setUp();
+  const subagent = { id: 'child', toolCallId: 'call', title: 'Child', status: 'running' };
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  rig.agent.emit({ type: 'subagent', subagent });
+  rig.agent.endTurn();
+  await rig.ended().then(nextTick);
+  rig.clock.increment(600 * MINUTE);
+  expect([rig.agent.running, (await rig.directory.get(rig.id)).status]).toEqual([true, 'background']);
+  rig.agent.emit({ type: 'subagent', subagent: { ...subagent, status: 'completed' } });
+  rig.clock.increment(30 * MINUTE);
+  await rig.asleep();
+});
+
+test('a deaf agent is replaced after the deadline, and the queue goes on', async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  await rig.prompt('two', {}, 'phone');
+  await rig.send({ type: 'cancel' });
+  rig.clock.increment(4999);
+  expect(rig.agent.running).toBe(true);
+  rig.clock.increment(1);
+  expect(await rig.ended()).toEqual({ stopReason: 'cancelled' });
+  const next = await rig.launches.next();
+  next.ready();
+  expect(await next.commands.next()).toMatchObject({ content: [{ text: 'two' }] });
+});
+
+test('an agent that never gets ready fails the turn', async () => {
+  const rig = await setUp();
+  rig.agent.end();
+  await rig.asleep();
+  await rig.prompt('one');
+  const stuck = await rig.launches.next();
+  rig.clock.increment(MINUTE);
+  expect(await rig.ended()).toMatchObject({ stopReason: 'failed', error: { message: 'never ready' } });
+  expect(stuck.running).toBe(false);
+});
+
+test('a turn goes on when the agent finishes just before a steer reaches it', async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  rig.beforeCommit = async () => {
+    rig.beforeCommit = nextTick;
+    rig.agent.endTurn();
+  };
+  await rig.prompt('two', { steer: true });
+  await rig.agent.commands.next();
+  expect(rig.of('turn_ended')).toEqual([]);
+  rig.agent.endTurn();
+  await rig.ended();
+  expect(rig.of('turn_ended')[0].promptIds).toEqual(['one', 'two']);
+});
+
+test("an actor that throws ends its agent and its turn, and the session's next prompt works", async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  rig.agent.emit({ type: 'ask_opened' });
+  expect(await rig.ended()).toMatchObject({ stopReason: 'interrupted' });
+  expect(rig.agent.running).toBe(false);
+  expect((await rig.prompt('two')).receipt.disposition).toBe('started');
+});
+
+test('whatever happens in whatever order, every turn ends once, every prompt settles once, and nothing is left open', async () => {
+  const moves = {
+    prompt: (rig, _, id) => rig.prompt(id),
+    other: (rig, _, id) => rig.prompt(id, {}, 'phone'),
+    steer: (rig, _, id) => rig.prompt(id, { steer: true }),
+    cancel: (rig) => rig.send({ type: 'cancel' }),
+    ready: (_, agent) => agent.ready(),
+    begin: (_, agent) => agent.emit({ type: 'agent.turn_started' }),
+    end: (_, agent) => agent.endTurn(),
+    ask: (_, agent, id) => agent.emit({ type: 'ask_opened', ask: { ...ask, id } }),
+    child: (_, agent, id) =>
+      agent.emit({ type: 'subagent', subagent: { id, toolCallId: id, title: id, status: 'running' } }),
+    fail: (_, agent) => agent.emit({ type: 'agent.failed', error: { code: 1, message: 'no' } }),
+    exit: (_, agent) => agent.end(),
+    wait: (rig) => rig.clock.increment(31 * MINUTE),
+  };
+  const script = fc.array(fc.tuple(fc.constantFrom(...Object.keys(moves)), fc.boolean()), {
+    maxLength: 30,
+    size: 'max',
+  });
+  const property = fc.asyncProperty(script, async (script) => {
+    const rig = await setUp();
+    const pending = [];
+    for (const [index, [name, pause]] of script.entries()) {
+      pending.push(moves[name](rig, rig.launches.all.at(-1), `id-${index}`));
+      if (pause) await Promise.all([...pending, nextTick()]);
+    }
+    await Promise.all(pending);
+    await rig.host.close();
+
+    const { state } = await stateAt(rig.journal, rig.id);
+    const turnEvents = rig.events
+      .filter(({ type }) => type.startsWith('turn_'))
+      .map(({ type, turnId }) => `${type} ${turnId}`);
+    expect(turnEvents).toEqual(
+      rig.of('turn_started').flatMap(({ turnId }) => [`turn_started ${turnId}`, `turn_ended ${turnId}`]),
+    );
+    const accounted = [
+      ...rig.of('turn_ended').flatMap(({ promptIds }) => promptIds),
+      ...rig.of('prompt_withdrawn').map(({ promptId }) => promptId),
+      ...state.queue.map(({ id }) => id),
+    ];
+    expect(accounted.sort()).toEqual(
+      script.flatMap(([name], index) => (['prompt', 'other', 'steer'].includes(name) ? `id-${index}` : [])).sort(),
+    );
+    expect(state).toMatchObject({ awake: false, asks: [], calls: [] });
+    expect(rig.launches.all.filter(({ running }) => running)).toEqual([]);
+  });
+  await fc.assert(property, { seed: 2027, numRuns: 150 });
+});

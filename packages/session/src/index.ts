@@ -1,0 +1,2 @@
+export { LocalHost } from './host.ts';
+export type { SessionSettings, Timeouts } from './settings.ts';

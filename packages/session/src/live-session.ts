@@ -1,0 +1,223 @@
+import { randomUUID } from 'node:crypto';
+import { type AgentConnection, type ConnectOptions, connectAgent, projectRoot } from '@acphub/agents';
+import {
+  type Acknowledgement,
+  type Checkpoint,
+  type Directory,
+  ErrorCode,
+  type Failure,
+  failureOf,
+  HubError,
+  type Journal,
+  type Log,
+  messageOf,
+  type NewSession,
+  type Receipt,
+  type SessionIdentity,
+  type SessionState,
+  summarize,
+} from '@acphub/protocol';
+import { type Actor, createActor } from 'xstate';
+import type { Settlement } from './ledger.ts';
+import { createLink } from './link.ts';
+import { type SessionRequest, sessionMachine } from './machine.ts';
+import { Recorder, receiptName } from './recorder.ts';
+import { findProfile, type SessionSettings } from './settings.ts';
+
+/** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
+const UNUSED_IDLE_SECONDS = 60;
+
+/** All that is needed to start a session's agent. It holds secrets, so it is an attachment and never an event. */
+export type SessionSpec = SessionIdentity & Omit<NewSession, 'agent'>;
+
+export interface SessionEdges {
+  journal: Journal;
+  directory: Directory;
+  log: Log;
+  hubId: string;
+  privatePaths: string[];
+  /** Read anew for every agent that starts. */
+  settings(): SessionSettings;
+  connect?: (options: ConnectOptions) => AgentConnection;
+  clock?: NonNullable<Parameters<typeof createActor>[1]>['clock'];
+}
+
+/** A session's actor, wired to the journal, the directory and the operating system. */
+export class LiveSession {
+  readonly #spec: SessionSpec;
+  readonly #edges: SessionEdges;
+  readonly #actor: Actor<typeof sessionMachine>;
+  readonly #recorder: Recorder;
+  readonly #tickets = new Map<string, (settlement: Settlement) => void>();
+  /** Held outside the machine, because an actor that throws runs none of its clean-up. */
+  #agent?: AgentConnection;
+  #timeouts = { start: 0, cancel: 0, idle: 0 };
+  #committedState: SessionState;
+  #summary = '';
+  #failure?: Failure;
+  #finish = () => {};
+  readonly #finished = new Promise<void>((resolve) => {
+    this.#finish = resolve;
+  });
+
+  /** `onRest` is called when the actor has nothing left to do, or has broken. */
+  constructor(spec: SessionSpec, { seq, state }: Checkpoint, edges: SessionEdges, onRest: () => void) {
+    this.#spec = spec;
+    this.#edges = edges;
+    this.#committedState = state;
+    const onBroken = (error: unknown) => this.#break(error) && onRest();
+    this.#recorder = new Recorder({
+      journal: edges.journal,
+      sessionId: spec.id,
+      seq,
+      onCommitted: (state) => this.#publish(state),
+      onStalled: (error) => {
+        edges.log.error({ session: spec.id, reason: messageOf(error) }, 'the journal refuses commits; the agent waits');
+        this.#refuseAll(failureOf(error));
+      },
+      onFailed: onBroken,
+    });
+
+    const link = createLink({
+      connect: (state, onEvents) => this.#connect(state, onEvents),
+      committed: () => this.#recorder.committed(),
+    });
+    const machine = sessionMachine.provide({
+      actors: { link },
+      delays: {
+        start: () => this.#readTimeouts().start * 1000,
+        cancel: () => this.#timeouts.cancel * 1000,
+        idle: ({ context }) =>
+          Math.min(this.#timeouts.idle, context.state.prompted ? Infinity : UNUSED_IDLE_SECONDS) * 1000,
+      },
+    });
+    this.#actor = createActor(machine, {
+      input: { agentName: spec.agent, state },
+      ...(edges.clock && { clock: edges.clock }),
+    });
+    this.#actor.on('recorded', ({ events, state }) => this.#recorder.record(events, state));
+    this.#actor.on('settled', (settlement) => this.#tickets.get(settlement.ticket)?.(settlement));
+    this.#actor.subscribe({
+      next: ({ value }) => value === 'asleep' && onRest(),
+      error: onBroken,
+      complete: this.#finish,
+    });
+    this.#actor.start();
+    // The summary may be older than the journal, if the hub died between the two.
+    this.#recorder.committed().then(
+      () => this.#publish(this.#committedState),
+      () => {},
+    );
+  }
+
+  get state(): SessionState {
+    return this.#actor.getSnapshot().context.state;
+  }
+
+  get resting(): boolean {
+    return this.#actor.getSnapshot().value === 'asleep';
+  }
+
+  get broken(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  async receipt(promptId: string): Promise<Acknowledgement | undefined> {
+    this.#assertWorking();
+    await this.#recorder.committed();
+    const json = await this.#edges.journal.attachment(this.#spec.id, receiptName(promptId));
+    return json === undefined
+      ? undefined
+      : { seq: await this.#recorder.committed(), receipt: JSON.parse(json) as Receipt };
+  }
+
+  /** Hands the request to the actor at once, and resolves when what came of it is committed. */
+  async request(request: SessionRequest): Promise<Acknowledgement> {
+    this.#assertWorking();
+    const ticket = randomUUID();
+    let deadline: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#tickets.set(ticket, ({ error, receipt }) => {
+          if (error) reject(HubError.from(error));
+          else this.#recorder.committed().then((seq) => resolve({ seq, receipt }), reject);
+        });
+        this.#actor.send({ ...request, ticket });
+        if (request.type !== 'configure' || this.resting) return;
+        const silent = new HubError(ErrorCode.internal, `${this.#spec.agent} did not confirm the change. Try again.`);
+        deadline = setTimeout(reject, this.#timeouts.start * 1000, silent);
+      });
+    } finally {
+      clearTimeout(deadline);
+      this.#tickets.delete(ticket);
+    }
+  }
+
+  /** Ends the agent and the actor. A running turn is marked as interrupted, for this reason. */
+  async close(reason: Failure): Promise<void> {
+    if (!this.broken) this.#actor.send({ type: 'close', reason });
+    await this.#finished;
+    this.#recorder.abandon();
+    await this.#recorder.committed().catch(() => {});
+    await this.#agent?.end();
+  }
+
+  #readTimeouts() {
+    try {
+      this.#timeouts = this.#edges.settings().timeouts;
+    } catch {
+      // The same mistake in the configuration stops the agent from starting, and is reported there.
+    }
+    return this.#timeouts;
+  }
+
+  #connect({ memory, options }: SessionState, onEvents: ConnectOptions['onEvents']): AgentConnection {
+    const { hubId, log, privatePaths, settings, connect = connectAgent } = this.#edges;
+    const { agent, cwd, additionalDirectories, mcpServers } = this.#spec;
+    const profile = findProfile(settings(), agent);
+    const setup = {
+      launchId: randomUUID().slice(-12),
+      profile,
+      cwd,
+      project: projectRoot(cwd),
+      additionalDirectories,
+      mcpServers,
+      privatePaths,
+      memory,
+      options,
+    };
+    this.#agent = connect({ setup, hubId, log, onEvents });
+    return this.#agent;
+  }
+
+  async #publish(state: SessionState): Promise<void> {
+    this.#committedState = state;
+    const summary = summarize(this.#spec, state);
+    const json = JSON.stringify(summary);
+    if (json === this.#summary) return;
+    this.#summary = json;
+    await this.#edges.directory.put(summary).catch((error) => {
+      this.#summary = '';
+      this.#edges.log.error({ session: summary.id, reason: messageOf(error) }, 'could not update the list of sessions');
+    });
+  }
+
+  #assertWorking(): void {
+    if (this.#failure) throw HubError.from(this.#failure);
+    if (this.#recorder.stalledBy) throw this.#recorder.stalledBy;
+  }
+
+  #refuseAll(error: Failure): void {
+    for (const [ticket, settle] of this.#tickets) settle({ ticket, error });
+  }
+
+  #break(error: unknown): boolean {
+    if (this.#failure) return false;
+    this.#edges.log.error({ session: this.#spec.id, err: error }, 'the session broke');
+    this.#failure = { code: ErrorCode.internal, message: `The session failed: ${messageOf(error)}. Try again.` };
+    this.#actor.stop();
+    this.#refuseAll(this.#failure);
+    this.#finish();
+    return true;
+  }
+}

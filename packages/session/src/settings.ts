@@ -1,0 +1,29 @@
+import { isInstalled, type Profile } from '@acphub/agents';
+import { ErrorCode, HubError } from '@acphub/protocol';
+
+/** In seconds. */
+export interface Timeouts {
+  /** For an agent to start, or to take a new setting. */
+  start: number;
+  /** For an agent to end a cancelled turn, before it is replaced. */
+  cancel: number;
+  /** Until an idle agent is put to sleep. */
+  idle: number;
+}
+
+export interface SessionSettings {
+  profiles: Profile[];
+  defaultAgent?: string;
+  timeouts: Timeouts;
+}
+
+export const defaultAgentOf = ({ profiles, defaultAgent }: SessionSettings): string =>
+  defaultAgent ?? profiles.find((profile) => profile.name !== 'demo' && isInstalled(profile))?.name ?? 'demo';
+
+export function findProfile({ profiles }: SessionSettings, name: string): Profile {
+  const profile = profiles.find((each) => each.name === name);
+  if (profile) return profile;
+  const names = profiles.map((each) => each.name).join(', ');
+  const message = `There is no agent "${name}". Choose from ${names}, or add it to "agents" in config.json.`;
+  throw new HubError(ErrorCode.invalidParams, message);
+}

@@ -1,0 +1,118 @@
+import { closeSync, openSync } from 'node:fs';
+import { ErrorCode, HubError, messageOf } from '@acphub/protocol';
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { MIGRATIONS } from './schema.ts';
+
+type Value = string | number | null;
+
+/** SQLite's primary result codes, and what a person can do about each. */
+const REMEDIES = new Map([
+  [5, 'Another program has it locked: close that program.'],
+  [8, 'It is read-only: fix its permissions.'],
+  [10, 'Check the disk, and that it has free space.'],
+  [11, 'It is damaged: restore a backup, or move it aside to start empty.'],
+  [13, 'The disk is full: free some space.'],
+  [14, 'Check that its folder exists and can be written to.'],
+  [26, 'It is not a database: restore a backup, or move it aside to start empty.'],
+]);
+
+export const resultCode = (error: unknown): number => ((error as { errcode?: number }).errcode ?? 0) & 0xff;
+
+/** A connection that prepares each statement once, and whose errors name the file and the remedy. */
+export class Database {
+  readonly #path: string;
+  readonly #connection: DatabaseSyncInstance;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+
+  constructor(path: string) {
+    this.#path = path;
+    // SQLite gives its log the same permissions.
+    closeSync(openSync(path, 'a', 0o600));
+    this.#connection = this.#explained(() => new DatabaseSync(path, { timeout: 1000 }));
+  }
+
+  exec(sql: string): void {
+    this.#explained(() => this.#connection.exec(sql));
+  }
+
+  /** Returns how many rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return this.#explained(() => Number(this.#prepare(sql).run(...values).changes));
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.#explained(() => this.#prepare(sql).get(...values));
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#explained(() => this.#prepare(sql).all(...values));
+  }
+
+  /** The first rows, up to and including the one for which `enough` is true. */
+  until<Row>(enough: (row: Row) => boolean, sql: string, ...values: Value[]): Row[] {
+    return this.#explained(() => {
+      const rows: Row[] = [];
+      for (const row of this.#prepare(sql).iterate(...values)) {
+        rows.push(row);
+        if (enough(row)) break;
+      }
+      return rows;
+    });
+  }
+
+  transaction<Result>(work: () => Result): Result {
+    this.run('BEGIN IMMEDIATE');
+    try {
+      const result = work();
+      this.run('COMMIT');
+      return result;
+    } finally {
+      if (this.#connection.isTransaction) this.run('ROLLBACK');
+    }
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #prepare(sql: string): StatementSyncInstance {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#connection.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #explained<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      const remedy = REMEDIES.get(resultCode(error));
+      if (!remedy) throw error;
+      throw new HubError(ErrorCode.unavailable, `The database ${this.#path} failed (${messageOf(error)}). ${remedy}`);
+    }
+  }
+}
+
+export function openDatabase(path: string): Database {
+  const database = new Database(path);
+  try {
+    const version = database.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
+    if (version > MIGRATIONS.length) {
+      const formats = `format ${version}, and this acphub knows up to ${MIGRATIONS.length}`;
+      throw new Error(`The database ${path} was written by a newer acphub: it has ${formats}. Upgrade acphub.`);
+    }
+    // NORMAL survives any crash of the hub. A power cut can take back the last commits, but leaves the file whole.
+    database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
+    if (version < MIGRATIONS.length) {
+      database.transaction(() =>
+        database.exec(`${MIGRATIONS.slice(version).join('')} PRAGMA user_version = ${MIGRATIONS.length}`),
+      );
+    }
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}

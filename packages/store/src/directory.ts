@@ -1,0 +1,115 @@
+import type { Directory, DirectoryChange, Invitation, ListQuery, SessionSummary, Unsubscribe } from '@acphub/protocol';
+import type { Database } from './database.ts';
+
+export class SqliteDirectory implements Directory {
+  readonly #database: Database;
+  readonly #watchers = new Set<(change: DirectoryChange) => void>();
+  /** Connections do not outlive the process, so neither does this. */
+  readonly #presence = new Map<string, string[]>();
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  async put(summary: SessionSummary): Promise<void> {
+    const { id, name, cwd, listed, updatedAt } = summary;
+    const sql = `
+      INSERT INTO sessions (id, name, cwd, listed, updated_at, summary) VALUES (?, ?, ?, ?, ?, ?)
+      ON CONFLICT (id) DO UPDATE
+      SET name = excluded.name, listed = excluded.listed, updated_at = excluded.updated_at, summary = excluded.summary`;
+    this.#database.run(sql, id, name, cwd, Number(listed), updatedAt, JSON.stringify(summary));
+    this.#announce({ type: 'session', summary });
+  }
+
+  async get(id: string): Promise<SessionSummary | undefined> {
+    return this.#select<SessionSummary>('SELECT summary AS json FROM sessions WHERE id = ?', id)[0];
+  }
+
+  async list({ cwd, matching, after, limit }: ListQuery): Promise<SessionSummary[]> {
+    const sql = `
+      SELECT summary AS json FROM sessions
+      WHERE listed AND (updated_at, id) < (?1, ?2) AND ${cwd ? 'cwd = ?3' : '?3 IS NULL'}
+        AND (?4 IS NULL OR name = ?4 OR substr(id, 1, length(?4)) = ?4)
+      ORDER BY updated_at DESC, id DESC LIMIT ?5`;
+    return this.#select(
+      sql,
+      after?.updatedAt ?? Number.MAX_SAFE_INTEGER,
+      after?.id ?? '',
+      cwd || null,
+      matching ?? null,
+      limit,
+    );
+  }
+
+  async remove(id: string): Promise<void> {
+    const database = this.#database;
+    const invitations = database.transaction(() => {
+      database.run('DELETE FROM sessions WHERE id = ?', id);
+      database.run('DELETE FROM notifications WHERE session_id = ?', id);
+      return database.all<{ id: string }>('DELETE FROM invitations WHERE session_id = ? RETURNING id', id);
+    });
+    this.#presence.delete(id);
+    this.#announce({ type: 'session_removed', id });
+    for (const invitation of invitations) this.#announce({ type: 'invitation_revoked', id: invitation.id });
+  }
+
+  async markUnsettled(id: string, unsettled: boolean): Promise<void> {
+    this.#database.run('UPDATE sessions SET unsettled = ? WHERE id = ?', Number(unsettled), id);
+  }
+
+  async unsettled(): Promise<string[]> {
+    return this.#database.all<{ id: string }>('SELECT id FROM sessions WHERE unsettled').map(({ id }) => id);
+  }
+
+  async setPresence(id: string, names: string[]): Promise<void> {
+    if (names.length > 0) this.#presence.set(id, names);
+    else this.#presence.delete(id);
+    this.#announce({ type: 'presence', id });
+  }
+
+  async presence(id: string): Promise<string[]> {
+    return this.#presence.get(id) ?? [];
+  }
+
+  async invite(invitation: Invitation, tokenHash: string): Promise<void> {
+    const { id, sessionId = null } = invitation;
+    this.#database.run(
+      'INSERT INTO invitations VALUES (?, ?, ?, ?)',
+      id,
+      tokenHash,
+      sessionId,
+      JSON.stringify(invitation),
+    );
+  }
+
+  async invitation(tokenHash: string): Promise<Invitation | undefined> {
+    return this.#select<Invitation>('SELECT invitation AS json FROM invitations WHERE token_hash = ?', tokenHash)[0];
+  }
+
+  async invitations(): Promise<Invitation[]> {
+    return this.#select('SELECT invitation AS json FROM invitations ORDER BY rowid');
+  }
+
+  async revoke(id: string): Promise<boolean> {
+    const revoked = this.#database.run('DELETE FROM invitations WHERE id = ?', id) > 0;
+    if (revoked) this.#announce({ type: 'invitation_revoked', id });
+    return revoked;
+  }
+
+  async claimNotification(id: string, key: string): Promise<boolean> {
+    return this.#database.run('INSERT OR IGNORE INTO notifications VALUES (?, ?)', id, key) > 0;
+  }
+
+  watch(listener: (change: DirectoryChange) => void): Unsubscribe {
+    this.#watchers.add(listener);
+    return () => this.#watchers.delete(listener);
+  }
+
+  #select<Value>(sql: string, ...values: (string | number | null)[]): Value[] {
+    return this.#database.all<{ json: string }>(sql, ...values).map(({ json }) => JSON.parse(json));
+  }
+
+  #announce(change: DirectoryChange): void {
+    for (const watcher of [...this.#watchers]) watcher(change);
+  }
+}

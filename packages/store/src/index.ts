@@ -1,0 +1,20 @@
+import { openDatabase } from './database.ts';
+import { SqliteDirectory } from './directory.ts';
+import { SqliteJournal } from './journal.ts';
+
+export { acquireLock } from './lock.ts';
+
+export function openStore(path: string) {
+  const database = openDatabase(path);
+  return {
+    journal: new SqliteJournal(database),
+    directory: new SqliteDirectory(database),
+    close() {
+      // Leaves one file that holds everything.
+      database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+      database.close();
+    },
+  };
+}
+
+export type Store = ReturnType<typeof openStore>;
