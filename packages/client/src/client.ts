@@ -1,0 +1,169 @@
+import { ErrorCode, HubError, hasCode, type IncomingCall, type Person, RpcPeer } from '@acphub/protocol';
+import type { Method, Notifications, ParamsOf, ResultOf } from '@acphub/protocol/methods';
+import { type Address, Link, type LinkLoss } from './link.ts';
+import { Observable } from './observable.ts';
+import { Overview } from './overview.ts';
+import { Session } from './session.ts';
+
+export type ClientOptions = (Address | { address(): Address | Promise<Address> }) & {
+  heartbeatMs?: number;
+};
+
+export interface ClientStatus {
+  /** `closed` is final: the client was closed, or its token is no good. */
+  state: 'connecting' | 'open' | 'closed';
+  /** Whom the token belongs to; known from the first connection on. */
+  person?: Person;
+  /** How this client appears as the author of prompts and answers. */
+  client?: string;
+  /** Why the link is not open. */
+  error?: HubError;
+}
+
+/** Something that the hub keeps up to date, and that has to be asked for again on every new connection. */
+export interface Follower {
+  follow(): void;
+  receive(notification: Notification): void;
+  end(error: HubError): void;
+}
+
+export type Notification = {
+  [Name in keyof Notifications]: { method: Name; params: Notifications[Name] };
+}[keyof Notifications];
+
+export type Reply<M extends Method> = { result: ResultOf<M>; error?: undefined } | { error: HubError };
+
+/** Not `randomUUID`, which browsers keep from pages that are served over plain HTTP. */
+export const randomId = (): string => crypto.getRandomValues(new BigUint64Array(2)).join('');
+
+/** A connection to a hub. It reconnects by itself, and its sessions and overview then catch up. */
+export class HubClient {
+  readonly status = new Observable<ClientStatus>({ state: 'connecting' });
+  readonly #clientId = randomId();
+  readonly #followers = new Set<Follower>();
+  readonly #link: Link;
+  #peer?: RpcPeer;
+  #overview?: Overview;
+  #away = false;
+
+  constructor(options: ClientOptions) {
+    this.#link = new Link({
+      address: 'address' in options ? options.address : () => options,
+      heartbeatMs: options.heartbeatMs,
+      onOpen: () => this.#greet(),
+      onMessage: (json) => this.#peer?.receive(json),
+      onLoss: (loss) => this.#lose(loss),
+    });
+  }
+
+  /** Waits for the link if it is down. Fails with `unavailable` if it breaks before the response. */
+  async request<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
+    await this.status.until(({ state }) => state !== 'connecting');
+    return new Promise((resolve, reject) => {
+      this.call(method, params, (reply) => (reply.error ? reject(reply.error) : resolve(reply.result)));
+    });
+  }
+
+  /** For a request that is safe to repeat: sends it again whenever the link breaks under it. */
+  async insist<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
+    for (;;) {
+      try {
+        return await this.request(method, params);
+      } catch (error) {
+        if (!hasCode(error, ErrorCode.unavailable) || this.status.get().state !== 'connecting') throw error;
+      }
+    }
+  }
+
+  /** Sends a request now. `onReply` runs before any notification that follows the response. */
+  call<M extends Method>(method: M, params: ParamsOf<M>, onReply: (reply: Reply<M>) => void): void {
+    if (this.#peer) this.#peer.call(method, params, (reply) => onReply(reply as Reply<M>));
+    else
+      onReply({
+        error: this.status.get().error ?? new HubError(ErrorCode.unavailable, 'The hub is not connected yet.'),
+      });
+  }
+
+  /** Opens a session at its tail. A client holds each session once: opening it again ends the earlier object. */
+  async open(sessionId: string, { bytes }: { bytes?: number } = {}): Promise<Session> {
+    for (const other of this.#followers) if (other instanceof Session && other.id === sessionId) other.close();
+    const session = new Session(this, sessionId, bytes);
+    const { ended } = await session.view.until(({ loaded, ended }) => loaded || ended);
+    if (ended) throw ended;
+    return session;
+  }
+
+  async create({ agent, cwd, ...rest }: Omit<ParamsOf<'session/new'>, '_meta'> & { agent?: string }): Promise<Session> {
+    const { sessionId } = await this.request('session/new', { cwd, ...rest, _meta: { acphub: { agent } } });
+    return this.open(sessionId);
+  }
+
+  /** Every session's summary, kept up to date. */
+  overview(): Overview {
+    this.#overview ??= new Overview(this);
+    return this.#overview;
+  }
+
+  /** While a client is away it does not count as looking, so notifications go out. */
+  setAway(away: boolean): void {
+    this.#away = away;
+    this.call('_acphub/away', { away }, () => {});
+  }
+
+  /** Tries to connect now rather than after the usual wait. */
+  reconnect(): void {
+    this.#link.retryNow();
+  }
+
+  close(): void {
+    this.#link.close();
+    this.#lose({ error: new HubError(ErrorCode.cancelled, 'The client was closed.'), deliberate: true });
+  }
+
+  /** Returns a function that stops the following. */
+  addFollower(follower: Follower): () => void {
+    const { state, error } = this.status.get();
+    this.#followers.add(follower);
+    if (state === 'open') follower.follow();
+    else if (state === 'closed' && error) queueMicrotask(() => follower.end(error));
+    return () => this.#followers.delete(follower);
+  }
+
+  #greet(): void {
+    this.#peer = new RpcPeer(
+      (json) => this.#link.send(json),
+      (call) => this.#receive(call),
+    );
+    this.call('initialize', { protocolVersion: 1, _meta: { acphub: { clientId: this.#clientId } } }, (reply) => {
+      if (reply.error) return;
+      if (this.#away) this.setAway(true);
+      for (const follower of this.#followers) follower.follow();
+      this.status.set({ state: 'open', ...reply.result._meta.acphub });
+    });
+  }
+
+  #receive({ method, params, fail }: IncomingCall): void {
+    if (method.startsWith('_acphub/'))
+      for (const follower of this.#followers) follower.receive({ method, params } as Notification);
+    // Asks are in each session's state. One also comes as a request in the moment between creating and opening.
+    fail(new HubError(ErrorCode.methodNotFound, `This client does not serve ${method}.`));
+  }
+
+  #lose({ error }: LinkLoss): void {
+    const peer = this.#peer;
+    const final = error.code === ErrorCode.forbidden || error.code === ErrorCode.cancelled;
+    this.#peer = undefined;
+    this.status.set({ ...this.status.get(), state: final ? 'closed' : 'connecting', error });
+    peer?.close(error);
+    if (final) for (const follower of [...this.#followers]) follower.end(error);
+  }
+}
+
+/** A client that is connected. Unlike `new HubClient`, this fails if the first attempt does. */
+export async function connect(options: ClientOptions): Promise<HubClient> {
+  const client = new HubClient(options);
+  const { error } = await client.status.until(({ state, error }) => state === 'open' || error);
+  if (!error) return client;
+  client.close();
+  throw error;
+}

@@ -1,0 +1,29 @@
+import type { OverviewEntry } from '@acphub/protocol/methods';
+import type { Follower, HubClient, Notification } from './client.ts';
+import { Observable } from './observable.ts';
+
+/** The sessions that this person may see, the latest first; undefined until the hub has answered. */
+export class Overview extends Observable<OverviewEntry[] | undefined> implements Follower {
+  readonly #client: HubClient;
+
+  constructor(client: HubClient) {
+    super(undefined);
+    this.#client = client;
+    client.addFollower(this);
+  }
+
+  follow(): void {
+    this.#client.call('_acphub/sessions', { watch: true }, (reply) => {
+      if (!reply.error) this.set(reply.result.sessions);
+    });
+  }
+
+  receive({ method, params }: Notification): void {
+    if (method !== '_acphub/sessions/changed') return;
+    const outdated = new Set([...params.removed, ...params.sessions.map(({ id }) => id)]);
+    const rest = (this.get() ?? []).filter(({ id }) => !outdated.has(id));
+    this.set([...params.sessions, ...rest].sort((a, b) => b.updatedAt - a.updatedAt));
+  }
+
+  end(): void {}
+}

@@ -1,0 +1,210 @@
+import {
+  type Answer,
+  type Author,
+  type acp,
+  type CallUpdate,
+  type Entry,
+  ErrorCode,
+  endOf,
+  HubError,
+  initialState,
+  type OptionValue,
+  type Outcome,
+  reduce,
+  type SessionEvent,
+  type SessionState,
+  type Slice,
+  settledPrompts,
+  Transcript,
+  textBlock,
+} from '@acphub/protocol';
+import type { Attached, Position, ResultOf } from '@acphub/protocol/methods';
+import { type Follower, type HubClient, type Notification, randomId } from './client.ts';
+import { Observable } from './observable.ts';
+
+const REATTACH_MS = 1000;
+
+export interface SessionView {
+  loaded: boolean;
+  state: SessionState;
+  /** The conversation, as far back as it has been loaded. */
+  readonly entries: readonly Entry[];
+  hasEarlier: boolean;
+  /** Why this view will change no more. */
+  ended?: HubError;
+}
+
+export interface SendOptions {
+  /** Joins the running turn, if the agent allows that, instead of waiting in the queue. */
+  steer?: boolean;
+  /** A prompt runs once, however often it is sent with the same key. */
+  key?: string;
+}
+
+type PromptInput = string | acp.ContentBlock[];
+
+const blocksOf = (prompt: PromptInput) => (typeof prompt === 'string' ? [textBlock(prompt)] : prompt);
+
+/** One session as the hub has it, folded into a view, and what a person can do to it. */
+export class Session implements Follower {
+  readonly id: string;
+  readonly view = new Observable<SessionView>({ loaded: false, state: initialState, entries: [], hasEarlier: false });
+  readonly #client: HubClient;
+  readonly #bytes?: number;
+  readonly #listeners = new Set<(event: SessionEvent, state: SessionState) => void>();
+  readonly #unfollow: () => void;
+  #transcript = new Transcript();
+  #state = initialState;
+  #position?: Position;
+  #earlier = 0;
+  /** Events may still arrive for an earlier attachment, until the hub confirms the new one. */
+  #attached = false;
+
+  constructor(client: HubClient, id: string, bytes?: number) {
+    this.id = id;
+    this.#client = client;
+    this.#bytes = bytes;
+    this.#unfollow = client.addFollower(this);
+  }
+
+  /** Every event from now on, once and in order, with the state after it. */
+  onEvent(listener: (event: SessionEvent, state: SessionState) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Whether this very client is the author. */
+  isOwn(author: Author): boolean {
+    return author.client === this.#client.status.get().client;
+  }
+
+  /** Resolves once the prompt is stored, with whether it started, steered or was queued. */
+  send(prompt: PromptInput, { steer, key = randomId() }: SendOptions = {}): Promise<ResultOf<'_acphub/send'>> {
+    return this.#client.insist('_acphub/send', { sessionId: this.id, prompt: blocksOf(prompt), steer, key });
+  }
+
+  /** Resolves when the prompt's turn has ended, or the prompt was withdrawn. */
+  async prompt(prompt: PromptInput, options?: SendOptions): Promise<Outcome> {
+    const outcomes = new Map<string, Outcome>();
+    const stopListening = this.onEvent((event) => {
+      const settled = settledPrompts(event);
+      if (settled) for (const promptId of settled.promptIds) outcomes.set(promptId, settled.outcome);
+    });
+    try {
+      const { promptId, outcome } = await this.send(prompt, options);
+      const { ended } = await this.view.until(({ ended }) => outcome || outcomes.has(promptId) || ended);
+      return outcome ?? outcomes.get(promptId) ?? Promise.reject(ended);
+    } finally {
+      stopListening();
+    }
+  }
+
+  async cancel(): Promise<void> {
+    await this.#client.request('session/cancel', { sessionId: this.id });
+  }
+
+  async answer(askId: string, answer: Answer): Promise<void> {
+    await this.#client.request('_acphub/answer', { sessionId: this.id, askId, answer });
+  }
+
+  async configure(configId: string, value: OptionValue): Promise<void> {
+    await this.#client.insist('session/set_config_option', { sessionId: this.id, configId, value });
+  }
+
+  async rename(title: string): Promise<void> {
+    await this.#client.insist('session/set_title', { sessionId: this.id, title });
+  }
+
+  async editPrompt(promptId: string, prompt: PromptInput): Promise<void> {
+    await this.#client.request('_acphub/queue/edit', { sessionId: this.id, promptId, prompt: blocksOf(prompt) });
+  }
+
+  async movePrompt(promptId: string, index: number): Promise<void> {
+    await this.#client.request('_acphub/queue/move', { sessionId: this.id, promptId, index });
+  }
+
+  async withdrawPrompt(promptId: string): Promise<void> {
+    await this.#client.request('_acphub/queue/withdraw', { sessionId: this.id, promptId });
+  }
+
+  /** A tool call with nothing left out of it. */
+  async wholeCall(toolCallId: string, sub?: string): Promise<CallUpdate> {
+    return (await this.#client.insist('_acphub/tool_call', { sessionId: this.id, toolCallId, sub })).toolCall;
+  }
+
+  /** Adds one more page of history to the start of the view. */
+  async loadEarlier(bytes = this.#bytes): Promise<void> {
+    const through = this.#earlier;
+    if (through === 0) return;
+    const page = await this.#client.insist('_acphub/page', { sessionId: this.id, through, bytes });
+    if (this.#earlier !== through) return;
+    this.#transcript = new Transcript([...page.entries, ...this.#transcript.entries]);
+    this.#earlier = page.earlier;
+    this.#publish();
+  }
+
+  /** Leaves the session. Its agent works on. */
+  close(): void {
+    if (this.view.get().ended) return;
+    this.#client.call('_acphub/detach', { sessionId: this.id }, () => {});
+    this.end(new HubError(ErrorCode.cancelled, 'The session was closed.'));
+  }
+
+  follow(): void {
+    this.#attached = false;
+    this.#client.call('_acphub/attach', { sessionId: this.id, after: this.#position, bytes: this.#bytes }, (reply) => {
+      if (this.view.get().ended) return;
+      if (!reply.error) return this.#adopt(reply.result);
+      if (reply.error.code !== ErrorCode.unavailable) return this.end(reply.error);
+      // If the link itself broke, its return calls this again.
+      if (this.#client.status.get().state === 'open') setTimeout(() => this.#attached || this.follow(), REATTACH_MS);
+    });
+  }
+
+  receive({ method, params }: Notification): void {
+    if (!('sessionId' in params) || params.sessionId !== this.id || !this.#attached) return;
+    if (method === '_acphub/events') this.#advance(params);
+    else if (method === '_acphub/detached') this.end(new HubError(ErrorCode.notFound, params.reason));
+  }
+
+  end(error: HubError): void {
+    this.#attached = false;
+    this.#unfollow();
+    this.view.set({ ...this.view.get(), ended: error });
+  }
+
+  #adopt({ position, snapshot }: Attached): void {
+    this.#attached = true;
+    this.#position = position;
+    if (!snapshot) return;
+    this.#transcript = new Transcript(snapshot.entries);
+    this.#state = snapshot.state;
+    this.#earlier = snapshot.earlier;
+    this.#publish();
+  }
+
+  #advance(slice: Slice): void {
+    this.#position &&= { ...this.#position, seq: endOf(slice) };
+    for (const event of slice.events) {
+      this.#state = reduce(this.#state, event);
+      this.#transcript.add(event);
+      for (const listener of this.#listeners) listener(event, this.#state);
+    }
+    this.#publish();
+  }
+
+  #publish(): void {
+    const transcript = this.#transcript;
+    let entries: readonly Entry[] | undefined;
+    this.view.set({
+      loaded: true,
+      state: this.#state,
+      hasEarlier: this.#earlier > 0,
+      // Copied only for those who look, so that following a long session costs no more than its events.
+      get entries() {
+        entries ??= [...transcript.entries];
+        return entries;
+      },
+    });
+  }
+}

@@ -1,0 +1,193 @@
+import { randomUUID } from 'node:crypto';
+import type { Duplex } from 'node:stream';
+import {
+  type Answer,
+  type Author,
+  atLeast,
+  CLOSE_UNAUTHORIZED,
+  ErrorCode,
+  HubError,
+  type IncomingCall,
+  messageOf,
+  type Person,
+  RpcPeer,
+} from '@acphub/protocol';
+import type { Notifications } from '@acphub/protocol/methods';
+import type { WebSocket } from 'ws';
+import { AskRelay } from './ask-relay.ts';
+import { Outlet } from './outlet.ts';
+import type { Presence } from './presence.ts';
+import { type Audience, audienceOf } from './projection/audience.ts';
+import type { Services } from './services.ts';
+import { Subscription } from './subscription.ts';
+
+const MISSED_HEARTBEATS = 3;
+const EXPIRY_CHECK_MS = 5000;
+const CLOSE_INTERNAL = 1011;
+
+export interface ConnectionOptions {
+  webSocket: WebSocket;
+  socket: Duplex;
+  person: Person;
+  services: Services;
+  presence: Presence;
+  /** The agent that the URL names. */
+  defaultAgent?: string;
+  dispatch(connection: Connection, call: IncomingCall): void;
+}
+
+/** One client: who it is, what it understands, and the sessions that it is attached to. */
+export class Connection {
+  readonly person: Person;
+  readonly services: Services;
+  readonly defaultAgent?: string;
+  readonly outlet: Outlet;
+  readonly peer: RpcPeer;
+  readonly #webSocket: WebSocket;
+  readonly #presence: Presence;
+  readonly #subscriptions = new Map<string, Subscription>();
+  /** Run when the connection closes, or the session that they name goes away. */
+  readonly #cleanups = new Set<{ sessionId?: string; run(): void }>();
+  author: Author;
+  audience: Audience = audienceOf({});
+  initialized = false;
+  #away = false;
+  #silentBeats = 0;
+  #expiry?: NodeJS.Timeout;
+
+  constructor({ webSocket, socket, person, services, presence, defaultAgent, dispatch }: ConnectionOptions) {
+    this.person = person;
+    this.services = services;
+    this.defaultAgent = defaultAgent;
+    this.#webSocket = webSocket;
+    this.#presence = presence;
+    this.outlet = new Outlet(webSocket, socket);
+    this.author = { id: person.id, name: person.name, client: randomUUID() };
+    this.peer = new RpcPeer(
+      (json) => webSocket.send(json),
+      (call) => dispatch(this, call),
+    );
+
+    const alive = () => {
+      this.#silentBeats = 0;
+    };
+    socket.on('data', alive).on('drain', alive);
+    webSocket.on('message', (data) => this.#receive(data.toString()));
+    webSocket.on('error', (error) =>
+      services.log.warn({ person: person.name, reason: error.message }, 'dropped a connection'),
+    );
+    webSocket.on('close', () => this.#release());
+    this.#watchExpiry();
+  }
+
+  notify<Name extends keyof Notifications>(method: Name, params: Notifications[Name]): void {
+    this.peer.notify(method, params);
+  }
+
+  subscription(sessionId: string): Subscription | undefined {
+    return this.#subscriptions.get(sessionId);
+  }
+
+  /** Attaches, in place of any earlier attachment. Nothing is delivered until the subscription is started. */
+  async attach(sessionId: string, audience = this.audience): Promise<Subscription> {
+    const { journal, feeds, log } = this.services;
+    const lease = await feeds.lease(sessionId);
+    const viewpoint = { sessionId, audience };
+    const relaysAsks = !audience.events && atLeast(this.person, 'approver');
+    const subscription = new Subscription({
+      journal,
+      lease,
+      viewpoint,
+      outlet: this.outlet,
+      client: this.author.client,
+      asks: relaysAsks
+        ? new AskRelay(this.peer, viewpoint, (askId, answer) => this.#answer(sessionId, askId, answer))
+        : undefined,
+      onError: (err) => {
+        log.error({ session: sessionId, err }, 'could not deliver to a client');
+        this.close(CLOSE_INTERNAL, 'The hub could not read the session. Connect again.');
+      },
+    });
+    this.#subscriptions.get(sessionId)?.close();
+    this.#subscriptions.set(sessionId, subscription);
+    if (this.outlet.open) this.#presence.set(sessionId, this, !this.#away);
+    else this.detach(sessionId);
+    return subscription;
+  }
+
+  detach(sessionId: string): void {
+    this.#subscriptions.get(sessionId)?.close();
+    if (this.#subscriptions.delete(sessionId)) this.#presence.set(sessionId, this, false);
+  }
+
+  /** Resolves once this client has been sent the session through `seq`, so that a response can follow in order. */
+  async caughtUp(sessionId: string, seq: number): Promise<void> {
+    for (let subscription = this.subscription(sessionId); subscription; subscription = this.subscription(sessionId)) {
+      await subscription.reached(seq);
+      if (!subscription.closed) return;
+    }
+  }
+
+  setAway(away: boolean): void {
+    this.#away = away;
+    for (const sessionId of this.#subscriptions.keys()) this.#presence.set(sessionId, this, !away);
+  }
+
+  /** Returns a function that cancels the clean-up. */
+  onGone(run: () => void, sessionId?: string): () => void {
+    const cleanup = { sessionId, run };
+    if (this.outlet.open) this.#cleanups.add(cleanup);
+    else queueMicrotask(run);
+    return () => this.#cleanups.delete(cleanup);
+  }
+
+  sessionRemoved(sessionId: string): void {
+    if (this.subscription(sessionId)?.viewpoint.audience.events) {
+      this.notify('_acphub/detached', { sessionId, reason: 'The session was deleted.' });
+    }
+    this.detach(sessionId);
+    for (const cleanup of this.#cleanups)
+      if (cleanup.sessionId === sessionId && this.#cleanups.delete(cleanup)) cleanup.run();
+  }
+
+  heartbeat(): void {
+    if (++this.#silentBeats > MISSED_HEARTBEATS) this.#webSocket.terminate();
+    else this.#webSocket.ping();
+  }
+
+  close(code: number, reason: string): void {
+    this.#webSocket.close(code, reason);
+    this.#release();
+  }
+
+  /** Looks again every so often, because timers stand still while a laptop sleeps. */
+  #watchExpiry(): void {
+    if (this.person.expiresAt === undefined) return;
+    const left = this.person.expiresAt - Date.now();
+    if (left > 0) this.#expiry = setTimeout(() => this.#watchExpiry(), Math.min(left, EXPIRY_CHECK_MS));
+    else this.close(CLOSE_UNAUTHORIZED, 'The invitation has expired. Ask the owner for a new one.');
+  }
+
+  #receive(json: string): void {
+    if (!this.outlet.open) return;
+    this.peer.receive(json);
+    // A client that asks without reading would pile its responses up here.
+    if (!this.outlet.congested || this.#webSocket.isPaused) return;
+    this.#webSocket.pause();
+    this.outlet.ready().then(() => this.#webSocket.resume());
+  }
+
+  #answer(sessionId: string, askId: string, answer: Answer): void {
+    const { host, log } = this.services;
+    host.command(sessionId, { type: 'answer', askId, answer, by: this.author }).catch((error) => {
+      log.info({ session: sessionId, person: this.person.name, reason: messageOf(error) }, 'an answer was not taken');
+    });
+  }
+
+  #release(): void {
+    clearTimeout(this.#expiry);
+    this.peer.close(new HubError(ErrorCode.unavailable, 'The client has gone.'));
+    for (const sessionId of [...this.#subscriptions.keys()]) this.detach(sessionId);
+    for (const cleanup of this.#cleanups) if (this.#cleanups.delete(cleanup)) cleanup.run();
+  }
+}

@@ -1,0 +1,121 @@
+import { ErrorCode, HubError, sessionNotFound, stateAt, wholeCall } from '@acphub/protocol';
+import type { Position } from '@acphub/protocol/methods';
+import type { Connection } from '../connection.ts';
+import { EVENT_AUDIENCE } from '../projection/audience.ts';
+import { settingsFor } from '../projection/options.ts';
+import { currentState, workUnderWay } from '../projection/project.ts';
+import { readPage, replay } from '../replay.ts';
+import type { Subscription } from '../subscription.ts';
+import type { Handlers } from './define.ts';
+
+/** Attaches and runs `begin`. If that fails, the client is left detached rather than half attached. */
+async function attach(
+  connection: Connection,
+  sessionId: string,
+  events: boolean,
+  begin: (subscription: Subscription) => Promise<void>,
+) {
+  try {
+    await begin(await connection.attach(sessionId, events ? EVENT_AUDIENCE : undefined));
+  } catch (error) {
+    connection.detach(sessionId);
+    throw error;
+  }
+}
+
+/** Where a client left off, unless its position is from another journal or from a future that this one lost. */
+async function leftOffAt({ services: { journal } }: Connection, { joined, viewpoint }: Subscription, after?: Position) {
+  if (after?.journal !== journal.id || after.seq > joined.seq) return undefined;
+  return after.seq === joined.seq ? joined : stateAt(journal, viewpoint.sessionId, after.seq);
+}
+
+export const attachingMethods = {
+  'session/new': {
+    role: 'approver',
+    hubWide: true,
+    async handle({ _meta, ...session }, { connection, host, journal, respond }) {
+      const sessionId = await host.create({ ...session, agent: _meta?.acphub?.agent ?? connection.defaultAgent });
+      await attach(connection, sessionId, false, async (subscription) => {
+        const start = await stateAt(journal, sessionId, 0);
+        const position = { journal: journal.id, seq: start.seq };
+        respond({
+          sessionId,
+          ...settingsFor(subscription.joined.state, connection.audience),
+          _meta: { acphub: { position } },
+        });
+        subscription.start(start, { withNotices: true });
+      });
+    },
+  },
+
+  'session/load': {
+    role: 'viewer',
+    handle: ({ sessionId }, { connection, journal, respond }) =>
+      attach(connection, sessionId, false, async (subscription) => {
+        const { viewpoint, joined } = subscription;
+        for await (const updates of replay(journal, viewpoint, joined.seq)) {
+          if (subscription.closed) throw sessionNotFound(sessionId);
+          subscription.send(updates);
+          await connection.outlet.ready();
+        }
+        subscription.send(currentState(viewpoint, joined.state));
+        const position = { journal: journal.id, seq: joined.seq };
+        respond({ ...settingsFor(joined.state, connection.audience), _meta: { acphub: { position } } });
+        subscription.start();
+      }),
+  },
+
+  'session/resume': {
+    role: 'viewer',
+    handle: ({ sessionId, _meta }, { connection, journal, respond }) =>
+      attach(connection, sessionId, false, async (subscription) => {
+        const { viewpoint, joined } = subscription;
+        const after = _meta?.acphub?.after;
+        const from = await leftOffAt(connection, subscription, after);
+        const acphub = { position: { journal: journal.id, seq: (from ?? joined).seq }, reset: after && !from };
+        respond({ ...settingsFor(joined.state, connection.audience), _meta: { acphub } });
+        if (!from)
+          subscription.send([...workUnderWay(viewpoint, joined.state), ...currentState(viewpoint, joined.state)]);
+        subscription.start(from);
+      }),
+  },
+
+  '_acphub/attach': {
+    role: 'viewer',
+    handle: ({ sessionId, after, bytes }, { connection, journal, respond }) =>
+      attach(connection, sessionId, true, async (subscription) => {
+        const { seq, state } = subscription.joined;
+        const from = await leftOffAt(connection, subscription, after);
+        const snapshot = from ? undefined : { state, ...(await readPage(journal, sessionId, seq, bytes)) };
+        respond({ position: { journal: journal.id, seq: from?.seq ?? seq }, snapshot });
+        subscription.start(from);
+      }),
+  },
+
+  '_acphub/detach': { role: 'viewer', handle: ({ sessionId }, { connection }) => connection.detach(sessionId) },
+
+  '_acphub/state': {
+    role: 'viewer',
+    async handle({ sessionId }, { directory, feeds }) {
+      const [summary, { state }] = await Promise.all([directory.get(sessionId), feeds.current(sessionId)]);
+      if (!summary) throw sessionNotFound(sessionId);
+      return { summary, state };
+    },
+  },
+
+  '_acphub/page': {
+    role: 'viewer',
+    handle: ({ sessionId, through, bytes }, { journal }) => readPage(journal, sessionId, through, bytes),
+  },
+
+  '_acphub/tool_call': {
+    role: 'viewer',
+    async handle({ sessionId, toolCallId, sub }, { journal, feeds, release }) {
+      release();
+      const { seq: through } = await feeds.current(sessionId);
+      const call = await wholeCall(journal, sessionId, { toolCallId, sub, through });
+      if (!call) throw new HubError(ErrorCode.notFound, `This session has no tool call "${toolCallId}".`);
+      return { toolCall: call.update };
+    },
+  },
+} satisfies Partial<Handlers>;

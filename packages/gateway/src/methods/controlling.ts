@@ -1,0 +1,49 @@
+import { modeOption, stateAt } from '@acphub/protocol';
+import { optionsFor, optionValueFrom } from '../projection/options.ts';
+import { command } from './command.ts';
+import type { Handlers } from './define.ts';
+
+export const controllingMethods = {
+  'session/set_mode': {
+    role: 'approver',
+    async handle({ sessionId, modeId }, context) {
+      const { state } = await context.feeds.current(sessionId);
+      await command(context, sessionId, {
+        type: 'configure',
+        optionId: modeOption(state.options)?.id ?? 'mode',
+        value: modeId,
+      });
+    },
+  },
+
+  'session/set_config_option': {
+    role: 'approver',
+    async handle({ sessionId, configId: optionId, value }, context) {
+      const { feeds, connection, journal } = context;
+      const { options } = (await feeds.current(sessionId)).state;
+      const { seq } = await command(context, sessionId, {
+        type: 'configure',
+        optionId,
+        value: optionValueFrom(options, optionId, value),
+      });
+      return { configOptions: optionsFor((await stateAt(journal, sessionId, seq)).state.options, connection.audience) };
+    },
+  },
+
+  'session/set_title': {
+    role: 'approver',
+    async handle({ sessionId, title }, context) {
+      const { seq } = await command(context, sessionId, { type: 'rename', title });
+      return { title: (await stateAt(context.journal, sessionId, seq)).state.title ?? title };
+    },
+  },
+
+  '_acphub/answer': {
+    role: 'approver',
+    async handle({ sessionId, askId, answer }, context) {
+      await command(context, sessionId, { type: 'answer', askId, answer });
+    },
+  },
+
+  'session/delete': { role: 'approver', hubWide: true, handle: ({ sessionId }, { host }) => host.remove(sessionId) },
+} satisfies Partial<Handlers>;

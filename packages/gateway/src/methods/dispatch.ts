@@ -1,0 +1,107 @@
+import {
+  atLeast,
+  ErrorCode,
+  HubError,
+  type IncomingCall,
+  Lanes,
+  MAX_NESTING,
+  maySee,
+  nestsTooDeep,
+  sessionNotFound,
+} from '@acphub/protocol';
+import { type Method, methodParams } from '@acphub/protocol/methods';
+import type { Connection } from '../connection.ts';
+import { attachingMethods } from './attaching.ts';
+import { controllingMethods } from './controlling.ts';
+import type { Handler, Handlers } from './define.ts';
+import { hubMethods } from './hub.ts';
+import { invitationMethods } from './invitations.ts';
+import { promptingMethods } from './prompting.ts';
+
+const MAX_REQUESTS_IN_FLIGHT = 1024;
+
+const handlers: Handlers = {
+  ...hubMethods,
+  ...attachingMethods,
+  ...promptingMethods,
+  ...controllingMethods,
+  ...invitationMethods,
+};
+
+const isMethod = (name: string): name is Method => Object.hasOwn(handlers, name);
+
+function parse(method: Method, params: unknown) {
+  if (nestsTooDeep(params))
+    throw new HubError(ErrorCode.invalidParams, `The parameters nest over ${MAX_NESTING} levels deep.`);
+  const parsed = methodParams[method].safeParse(params ?? {});
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => `${path.join('.') || 'params'}: ${message}`);
+  throw new HubError(ErrorCode.invalidParams, `Invalid parameters for ${method}. ${problems.join('; ')}`);
+}
+
+async function authorize({ person, services }: Connection, method: Method, sessionId: string | undefined) {
+  const { role, hubWide } = handlers[method];
+  // A session outside the grant looks exactly like one that does not exist.
+  if (sessionId !== undefined && !(maySee(person, sessionId) && (await services.directory.get(sessionId)))) {
+    throw sessionNotFound(sessionId);
+  }
+  if (atLeast(person, role) && !(hubWide && person.sessionId !== undefined)) return;
+  services.log.warn({ person: person.name, role: person.role, method }, 'refused a request');
+  const needed = role === 'owner' ? "the owner's token" : `the role ${role}${hubWide ? ' for the whole hub' : ''}`;
+  throw new HubError(
+    ErrorCode.forbidden,
+    `${method} needs ${needed}, and you are a ${person.role}. Ask the owner for it.`,
+  );
+}
+
+/** Checks one connection's calls and runs them: in order within a session, and side by side otherwise. */
+export function createDispatcher(): (connection: Connection, call: IncomingCall) => void {
+  const lanes = new Lanes();
+  let inFlight = 0;
+
+  async function run(connection: Connection, { method, params: raw, respond }: IncomingCall) {
+    if (!isMethod(method))
+      throw new HubError(ErrorCode.methodNotFound, `This hub has no method "${method.slice(0, 100)}".`);
+    if (!connection.initialized && method !== 'initialize')
+      throw new HubError(ErrorCode.invalidRequest, 'Send "initialize" first.');
+    if (inFlight > MAX_REQUESTS_IN_FLIGHT) {
+      throw new HubError(
+        ErrorCode.overloaded,
+        `Over ${MAX_REQUESTS_IN_FLIGHT} requests are waiting. Wait for their responses.`,
+      );
+    }
+    const params = parse(method, raw);
+    const sessionId = 'sessionId' in params ? params.sessionId : undefined;
+    const handler = handlers[method] as Handler<Method>;
+
+    // The next message may already be here, and it needs the connection initialized.
+    if (method === 'initialize')
+      return handler.handle(params, { ...connection.services, connection, respond, release() {} });
+    let release = () => {};
+    try {
+      if (sessionId !== undefined) {
+        release = await new Promise<() => void>((begin) => lanes.run(sessionId, () => new Promise<void>(begin)));
+      }
+      await authorize(connection, method, sessionId);
+      return await handler.handle(params, { ...connection.services, connection, respond, release });
+    } finally {
+      release();
+    }
+  }
+
+  return (connection, call) => {
+    inFlight++;
+    run(connection, call)
+      .then(
+        (result) => call.respond(result ?? {}),
+        (error) => {
+          if (!(error instanceof HubError))
+            connection.services.log.error({ method: call.method, err: error }, 'a request failed');
+          call.fail(error);
+        },
+      )
+      .finally(() => inFlight--);
+  };
+}

@@ -1,0 +1,96 @@
+import { createHash } from 'node:crypto';
+import { ErrorCode, HubError } from '@acphub/protocol';
+import { listFor, watchOverview, withPresence } from '../overview.ts';
+import { audienceOf } from '../projection/audience.ts';
+import type { Handlers } from './define.ts';
+
+const LIST_PAGE = 50;
+
+function parseCursor(cursor: string) {
+  const [, updatedAt, id] = /^(\d+)\/(.+)$/.exec(cursor) ?? [];
+  if (id) return { updatedAt: Number(updatedAt), id };
+  throw new HubError(
+    ErrorCode.invalidParams,
+    'That cursor is not from this hub. Pass the "nextCursor" of the page before.',
+  );
+}
+
+/** An id that one person cannot choose so as to collide with another's. */
+export const scopedId = (personId: string, chosen: string): string =>
+  createHash('sha256').update(`${personId}\n${chosen}`).digest('hex').slice(0, 32);
+
+const watching = new WeakSet<object>();
+
+export const hubMethods = {
+  initialize: {
+    role: 'viewer',
+    handle({ clientCapabilities, _meta }, { connection, version }) {
+      const { person } = connection;
+      const clientId = _meta?.acphub?.clientId;
+      connection.initialized = true;
+      connection.audience = audienceOf(clientCapabilities);
+      if (clientId) connection.author = { ...connection.author, client: scopedId(person.id, clientId) };
+      return {
+        protocolVersion: 1,
+        agentInfo: { name: 'acphub', version },
+        authMethods: [],
+        agentCapabilities: {
+          loadSession: true,
+          promptCapabilities: { image: true, embeddedContext: true },
+          mcpCapabilities: { http: true, sse: true },
+          // No `close`: editors send it when a tab closes, and leaving never stops work.
+          sessionCapabilities: { list: {}, delete: {}, resume: {}, title: {}, additionalDirectories: {} },
+        },
+        _meta: { acphub: { person, client: connection.author.client } },
+      };
+    },
+  },
+
+  'session/list': {
+    role: 'viewer',
+    async handle({ cwd, cursor }, { connection, directory }) {
+      const query = { cwd: cwd ?? undefined, after: cursor ? parseCursor(cursor) : undefined, limit: LIST_PAGE + 1 };
+      const found = await listFor(directory, connection.person, query);
+      const last = found.length > LIST_PAGE ? found[LIST_PAGE - 1] : undefined;
+      return {
+        sessions: found.slice(0, LIST_PAGE).map(({ id, cwd, name, updatedAt, agent, status }) => ({
+          sessionId: id,
+          cwd,
+          title: name,
+          updatedAt: new Date(updatedAt).toISOString(),
+          _meta: { acphub: { agent, status } },
+        })),
+        nextCursor: last && `${last.updatedAt}/${last.id}`,
+      };
+    },
+  },
+
+  '_acphub/sessions': {
+    role: 'viewer',
+    async handle({ watch, ...query }, { connection, directory, respond }) {
+      const beginSending = watch && !watching.has(connection) ? watchOverview(connection) : undefined;
+      if (watch) watching.add(connection);
+      try {
+        respond({ sessions: await withPresence(directory, await listFor(directory, connection.person, query)) });
+      } finally {
+        beginSending?.();
+      }
+    },
+  },
+
+  '_acphub/agents': {
+    role: 'approver',
+    hubWide: true,
+    handle: async (_, { host }) => ({ agents: await host.agents() }),
+  },
+  '_acphub/ping': { role: 'viewer', handle: () => ({}) },
+  '_acphub/away': { role: 'viewer', handle: ({ away }, { connection }) => connection.setAway(away) },
+
+  '_acphub/stop': {
+    role: 'owner',
+    handle(_, { respond, stop }) {
+      respond({});
+      stop();
+    },
+  },
+} satisfies Partial<Handlers>;

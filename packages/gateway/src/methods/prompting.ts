@@ -1,0 +1,105 @@
+import { randomUUID } from 'node:crypto';
+import { type acp, atLeast, ErrorCode, HubError, type Outcome, type Person, sessionNotFound } from '@acphub/protocol';
+import { type CommandContext, command } from './command.ts';
+import type { Handlers } from './define.ts';
+import { scopedId } from './hub.ts';
+
+/** A word after a slash, unless it is the start of a path. */
+const SLASH_COMMAND = /^\s*\/([^\s/]+)(?:\s|$)/;
+
+/** Agents' commands change modes and settings, and skills bring permissions of their own. */
+function assertMaySend(person: Person, content: acp.ContentBlock[]) {
+  if (atLeast(person, 'approver')) return;
+  for (const block of content) {
+    const name = block.type === 'text' ? SLASH_COMMAND.exec(block.text)?.[1] : undefined;
+    if (name === undefined || name === 'compact') continue;
+    const message = `/${name} needs the role approver, because slash commands can widen what the agent may do. Say it in words instead.`;
+    throw new HubError(ErrorCode.forbidden, message);
+  }
+}
+
+async function assertMayChange({ connection: { person }, feeds }: CommandContext, sessionId: string, promptId: string) {
+  if (atLeast(person, 'approver')) return;
+  const prompt = (await feeds.current(sessionId)).state.queue.find(({ id }) => id === promptId);
+  if (!prompt)
+    throw new HubError(ErrorCode.conflict, 'That prompt is no longer in the queue: it has started, or was withdrawn.');
+  if (prompt.author.id === person.id) return;
+  throw new HubError(
+    ErrorCode.forbidden,
+    `That prompt is ${prompt.author.name}'s. Only its author or an approver may change it.`,
+  );
+}
+
+const promptIdFor = ({ id }: Person, key: string | undefined) => (key === undefined ? randomUUID() : scopedId(id, key));
+
+export const promptingMethods = {
+  'session/prompt': {
+    role: 'contributor',
+    async handle({ sessionId, prompt: content, _meta }, context) {
+      const { connection, feeds } = context;
+      assertMaySend(connection.person, content);
+      const { key, steer } = _meta?.acphub ?? {};
+      const promptId = promptIdFor(connection.person, key);
+      if (!connection.subscription(sessionId)) (await connection.attach(sessionId)).start();
+
+      const { feed, release } = await feeds.lease(sessionId);
+      const cleanups = [release];
+      try {
+        const ending = new Promise<{ outcome: Outcome; seq: number } | undefined>((resolve) => {
+          cleanups.push(feed.onPromptEnded(promptId, (outcome, seq) => resolve({ outcome, seq })));
+          cleanups.push(connection.onGone(() => resolve(undefined), sessionId));
+        });
+        const { seq, receipt } = await command(context, sessionId, { type: 'prompt', promptId, content, steer });
+        const ended = receipt?.outcome ? { outcome: receipt.outcome, seq } : await ending;
+        if (!ended) throw sessionNotFound(sessionId);
+        await connection.caughtUp(sessionId, ended.seq);
+        if (ended.outcome.error) throw HubError.from(ended.outcome.error);
+        return { ...ended.outcome, _meta: { acphub: { promptId, disposition: receipt?.disposition } } };
+      } finally {
+        for (const cleanup of cleanups) cleanup();
+      }
+    },
+  },
+
+  '_acphub/send': {
+    role: 'contributor',
+    async handle({ sessionId, prompt: content, key, steer }, context) {
+      assertMaySend(context.connection.person, content);
+      const promptId = promptIdFor(context.connection.person, key);
+      const { receipt } = await command(context, sessionId, { type: 'prompt', promptId, content, steer });
+      return { promptId, disposition: 'started', ...receipt };
+    },
+  },
+
+  'session/cancel': {
+    role: 'contributor',
+    async handle({ sessionId }, context) {
+      await command(context, sessionId, { type: 'cancel' });
+    },
+  },
+
+  '_acphub/queue/edit': {
+    role: 'contributor',
+    async handle({ sessionId, promptId, prompt: content }, context) {
+      assertMaySend(context.connection.person, content);
+      await assertMayChange(context, sessionId, promptId);
+      await command(context, sessionId, { type: 'edit_prompt', promptId, content });
+    },
+  },
+
+  '_acphub/queue/move': {
+    role: 'contributor',
+    async handle({ sessionId, promptId, index }, context) {
+      await assertMayChange(context, sessionId, promptId);
+      await command(context, sessionId, { type: 'move_prompt', promptId, index });
+    },
+  },
+
+  '_acphub/queue/withdraw': {
+    role: 'contributor',
+    async handle({ sessionId, promptId }, context) {
+      await assertMayChange(context, sessionId, promptId);
+      await command(context, sessionId, { type: 'withdraw_prompt', promptId });
+    },
+  },
+} satisfies Partial<Handlers>;

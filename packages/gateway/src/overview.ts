@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Directory, fitsQuery, type ListQuery, maySee, type Person, type SessionSummary } from '@acphub/protocol';
+import type { OverviewEntry } from '@acphub/protocol/methods';
+import type { Connection } from './connection.ts';
+
+/** The first change goes out at once; later ones are gathered for this long. */
+const GATHER_MS = 100;
+
+export async function listFor(directory: Directory, person: Person, query: ListQuery): Promise<SessionSummary[]> {
+  if (person.sessionId === undefined) return directory.list(query);
+  const only = await directory.get(person.sessionId);
+  return only && !query.after && fitsQuery(only, query) ? [only] : [];
+}
+
+export const withPresence = (directory: Directory, summaries: SessionSummary[]): Promise<OverviewEntry[]> =>
+  Promise.all(summaries.map(async (summary) => ({ ...summary, attached: await directory.presence(summary.id) })));
+
+/** Gathers changes from now on. They are sent, each session in its latest state, once the returned function is called. */
+export function watchOverview(connection: Connection): () => void {
+  const { directory, log } = connection.services;
+  const changed = new Set<string>();
+  let sending = true;
+
+  async function sendChanges() {
+    sending = true;
+    while (changed.size > 0 && connection.outlet.open) {
+      const ids = [...changed];
+      changed.clear();
+      const summaries = await Promise.all(ids.map((id) => directory.get(id)));
+      const sessions = await withPresence(
+        directory,
+        summaries.flatMap((summary) => (summary?.listed ? summary : [])),
+      );
+      const removed = ids.filter((_, index) => !summaries[index]);
+      if (sessions.length + removed.length > 0) connection.notify('_acphub/sessions/changed', { sessions, removed });
+      await Promise.all([sleep(GATHER_MS), connection.outlet.ready()]);
+    }
+    sending = false;
+  }
+  const send = () => void sendChanges().catch((err) => log.warn({ err }, 'could not send the overview'));
+
+  const unwatch = directory.watch((change) => {
+    if (change.type === 'invitation_revoked') return;
+    const id = change.type === 'session' ? change.summary.id : change.id;
+    if (!maySee(connection.person, id)) return;
+    changed.add(id);
+    if (!sending) send();
+  });
+  connection.onGone(unwatch);
+  return send;
+}

@@ -1,0 +1,39 @@
+import { isRecord } from '@acphub/protocol';
+
+/** What a client understands. Clients with the same `key` share one encoding of each batch. */
+export interface Audience {
+  key: string;
+  /** Takes the journal's events as they are, and folds them itself. */
+  events: boolean;
+  plan: boolean;
+  subagents: boolean;
+  notices: boolean;
+  compaction: boolean;
+  elicitation: boolean;
+  booleans: boolean;
+}
+
+export function audienceOf(clientCapabilities: unknown): Audience {
+  const has = (...path: string[]) =>
+    Boolean(path.reduce((value, name) => (isRecord(value) ? value[name] : undefined), clientCapabilities));
+  const abilities = {
+    plan: has('plan'),
+    subagents: has('subagents'),
+    notices: has('session', 'notices'),
+    compaction: has('session', 'compaction'),
+    elicitation: has('elicitation', 'form'),
+    booleans: has('session', 'configOptions', 'boolean'),
+  };
+  return { ...abilities, events: false, key: Object.values(abilities).map(Number).join('') };
+}
+
+export const EVENT_AUDIENCE: Audience = { ...audienceOf({}), events: true, key: 'events' };
+
+/** Whom events are projected for. */
+export interface Viewpoint {
+  sessionId: string;
+  audience: Audience;
+}
+
+export const childSessionId = (sessionId: string, sub: string | undefined): string =>
+  sub === undefined ? sessionId : `${sessionId}:${sub}`;

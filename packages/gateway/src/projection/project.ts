@@ -1,0 +1,203 @@
+import {
+  type acp,
+  headline,
+  isCall,
+  markdownOutput,
+  noticeEvent,
+  type Prompt,
+  type ProposalEvent,
+  type SessionEvent,
+  type SessionState,
+  type Subagent,
+  type ToolCallFields,
+  textBlock,
+  textOf,
+  type UpdateEvent,
+  updateEvent,
+  verbatimOutput,
+} from '@acphub/protocol';
+import { askClosed, askOpened } from './asks.ts';
+import type { Viewpoint } from './audience.ts';
+import { presentContent, projectCall } from './calls.ts';
+import { optionsFor } from './options.ts';
+import { childState, findSubagent, outermost, subagentContent } from './subagents.ts';
+
+const NONE: UpdateEvent[] = [];
+
+/** A fact that ACP v1 has no update for. A tool call shows on every client, and is not taken for the agent's words. */
+const card = (toolCallId: string, fields: ToolCallFields, sub?: string) =>
+  updateEvent({ sessionUpdate: 'tool_call', toolCallId, kind: 'other', ...fields }, sub);
+
+const promptChunks = ({ id: messageId, content, author }: Prompt): UpdateEvent[] =>
+  content.map((block) =>
+    updateEvent({
+      sessionUpdate: 'user_message_chunk',
+      messageId,
+      content: block,
+      _meta: { acphub: { author: author.name } },
+    }),
+  );
+
+function projectProposal(
+  { audience }: Viewpoint,
+  { planId, status, content, sub, messageMeta }: ProposalEvent,
+): UpdateEvent[] {
+  const lane = audience.subagents ? sub : undefined;
+  if (audience.plan) {
+    if (status === 'abandoned') return [updateEvent({ sessionUpdate: 'plan_removed', planId }, lane)];
+    return [updateEvent({ sessionUpdate: 'plan_update', plan: { type: 'markdown', planId, content } }, lane)];
+  }
+  if (status !== 'completed') return NONE;
+  return [
+    updateEvent(
+      { sessionUpdate: 'agent_message_chunk', messageId: planId, content: textBlock(content), _meta: messageMeta },
+      lane,
+    ),
+  ];
+}
+
+function compactionCard({ compactionId, status, error }: acp.CompactionUpdate, sub: string | undefined): UpdateEvent {
+  const ended = status === 'completed' ? status : 'failed';
+  const content = error ? [verbatimOutput(error)] : undefined;
+  const fields = { title: 'Compact the conversation', kind: 'think' as const, content };
+  return card(`compaction-${compactionId}`, { ...fields, status: status === 'in_progress' ? status : ended }, sub);
+}
+
+function noticeAsThought({ severity, title, description }: acp.Notice, sub: string | undefined): UpdateEvent[] {
+  if (severity === 'info') return NONE;
+  const content = textBlock(`\n${[title, description].filter(Boolean).join(': ')}\n`);
+  return [updateEvent({ sessionUpdate: 'agent_thought_chunk', content, _meta: { acphub: { notice: severity } } }, sub)];
+}
+
+/** Redraws the tool call that a subagent lives in. */
+function hostCall(viewpoint: Viewpoint, state: SessionState, subagent: Subagent | undefined): UpdateEvent[] {
+  if (!subagent) return NONE;
+  const content = presentContent(viewpoint, state, subagentContent(viewpoint, state, subagent));
+  if (content.length === 0) return NONE;
+  return [
+    updateEvent({ sessionUpdate: 'tool_call_update', toolCallId: subagent.toolCallId, content }, subagent.parent),
+  ];
+}
+
+function projectUpdate(
+  viewpoint: Viewpoint,
+  event: UpdateEvent,
+  before: SessionState,
+  after: SessionState,
+): UpdateEvent[] {
+  const { audience } = viewpoint;
+  const { update, sub } = event;
+  if (sub !== undefined) {
+    const subagent = findSubagent(after, sub);
+    if (!subagent) return NONE;
+    if (!audience.subagents)
+      return subagent === findSubagent(before, sub) ? NONE : hostCall(viewpoint, after, outermost(after, sub));
+  }
+  if (isCall(event)) return [projectCall(viewpoint, event, before, after)];
+  switch (update.sessionUpdate) {
+    case 'config_option_update':
+      return [updateEvent({ ...update, configOptions: optionsFor(update.configOptions, audience) }, sub)];
+    case 'notice':
+      return audience.notices ? [event] : noticeAsThought(update, sub);
+    case 'compaction_update':
+      return [audience.compaction ? event : compactionCard(update, sub)];
+    case 'compaction_summary_chunk':
+      return audience.compaction ? [event] : NONE;
+    // The hub asks agents for none of these, and they name things that its clients cannot reach.
+    case 'cursor_update':
+    case 'prompt_suggestions_update':
+    case 'session_message':
+    case 'session_message_chunk':
+      return NONE;
+    default:
+      return [event];
+  }
+}
+
+const askerState = (viewpoint: Viewpoint, state: SessionState, sub: string | undefined): UpdateEvent[] => {
+  const asker = viewpoint.audience.subagents ? findSubagent(state, sub) : undefined;
+  return asker ? [childState(viewpoint, state, asker)] : NONE;
+};
+
+/** One event as the ACP updates that this client understands. Live delivery and replay both go through here. */
+export function project(
+  viewpoint: Viewpoint,
+  event: SessionEvent,
+  before: SessionState,
+  after: SessionState,
+): UpdateEvent[] {
+  switch (event.type) {
+    case 'update':
+      return projectUpdate(viewpoint, event, before, after);
+    case 'proposal':
+      return projectProposal(viewpoint, event);
+    case 'subagent': {
+      const { id } = event.subagent;
+      if (!viewpoint.audience.subagents) return hostCall(viewpoint, after, outermost(after, id));
+      return [childState(viewpoint, after, event.subagent), ...hostCall(viewpoint, after, findSubagent(after, id))];
+    }
+    case 'turn_started':
+    case 'prompt_steered':
+      return event.prompt ? promptChunks(event.prompt) : NONE;
+    case 'prompt_queued': {
+      const { author, content } = event.prompt;
+      return viewpoint.audience.notices
+        ? [noticeEvent('info', `${author.name} queued a prompt`, headline(textOf(content)))]
+        : NONE;
+    }
+    case 'turn_ended': {
+      const { stopReason, error } = event.outcome;
+      if (!error) return NONE;
+      const title = stopReason === 'failed' ? 'The turn failed' : 'The turn was interrupted';
+      return [card(`turn-${event.turnId}`, { title, status: 'failed', content: [verbatimOutput(error.message)] })];
+    }
+    case 'context_lost': {
+      const content = [markdownOutput(`${event.reason} It starts afresh; the history here is intact.`)];
+      return [card(`context-${event.id}`, { title: 'The agent lost its context', status: 'failed', content })];
+    }
+    case 'ask_opened':
+      return [...askOpened(viewpoint, after, event.ask), ...askerState(viewpoint, after, event.ask.sub)];
+    case 'ask_closed': {
+      const ask = before.asks.find(({ id }) => id === event.askId);
+      return ask ? [...askClosed(viewpoint, ask, event.answer), ...askerState(viewpoint, after, ask.sub)] : NONE;
+    }
+    case 'titled':
+      return [updateEvent({ sessionUpdate: 'session_info_update', title: event.title })];
+    default:
+      return NONE;
+  }
+}
+
+/** What a replay leaves to the end, because only its latest value matters. */
+export function currentState({ audience }: Viewpoint, state: SessionState): UpdateEvent[] {
+  const { title, commands, usage, checklist, subagents } = state;
+  const updates: UpdateEvent[] = [];
+  if (title) updates.push(updateEvent({ sessionUpdate: 'session_info_update', title }));
+  if (commands.length > 0)
+    updates.push(updateEvent({ sessionUpdate: 'available_commands_update', availableCommands: commands }));
+  if (usage) updates.push(updateEvent({ sessionUpdate: 'usage_update', ...usage }));
+  for (const { id, checklist: entries } of [...(audience.subagents ? subagents : []), { id: undefined, checklist }]) {
+    if (entries.length > 0) updates.push(updateEvent({ sessionUpdate: 'plan', entries }, id));
+  }
+  return updates;
+}
+
+/** What a client that takes no history needs in order to make sense of what follows. */
+export function workUnderWay(viewpoint: Viewpoint, state: SessionState): UpdateEvent[] {
+  const { subagents } = viewpoint.audience;
+  const children = subagents ? state.subagents.map((subagent) => childState(viewpoint, state, subagent)) : NONE;
+  const calls = state.calls
+    .filter(({ sub }) => subagents || sub === undefined)
+    .map(({ id, sub, title, status, output }) => {
+      const update = {
+        sessionUpdate: 'tool_call' as const,
+        toolCallId: id,
+        title,
+        status,
+        content: output ? [output] : [],
+      };
+      return projectCall(viewpoint, updateEvent(update, sub), state, state);
+    });
+  const plan = state.proposal && state.asks.length > 0 ? projectProposal(viewpoint, state.proposal) : NONE;
+  return [...children, ...calls, ...plan, ...state.asks.flatMap((ask) => askOpened(viewpoint, state, ask))];
+}
