@@ -1,0 +1,58 @@
+// Bundles the command, its helper programs and the client library into the root's dist/.
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { build } from 'esbuild';
+
+const root = join(import.meta.dirname, '../..');
+const dist = join(root, 'dist');
+const common = {
+  absWorkingDir: root,
+  outdir: dist,
+  bundle: true,
+  format: 'esm',
+  target: 'es2023',
+  logLevel: 'warning',
+};
+
+rmSync(dist, { recursive: true, force: true });
+
+await build({
+  ...common,
+  entryPoints: {
+    acphub: 'apps/cli/src/main.ts',
+    reaper: 'apps/cli/src/hub/reaper.ts',
+    'demo-agent': 'packages/agents/src/demo/agent.ts',
+    client: 'packages/client/src/index.ts',
+  },
+  platform: 'node',
+  // Each command loads only its own chunks, which is most of its start-up time.
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  // jsonc-parser's default entry hides its requires from the bundler.
+  mainFields: ['module', 'main'],
+  external: ['@photostructure/sqlite'],
+  define: { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS_NO_UTF_8_VALIDATE': 'true' },
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+});
+
+await build({ ...common, entryPoints: { 'client.browser': 'packages/client/src/index.ts' }, platform: 'browser' });
+
+// The workspaces are not installed with the package, so the declarations name each other by path.
+const types = join(dist, 'types');
+execFileSync(join(root, 'node_modules/.bin/tsc'), ['-p', 'packages/client/tsconfig.types.json'], {
+  cwd: root,
+  stdio: 'inherit',
+});
+for (const name of readdirSync(types, { recursive: true }).filter((name) => name.endsWith('.d.ts'))) {
+  const file = join(types, name);
+  const protocol = relative(dirname(file), join(types, 'protocol/src'));
+  const text = readFileSync(file, 'utf8')
+    .replace(/(['"])@acphub\/protocol(?:\/(\w+))?\1/g, (_, __, part = 'index') => `'${protocol}/${part}.js'`)
+    .replace(/(['"]\.[\w./-]+)\.ts(['"])/g, '$1.js$2');
+  writeFileSync(file, text);
+}

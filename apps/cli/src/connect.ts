@@ -1,0 +1,57 @@
+import { connect, type HubClient, type OverviewEntry } from '@acphub/client';
+import { CliError, ExitCode } from './exit-codes.ts';
+import { addressOf, type Target } from './locate.ts';
+
+/** How long a command waits for a hub that went away. */
+const PATIENCE_MS = 10_000;
+
+export interface CommonOptions extends Target {
+  json?: boolean;
+}
+
+/** Runs `work` with a client. It rides out a restart of the hub, and unless `patient` gives up if none comes. */
+export async function withClient<Result>(
+  target: Target,
+  work: (client: HubClient) => Promise<Result>,
+  { patient = false, start = true } = {},
+): Promise<Result> {
+  let mayStart = start;
+  const client = await connect({ address: addressOf(target, () => mayStart) });
+  mayStart = false;
+
+  let timer: NodeJS.Timeout | undefined;
+  const lost = new Promise<never>((_, reject) => {
+    client.status.subscribe(({ state, error }) => {
+      if (state === 'closed') reject(error);
+      if (state === 'connecting' && !patient) timer ??= setTimeout(reject, PATIENCE_MS, error);
+      if (state === 'connecting') return;
+      clearTimeout(timer);
+      timer = undefined;
+    });
+  });
+  try {
+    return await Promise.race([work(client), lost]);
+  } finally {
+    client.close();
+  }
+}
+
+/** The session that a person means by an id, a name or the start of an id. */
+export async function resolveSession(client: HubClient, reference: string): Promise<string> {
+  // A session that was never prompted nor named is in no list.
+  if (/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(reference)) return reference;
+  const { sessions } = await client.request('_acphub/sessions', { matching: reference });
+  const named = sessions.filter(({ name }) => name === reference);
+  const [match, ...others] = named.length > 0 ? named : sessions;
+  if (!match)
+    throw new CliError(
+      ExitCode.notFound,
+      `No session is named "${reference}" or has an id that starts so. See \`acphub ls\`.`,
+    );
+  if (others.length === 0) return match.id;
+  const describe = ({ id, name }: OverviewEntry) => `\n  ${id}  ${name}`;
+  throw new CliError(
+    ExitCode.usage,
+    `"${reference}" fits several sessions. Use one of these ids:${[match, ...others].slice(0, 10).map(describe).join('')}`,
+  );
+}

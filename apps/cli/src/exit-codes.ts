@@ -1,0 +1,37 @@
+import { ErrorCode, HubError } from '@acphub/client';
+
+/** Scripts rely on these: docs/cli.md lists them, and they do not change. */
+export const ExitCode = {
+  ok: 0,
+  failed: 1,
+  usage: 2,
+  notFound: 3,
+  unavailable: 4,
+  forbidden: 5,
+  conflict: 6,
+  alreadyRunning: 7,
+  timedOut: 124,
+  cancelled: 130,
+} as const;
+
+export class CliError extends Error {
+  readonly exitCode: number;
+
+  constructor(exitCode: number, message: string) {
+    super(message);
+    this.exitCode = exitCode;
+  }
+}
+
+const BY_ERROR_CODE = new Map<number, number>([
+  [ErrorCode.invalidParams, ExitCode.usage],
+  [ErrorCode.notFound, ExitCode.notFound],
+  [ErrorCode.unavailable, ExitCode.unavailable],
+  [ErrorCode.forbidden, ExitCode.forbidden],
+  [ErrorCode.conflict, ExitCode.conflict],
+]);
+
+export function exitCodeOf(error: unknown): number {
+  if (error instanceof CliError) return error.exitCode;
+  return (error instanceof HubError && BY_ERROR_CODE.get(error.code)) || ExitCode.failed;
+}

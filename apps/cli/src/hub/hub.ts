@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { resolveProfiles } from '@acphub/agents';
+import { type GatewayOptions, startGateway } from '@acphub/gateway';
+import { LocalHost } from '@acphub/session';
+import { acquireLock, openStore } from '@acphub/store';
+import { CliError, ExitCode } from '../exit-codes.ts';
+import { home, inHome, ownerToken, readAddress, writeAddress } from '../home.ts';
+import { builtFile, version } from '../installation.ts';
+import { configReader, profileOverrides } from './config.ts';
+import { openLog } from './log.ts';
+import { startWatchdog } from './watchdog.ts';
+
+export const DEFAULT_PORT = 7420;
+
+export interface HubOptions {
+  host?: string;
+  port?: number;
+  /** Started by another command, which finds it wherever it listens. */
+  background?: boolean;
+}
+
+function lockHome(): () => void {
+  const unlock = inHome(() => acquireLock(home.lock));
+  if (unlock) return unlock;
+  const other = readAddress();
+  const where = other ? ` at ${other.url} (pid ${other.pid})` : '';
+  throw new CliError(
+    ExitCode.alreadyRunning,
+    `A hub is already running for ${home.folder}${where}. Use it, or stop it with \`acphub stop\`.`,
+  );
+}
+
+async function listen(options: GatewayOptions, anyPortWillDo: boolean) {
+  const { host, port } = options.listen;
+  try {
+    return await startGateway(options);
+  } catch (error) {
+    const { code, syscall } = error as NodeJS.ErrnoException;
+    if (code === 'EADDRINUSE' && anyPortWillDo) return startGateway({ ...options, listen: { host, port: 0 } });
+    if (code === 'EADDRINUSE')
+      throw new Error(`Port ${port} is taken by another program. Choose another with --port, or --port 0 for any.`);
+    if (syscall)
+      throw new Error(`The hub cannot listen on ${host}:${port} (${code}). Choose another --host or --port.`);
+    throw error;
+  }
+}
+
+/** Wires the packages together into a running hub. */
+export async function startHub(options: HubOptions) {
+  const config = configReader(home.config);
+  const { host: configuredHost, port: configuredPort, publicUrl } = config();
+  const port = options.port ?? configuredPort;
+  const token = ownerToken();
+  const unlock = lockHome();
+  const log = inHome(openLog);
+  const store = inHome(() => openStore(home.database));
+  const { journal, directory } = store;
+
+  const hubId = randomUUID();
+  const host = new LocalHost({
+    journal,
+    directory,
+    log,
+    hubId,
+    privatePaths: [home.token, home.config, ...['', '-wal', '-shm'].map((suffix) => home.database + suffix)],
+    settings() {
+      const { defaultAgent, timeouts } = config();
+      return {
+        defaultAgent,
+        timeouts,
+        profiles: resolveProfiles(profileOverrides(config()), builtFile('demo-agent.js')),
+      };
+    },
+  });
+
+  let stop = () => {};
+  const stopping = new Promise<void>((resolve) => {
+    stop = () => resolve();
+  });
+  const gateway = await listen(
+    {
+      journal,
+      directory,
+      host,
+      log,
+      version,
+      stop,
+      listen: { host: options.host ?? configuredHost, port: port ?? DEFAULT_PORT },
+      publicUrl: publicUrl && new URL(publicUrl).origin,
+      owner: { name: process.env.USER ?? userInfo().username, token },
+      webhook: () => config().webhook,
+    },
+    options.background === true && port === undefined,
+  );
+  const dismissWatchdog = startWatchdog(hubId);
+  await host.recover();
+  writeAddress({ pid: process.pid, url: gateway.url, publicUrl: publicUrl ?? gateway.url });
+  log.info({ version, url: gateway.url }, 'the hub is running');
+
+  const stopped = stopping.then(async () => {
+    rmSync(home.address, { force: true });
+    await host.close();
+    dismissWatchdog();
+    // Clients take the close of their connections to mean that the home and the port are free.
+    await gateway.close(() => {
+      store.close();
+      unlock();
+    });
+    log.info({}, 'the hub has stopped');
+  });
+  return { url: gateway.url, stop, stopped };
+}

@@ -1,0 +1,5 @@
+// Runs once a hub has died without stopping its agents, and ends them.
+import { endLineage } from '@acphub/agents/process-tree';
+
+const hubId = process.argv[2];
+if (hubId) await endLineage(`${hubId}/`);

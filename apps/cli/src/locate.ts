@@ -1,0 +1,109 @@
+import { once } from 'node:events';
+import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
+import { createConnection } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Address, ErrorCode, HubError } from '@acphub/client';
+import { CliError, ExitCode } from './exit-codes.ts';
+import { type HubAddress, home, inHome, ownerToken, readAddress } from './home.ts';
+import { builtFile } from './installation.ts';
+
+const START_DEADLINE_MS = 30_000;
+const POLL_MS = 10;
+
+export interface Target {
+  /** Another hub than this home's. */
+  url?: string;
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** This home's hub, if it is up. A crash leaves the address behind, and the token must not go to whoever has the port now. */
+export async function runningHub(): Promise<HubAddress | undefined> {
+  const address = readAddress();
+  if (!address || !isAlive(address.pid)) return undefined;
+  const { hostname, port } = new URL(address.url);
+  const socket = createConnection(Number(port), hostname.replace(/^\[|\]$/g, ''));
+  const listening = await once(socket, 'connect').catch(() => undefined);
+  socket.destroy();
+  return listening && address;
+}
+
+/** Starts a hub that outlives this command. Resolves if it exits, to why. */
+async function spawnHub(): Promise<{ code: number | null; message: string }> {
+  const { spawn } = await import('node:child_process');
+  const errors = join(home.logs, 'stderr.log');
+  const stderr = inHome(() => openSync(errors, 'a', 0o600));
+  const offset = fstatSync(stderr).size;
+  // Started by an agent, the hub would otherwise be ended with that agent's processes.
+  const env = { ...process.env, ACPHUB_HOME: home.folder, ACPHUB_LINEAGE: undefined };
+  const args = [builtFile('acphub.js'), 'serve', '--background'];
+  const hub = spawn(process.execPath, args, {
+    cwd: home.folder,
+    env,
+    detached: true,
+    stdio: ['ignore', 'ignore', stderr],
+  });
+  closeSync(stderr);
+  hub.unref();
+  const [code] = await once(hub, 'exit');
+  const said = readFileSync(errors)
+    .subarray(offset)
+    .toString()
+    .trim()
+    .split(/^acphub: /m)
+    .at(-1);
+  return { code, message: said || `The hub exited as it started. See ${home.logs}.` };
+}
+
+export async function ensureHub(): Promise<HubAddress> {
+  let nextAttemptAt = 0;
+  let failure: string | undefined;
+  for (const deadline = Date.now() + START_DEADLINE_MS; Date.now() < deadline && !failure; await sleep(POLL_MS)) {
+    const address = await runningHub();
+    if (address) return address;
+    if (Date.now() < nextAttemptAt) continue;
+    nextAttemptAt = Number.POSITIVE_INFINITY;
+    spawnHub().then(
+      ({ code, message }) => {
+        // A hub that found the home taken lost a race: to one that is starting, or to one that is just stopping.
+        if (code === ExitCode.alreadyRunning) nextAttemptAt = Date.now() + 1000;
+        else failure = message;
+      },
+      (error) => {
+        failure = error.message;
+      },
+    );
+  }
+  throw new HubError(ErrorCode.unavailable, failure ?? `The hub did not start in time. See ${home.logs}.`);
+}
+
+export const remoteUrl = ({ url }: Target): string | undefined => url ?? (process.env.ACPHUB_URL || undefined);
+
+function remoteAddress(url: string): Address {
+  if (!URL.canParse(url) || !/^(http|ws)s?:$/.test(new URL(url).protocol)) {
+    throw new CliError(ExitCode.usage, `"${url}" is not a hub's address. Give one such as https://hub.example.com.`);
+  }
+  // The owner's token of this home is never sent to another hub.
+  const token = process.env.ACPHUB_TOKEN?.trim();
+  if (!token) throw new CliError(ExitCode.usage, 'Another hub needs its own token. Put it in ACPHUB_TOKEN.');
+  return { url, token };
+}
+
+/** How to find the hub before each attempt to connect. This home's hub is started if `mayStart` says so. */
+export function addressOf(target: Target, mayStart: () => boolean): () => Promise<Address> {
+  const url = remoteUrl(target);
+  const remote = url && remoteAddress(url);
+  return async () => {
+    if (remote) return remote;
+    const hub = mayStart() ? await ensureHub() : await runningHub();
+    if (!hub) throw new HubError(ErrorCode.unavailable, 'The hub is not running. Start it with `acphub serve`.');
+    return { url: hub.url, token: ownerToken() };
+  };
+}

@@ -1,0 +1,19 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { ExitCode, exitCodeOf } from './exit-codes.ts';
+import { createProgram } from './program.ts';
+import { reportError } from './terminal/output.ts';
+
+// `acphub log | head` is no error.
+process.stdout.on('error', () => process.exit(ExitCode.ok));
+process.stderr.on('error', () => {});
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? ExitCode.ok : ExitCode.usage;
+  else {
+    reportError(error, process.argv.includes('--json'));
+    process.exitCode = exitCodeOf(error);
+  }
+}

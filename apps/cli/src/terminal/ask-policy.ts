@@ -1,0 +1,40 @@
+import { type Ask, askTitle, ErrorCode, hasCode, messageOf, plainAnswer, type Session } from '@acphub/client';
+import { askPerson } from './asks.ts';
+import { oneLine, warn } from './output.ts';
+
+export type AskPolicy = 'ask' | 'reject' | 'allow' | 'wait';
+
+async function decide(session: Session, ask: Ask, policy: AskPolicy | undefined, signal: AbortSignal) {
+  const title = oneLine(askTitle(ask));
+  if (policy === 'ask') return session.answer(ask.id, await askPerson(ask, signal));
+  if (policy === 'wait') return warn(`Waiting for an answer from another client: ${title}`);
+
+  const allowed = policy === 'allow' ? plainAnswer(ask, 'allow') : undefined;
+  const answer = allowed ?? plainAnswer(ask, 'reject');
+  const why = policy ? '' : ' There is no terminal to ask at; use --on-ask allow or --on-ask wait.';
+  warn(allowed ? `Allowed: ${title}` : `Rejected: ${title}.${why}`);
+  // With no way to say no just this once, stopping is the one answer that grants and forbids nothing.
+  return answer ? session.answer(ask.id, answer) : session.cancel();
+}
+
+/** Deals with the session's asks one at a time, while `applies` is true. Returns a function that stops doing so. */
+export function handleAsks(session: Session, chosen: AskPolicy | undefined, applies: () => boolean): () => void {
+  const policy = chosen ?? (process.stdin.isTTY && process.stderr.isTTY ? 'ask' : undefined);
+  let current: { id: string; settled: AbortController } | undefined;
+
+  const unsubscribe = session.view.subscribe(({ state: { asks } }) => {
+    if (asks.some(({ id }) => id === current?.id)) return;
+    current?.settled.abort();
+    const [ask] = applies() ? asks : [];
+    current = ask && { id: ask.id, settled: new AbortController() };
+    if (!ask || !current) return;
+    decide(session, ask, policy, current.settled.signal).catch((error) => {
+      if (error.name === 'AbortError' || hasCode(error, ErrorCode.conflict)) return;
+      warn(`The request is still open: ${oneLine(messageOf(error))}`);
+    });
+  });
+  return () => {
+    unsubscribe();
+    current?.settled.abort();
+  };
+}

@@ -1,0 +1,57 @@
+import stringWidth from 'string-width';
+import { oneLine, painter } from './output.ts';
+
+type Style = Parameters<ReturnType<typeof painter>>[0];
+
+export interface Column<Row> {
+  heading: string;
+  text(row: Row): string;
+  style?(row: Row): Style | undefined;
+  /** Gives up room when the terminal is narrow. */
+  flexible?: boolean;
+}
+
+const GAP = 2;
+const MIN_FLEXIBLE = 8;
+
+export function truncate(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  let kept = '';
+  for (const character of text) {
+    if (stringWidth(kept + character) >= width) break;
+    kept += character;
+  }
+  return `${kept}…`;
+}
+
+export function table<Row>(rows: Row[], columns: Column<Row>[]): string[] {
+  const paint = painter(process.stdout);
+  const cells = [
+    columns.map(({ heading }) => heading),
+    ...rows.map((row) => columns.map(({ text }) => oneLine(text(row)))),
+  ];
+  const widths = columns.map((_, index) =>
+    cells.reduce((widest, line) => Math.max(widest, stringWidth(line[index] ?? '')), 0),
+  );
+
+  const room = process.stdout.isTTY ? process.stdout.columns : Number.POSITIVE_INFINITY;
+  for (let excess = widths.reduce((sum, width) => sum + width + GAP, -GAP) - room; excess > 0; excess--) {
+    const slack = widths.map((width, index) => (columns[index]?.flexible ? width : 0));
+    const widest = Math.max(...slack);
+    if (widest <= MIN_FLEXIBLE) break;
+    widths[slack.indexOf(widest)] = widest - 1;
+  }
+
+  return cells.map((line, at) =>
+    line
+      .map((cell, index) => {
+        const width = widths[index] ?? 0;
+        const text = truncate(cell, width);
+        const row = rows[at - 1];
+        const style = row === undefined ? 'dim' : columns[index]?.style?.(row);
+        return (style && text ? paint(style, text) : text) + ' '.repeat(Math.max(0, width - stringWidth(text)) + GAP);
+      })
+      .join('')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,98 @@
+import { type acp, isCall, isTextChunk, type SessionEvent, type SessionState } from '@acphub/client';
+import { checklistLine, progressOf } from './checklist.ts';
+import { oneLine, painter, plain, warn } from './output.ts';
+
+const paint = painter(process.stderr);
+
+/** Shows a turn as it runs: the agent's reply on stdout, and its progress on stderr. */
+export class TurnPrinter {
+  readonly #write: (text: string) => void;
+  /** On a terminal the reply streams. Elsewhere a message waits until it is whole, because an agent may take it back. */
+  readonly #streams: boolean;
+  readonly #checklists = new Map<string | undefined, string[]>();
+  readonly #titles = new Map<string, string>();
+  #message?: { id?: string | null; held: string; endsLine: boolean };
+  #messages = 0;
+
+  constructor(write: (text: string) => void, streams: boolean) {
+    this.#write = write;
+    this.#streams = streams;
+  }
+
+  show(event: SessionEvent, state: SessionState): void {
+    if (isTextChunk(event)) {
+      if (event.update.sessionUpdate === 'agent_message_chunk' && !event.sub)
+        this.#say(event.update.messageId, event.update.content.text);
+    } else if (event.type === 'proposal' && event.status === 'completed') this.#say(event.planId, event.content);
+    else if (event.type === 'message_retracted' && this.#message?.id === event.messageId) this.#retract();
+    else if (event.type === 'ask_opened') this.finish();
+    else if (event.type === 'context_lost')
+      this.#progress(paint('yellow', `The agent lost its context. ${oneLine(event.reason)}`));
+    else if (event.type === 'update') {
+      const who = state.subagents.find(({ id }) => id === event.sub)?.title;
+      const prefix = who ? paint('dim', `${oneLine(who)} › `) : '';
+      const { update } = event;
+      if (update.sessionUpdate === 'plan') this.#showChecklist(event.sub, prefix, update.entries);
+      else if (update.sessionUpdate === 'notice') {
+        this.#progress(paint('yellow', oneLine([update.title, update.description].filter(Boolean).join(': '))));
+      } else if (isCall(event)) this.#showCall(prefix, event.update);
+    }
+  }
+
+  /** Ends the message that is being shown. */
+  finish(): void {
+    const message = this.#message;
+    this.#message = undefined;
+    if (message) this.#write(message.held + (message.endsLine ? '' : '\n'));
+  }
+
+  #say(id: string | null | undefined, raw: string): void {
+    const text = plain(raw);
+    if (!text) return;
+    if (!this.#message || this.#message.id !== id) {
+      this.finish();
+      this.#message = { id, held: this.#messages++ > 0 ? '\n' : '', endsLine: true };
+    }
+    this.#message.held += text;
+    this.#message.endsLine = text.endsWith('\n');
+    if (!this.#streams) return;
+    this.#write(this.#message.held);
+    this.#message.held = '';
+  }
+
+  #retract(): void {
+    if (this.#streams) return this.finish();
+    this.#message = undefined;
+    this.#messages--;
+  }
+
+  #progress(line: string): void {
+    // On a terminal the two streams share a cursor.
+    if (this.#streams) this.finish();
+    warn(line);
+  }
+
+  #showCall(
+    prefix: string,
+    { sessionUpdate, toolCallId, title, status }: acp.ToolCallUpdate & { sessionUpdate: string },
+  ): void {
+    if (title) this.#titles.set(toolCallId, oneLine(title));
+    const line = this.#titles.get(toolCallId);
+    if (line === undefined) return;
+    if (sessionUpdate === 'tool_call') this.finish();
+    if (status === 'failed') this.#progress(`${prefix}${paint('red', `✗ ${line}`)}`);
+    else if (sessionUpdate === 'tool_call') this.#progress(`${prefix}${paint('dim', `• ${line}`)}`);
+    if (status === 'failed' || status === 'completed') this.#titles.delete(toolCallId);
+  }
+
+  /** Only the lines that changed, so that a long list does not scroll the rest away. */
+  #showChecklist(sub: string | undefined, prefix: string, entries: acp.PlanEntry[]): void {
+    const before = new Set(this.#checklists.get(sub));
+    this.#checklists.set(sub, entries.map(checklistLine));
+    for (const entry of entries) {
+      const line = checklistLine(entry);
+      const style = entry.status === 'completed' ? 'green' : entry.status === 'in_progress' ? 'cyan' : 'reset';
+      if (!before.has(line)) this.#progress(`${prefix}${paint('dim', progressOf(entries))} ${paint(style, line)}`);
+    }
+  }
+}

@@ -1,0 +1,102 @@
+// Starts the hubs that are compared, each with the flood agent and an environment of its own.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { acphub, pathWithAgents } from '../kit/binaries.mjs';
+import { connectWebSocket } from './load-client.mjs';
+
+const here = (file) => join(import.meta.dirname, file);
+export const FLOOD_AGENT = [process.execPath, here('flood-agent.mjs')];
+
+const running = new Set();
+const scratch = mkdtempSync(join(tmpdir(), 'acphub-bench-'));
+process.on('exit', () => {
+  for (const child of running) child.kill();
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+
+/** A scratch folder, and the whole environment for whatever runs in it. */
+export function newPlace(config = {}) {
+  const root = mkdtempSync(join(scratch, 'place-'));
+  const [home, cwd] = [join(root, 'acphub'), join(root, 'project')];
+  for (const folder of [home, cwd]) mkdirSync(folder);
+  const [command, ...args] = FLOOD_AGENT;
+  writeFileSync(
+    join(home, 'config.json'),
+    JSON.stringify({ defaultAgent: 'flood', agents: { flood: { driver: 'acp', command, args } }, ...config }),
+  );
+  return { root, home, cwd, env: { PATH: pathWithAgents(join(root, 'bin')), HOME: root, ACPHUB_HOME: home } };
+}
+
+/** A Node program whose CPU time and memory can be read. */
+export function spawnMeasured(args, { env, cwd }) {
+  const profile = process.env.BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.BENCH_PROFILE}`] : [];
+  const child = spawn(process.execPath, [...profile, '--import', here('probe.mjs'), ...args], {
+    env,
+    cwd,
+    stdio: ['pipe', 'pipe', 'ignore', 'ipc'],
+  });
+  const exited = once(child, 'exit').then(() => running.delete(child));
+  running.add(child);
+  const usage = async () => {
+    child.send('usage');
+    return (await once(child, 'message'))[0];
+  };
+  return {
+    child,
+    usage,
+    /** The usage once the process has gone quiet, so that work which it put off is counted. */
+    async usageAtRest() {
+      for (let last = await usage(), looks = 0; ; looks++) {
+        await sleep(50);
+        const now = await usage();
+        if (now.cpuMicros - last.cpuMicros < 1500 || looks > 600) return last;
+        last = now;
+      }
+    },
+    async stop() {
+      child.kill();
+      await exited;
+    },
+  };
+}
+
+async function startServer(name, args, place, headers = () => ({})) {
+  const server = spawnMeasured(args, place);
+  const [line] = await once(createInterface({ input: server.child.stdout }), 'line');
+  const { acp, url } = JSON.parse(line);
+  return {
+    ...server,
+    name,
+    place,
+    url,
+    async connect(clientCapabilities = {}) {
+      const client = await connectWebSocket(acp, headers());
+      await client.request('initialize', { protocolVersion: 1, clientCapabilities });
+      return client;
+    },
+  };
+}
+
+export const tokenOf = ({ home }) => readFileSync(join(home, 'token'), 'utf8').trim();
+
+export const startAcphub = (place = newPlace(), args = []) =>
+  startServer('acphub', [acphub, 'serve', '--port', '0', '--json', ...args], place, () => ({
+    authorization: `Bearer ${tokenOf(place)}`,
+  }));
+
+export const startBaseline = () => startServer('baseline', [here('sdk-hub.mjs'), ...FLOOD_AGENT], newPlace());
+
+/** Runs `work` with these hubs, and stops them afterwards. */
+export async function withHubs(starters, work) {
+  const hubs = await Promise.all(starters.map((start) => start()));
+  try {
+    return await work(hubs);
+  } finally {
+    await Promise.all(hubs.map((hub) => hub.stop()));
+  }
+}

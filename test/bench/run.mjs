@@ -1,0 +1,59 @@
+// usage: npm run bench -- [--quick] [SECTION...]
+// --quick shrinks every load, to check that the benchmark runs. Its figures mean nothing.
+import { availableParallelism, cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { fanOut } from './sections/fan-out.mjs';
+
+const SECTIONS = { 'fan-out': fanOut };
+
+const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
+const unknown = positionals.find((name) => !SECTIONS[name]);
+if (unknown) throw new Error(`There is no section "${unknown}". Choose from: ${Object.keys(SECTIONS).join(', ')}.`);
+
+const figure = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
+const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+const verdict = (met) => (met ? 'met' : '**missed**');
+
+const report = {
+  /** acphub's figure should be `target` times smaller than the other. */
+  less: (work, ours, other, target) =>
+    row(
+      work,
+      figure(ours),
+      figure(other),
+      `${figure(other / ours)}× less`,
+      target ? `${target}×: ${verdict(other / ours >= target)}` : '',
+    ),
+  more: (work, ours, other, target) =>
+    row(
+      work,
+      figure(ours),
+      figure(other),
+      `${figure(ours / other)}×`,
+      target ? `${target}×: ${verdict(ours / other >= target)}` : '',
+    ),
+  /** acphub's figure should be at most `limit` times the other. */
+  within: (work, ours, other, limit) =>
+    row(
+      work,
+      figure(ours),
+      figure(other),
+      `${figure(ours / other)}×`,
+      limit ? `≤ ${limit}×: ${verdict(ours / other <= limit)}` : '',
+    ),
+  under: (work, ours, limit) =>
+    row(work, figure(ours), '', '', limit === undefined ? '' : `≤ ${limit}: ${verdict(ours <= limit)}`),
+};
+
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0].model}, ${process.platform}, Node ${process.versions.node}`,
+);
+for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS)) {
+  console.log(`\n### ${name}\n\n| Work | acphub | Beside | Ratio | Target |\n|---|--:|--:|--:|---|`);
+  await SECTIONS[name]({
+    report,
+    rounds: values.quick ? 1 : 5,
+    scale: (size) => (values.quick ? Math.ceil(size / 50) : size),
+  });
+}
+process.exit();

@@ -1,0 +1,140 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { connect } from '@acphub/client';
+import { execa } from 'execa';
+import { expect, onTestFinished } from 'vitest';
+import { connectAcp } from './acp-client.ts';
+import { acphub, pathWithAgents } from './binaries.mjs';
+import { startPuppets } from './puppets.ts';
+import { scratchFolder } from './scratch.ts';
+
+/** The built hub in a scratch home, with an environment that holds nothing of the machine's. */
+export class TestHub {
+  root = scratchFolder();
+  home = join(this.root, 'acphub');
+  userHome = join(this.root, 'user');
+  cwd = join(this.root, 'project');
+  env = {
+    PATH: pathWithAgents(join(this.root, 'bin')),
+    HOME: this.userHome,
+    ACPHUB_HOME: this.home,
+    USER: 'owner',
+    DEMO_PACE_MS: '0',
+  };
+  process;
+  url;
+
+  constructor() {
+    for (const folder of [this.home, this.userHome, this.cwd]) mkdirSync(folder);
+    onTestFinished(async () => {
+      if (this.process) await this.kill('SIGTERM');
+      // A command may have started a hub of its own.
+      if (existsSync(join(this.home, 'hub.json'))) await this.cli(['stop']);
+    });
+  }
+
+  get token() {
+    return readFileSync(join(this.home, 'token'), 'utf8').trim();
+  }
+
+  get acp() {
+    return `${this.url.replace(/^http/, 'ws')}/acp`;
+  }
+
+  get log() {
+    return readFileSync(join(this.home, 'logs/hub.log'), 'utf8');
+  }
+
+  configure(config) {
+    writeFileSync(join(this.home, 'config.json'), JSON.stringify(config));
+  }
+
+  cli(args, options = {}) {
+    const env = { ...this.env, ...options.env };
+    return execa(process.execPath, [acphub, ...args], {
+      cwd: this.cwd,
+      extendEnv: false,
+      reject: false,
+      stdin: 'ignore',
+      ...options,
+      env,
+    });
+  }
+
+  async json(args) {
+    const { stdout, stderr, exitCode } = await this.cli([...args, '--json']);
+    expect(exitCode, stderr).toBe(0);
+    return JSON.parse(stdout);
+  }
+
+  async start(args = ['--port', '0']) {
+    this.process = this.cli(['serve', '--json', ...args]);
+    for await (const line of createInterface({ input: this.process.stdout })) {
+      this.url = JSON.parse(line).url;
+      return this;
+    }
+    throw new Error(`The hub did not start: ${(await this.process).stderr}`);
+  }
+
+  async kill(signal) {
+    const hub = this.process;
+    this.process = undefined;
+    hub.kill(signal);
+    await hub;
+  }
+
+  /** On the same port, unless told otherwise. */
+  async restart(signal = 'SIGTERM', port = new URL(this.url).port) {
+    await this.kill(signal);
+    await this.start(['--port', port]);
+  }
+
+  /** The official SDK's client. */
+  connect(options = {}) {
+    return connectAcp({ url: this.acp, token: this.token, cwd: this.cwd, ...options });
+  }
+
+  /** acphub's own client. */
+  async client(options = {}) {
+    const client = await connect({
+      address: () => ({ url: this.url, token: options.token ?? this.token }),
+      ...options,
+    });
+    onTestFinished(() => client.close());
+    return client;
+  }
+
+  /** Resolves once the overview shows the session in this way. */
+  async shows(sessionId, condition) {
+    const client = await this.client();
+    const find = (sessions) => sessions?.find((session) => session.id === sessionId && condition(session));
+    const sessions = await client.overview().until(find);
+    client.close();
+    return find(sessions);
+  }
+
+  async invite(role, sessionId, extra = {}) {
+    const client = await this.client();
+    const invited = await client.request('_acphub/invitations/create', { name: role, role, sessionId, ...extra });
+    client.close();
+    return invited;
+  }
+}
+
+/** A hub whose default agent is a puppet that the test plays. It is not started yet. */
+export async function puppetHub({ config, ...script } = {}) {
+  const hub = new TestHub();
+  const puppets = await startPuppets(hub.root, script);
+  hub.configure({ defaultAgent: 'puppet', ...config, agents: { puppet: puppets.profile, ...config?.agents } });
+  return { hub, puppets };
+}
+
+/** A running hub with one session, its puppet, and the client that made it. */
+export async function puppetSession({ capabilities, ...options } = {}) {
+  const { hub, puppets } = await puppetHub(options);
+  await hub.start();
+  const a = await hub.connect({ capabilities });
+  const id = await a.create();
+  return { hub, puppets, a, id, agent: await puppets.next() };
+}
