@@ -1,7 +1,8 @@
 // Bundles the command, its helper programs and the client library into the root's dist/.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 
 const root = join(import.meta.dirname, '../..');
@@ -41,6 +42,12 @@ await build({
 });
 
 await build({ ...common, entryPoints: { 'client.browser': 'packages/client/src/index.ts' }, platform: 'browser' });
+
+const dashboard = join(dist, 'dashboard');
+cpSync(join(root, 'apps/dashboard/dist'), dashboard, { recursive: true });
+for (const name of readdirSync(dashboard, { recursive: true }).filter((name) => /\.(js|css)$/.test(name))) {
+  writeFileSync(join(dashboard, `${name}.gz`), gzipSync(readFileSync(join(dashboard, name)), { level: 9 }));
+}
 
 // The workspaces are not installed with the package, so the declarations name each other by path.
 const types = join(dist, 'types');

@@ -2,9 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { initialState, isCall, isTextChunk, Transcript } from '@acphub/protocol';
-import { initialTransition } from 'xstate';
 import { Ledger } from '../../packages/session/src/ledger.ts';
-import { planMachine } from '../../packages/session/src/plan-machine.ts';
+import { startPlan } from '../../packages/session/src/plan-machine.ts';
 
 const folder = join(import.meta.dirname, '../recordings');
 
@@ -17,7 +16,7 @@ export const readRecording = (agent, name) =>
     .map((line) => JSON.parse(line));
 
 export const newLedger = (state = initialState) =>
-  new Ledger({ agentName: 'agent', state, plan: initialTransition(planMachine, state)[0], waiting: [] });
+  new Ledger({ agentName: 'agent', state, plan: startPlan(state), waiting: [] });
 
 export const lines = (entries) => entries.map(({ status, content }) => `${status} ${content}`);
 

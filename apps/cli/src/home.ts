@@ -14,6 +14,8 @@ export const home = {
   lock: join(folder, 'hub.lock'),
   /** Says where the running hub is. */
   address: join(folder, 'hub.json'),
+  /** A page that sends a browser on to the dashboard, signed in. */
+  signIn: join(folder, 'sign-in.html'),
   logs: join(folder, 'logs'),
 };
 
@@ -60,8 +62,6 @@ export function ownerToken(): string {
 export interface HubAddress {
   pid: number;
   url: string;
-  /** Where people open the dashboard. */
-  publicUrl: string;
 }
 
 export const writeAddress = (address: HubAddress) =>

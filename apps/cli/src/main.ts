@@ -9,7 +9,7 @@ process.stdout.on('error', () => process.exit(ExitCode.ok));
 process.stderr.on('error', () => {});
 
 try {
-  await createProgram().parseAsync();
+  await createProgram().parseAsync(process.argv.length > 2 ? process.argv : [...process.argv, 'open']);
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? ExitCode.ok : ExitCode.usage;
   else {

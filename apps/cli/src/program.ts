@@ -64,6 +64,11 @@ export function createProgram(): Command {
   command('serve', 'Run the hub in the foreground')
     .option('--host <host>', 'the address to listen on (default: 127.0.0.1)')
     .option('--port <port>', 'the port, or 0 for any free one (default: 7420)', port)
+    .option('--public-url <url>', 'the address that people use, for links')
+    .option('--tls-cert <file>', 'a PEM certificate')
+    .option('--tls-key <file>', "the certificate's key")
+    .option('--behind-proxy', 'a proxy provides TLS, so listening beyond loopback is safe')
+    .option('--open', 'open the dashboard')
     .addOption(new Option('--background').hideHelp())
     .action(async (options) => (await import('./commands/serve.ts')).serve(options));
 
@@ -74,6 +79,11 @@ export function createProgram(): Command {
   command('token', "Print the owner's token").action(async (options) =>
     (await import('./commands/token.ts')).token(options),
   );
+
+  program
+    .command('open')
+    .description('Open the dashboard, which is also what plain `acphub` does')
+    .action(async () => (await import('./commands/open.ts')).open());
 
   return program;
 }

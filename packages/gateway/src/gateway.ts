@@ -1,6 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, STATUS_CODES } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { CLOSE_UNAUTHORIZED, SUBPROTOCOL } from '@acphub/protocol';
@@ -9,6 +8,7 @@ import { foreignness, identify, type Owner, tokenIn } from './access.ts';
 import { Connection } from './connection.ts';
 import { Feeds } from './feed.ts';
 import { httpListener } from './http.ts';
+import { type Listen, openListeners } from './listeners.ts';
 import { createDispatcher } from './methods/dispatch.ts';
 import { startNotifier, type Webhook } from './notifier.ts';
 import { Presence } from './presence.ts';
@@ -22,7 +22,8 @@ const CLOSE_GRACE_MS = 500;
 const BAD_TOKEN = 'The token is missing, wrong, expired or revoked. The owner gets theirs from `acphub token`.';
 
 export interface GatewayOptions extends Omit<Services, 'feeds' | 'url'> {
-  listen: { host: string; port: number };
+  listen: Listen;
+  dashboard?: string;
   /** The address that people use, when it is not the one that the hub listens on. */
   publicUrl?: string;
   owner: Owner;
@@ -31,24 +32,16 @@ export interface GatewayOptions extends Omit<Services, 'feeds' | 'url'> {
 }
 
 export interface Gateway {
-  /** Where this machine reaches the hub. */
   url: string;
+  localUrl: string;
   /** `last` runs once nothing more is accepted, just before the clients are told. */
   close(last?: () => void): Promise<void>;
 }
 
-function localUrl({ address, port }: AddressInfo): string {
-  const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
-  return `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
-}
-
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { listen, publicUrl, owner, webhook, heartbeatMs = HEARTBEAT_MS, ...edges } = options;
+  const { listen, dashboard, publicUrl, owner, webhook, heartbeatMs = HEARTBEAT_MS, ...edges } = options;
   const { journal, directory, log } = edges;
-  const server = createServer();
-  await once(server.listen(listen.port, listen.host), 'listening');
-
-  const url = localUrl(server.address() as AddressInfo);
+  const { servers, url, localUrl } = await openListeners(listen);
   const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url };
   const presence = new Presence(directory, log);
   const connections = new Set<Connection>();
@@ -99,14 +92,16 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     });
   }
 
-  server.on('request', httpListener({ screen }));
-  server.on('upgrade', (request, socket, head) => {
-    socket.on('error', () => {});
-    upgrade(request, socket, head).catch((err) => {
-      log.warn({ err }, 'could not accept a connection');
-      socket.destroy();
+  const onRequest = httpListener({ screen, dashboard });
+  for (const server of servers) {
+    server.on('request', onRequest).on('upgrade', (request, socket, head) => {
+      socket.on('error', () => {});
+      upgrade(request, socket, head).catch((err) => {
+        log.warn({ err }, 'could not accept a connection');
+        socket.destroy();
+      });
     });
-  });
+  }
 
   const unwatch = directory.watch((change) => {
     if (change.type === 'session_removed') for (const connection of connections) connection.sessionRemoved(change.id);
@@ -122,14 +117,15 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 
   return {
     url,
+    localUrl,
     async close(last) {
       // The responses to interrupted prompts are still on their way out.
       await nextTick();
       clearInterval(heartbeat);
       unwatch();
       stopNotifier();
-      const closed = once(server.close(), 'close');
-      server.closeAllConnections();
+      const closed = Promise.all(servers.map((server) => once(server.close(), 'close')));
+      for (const server of servers) server.closeAllConnections();
       last?.();
       for (const connection of connections) connection.close(CLOSE_GOING_AWAY, 'The hub is stopping.');
       const impatience = setTimeout(() => {

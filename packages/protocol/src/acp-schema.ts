@@ -16,6 +16,8 @@ function validator(definition: Definition): ValidateFunction {
       validateFormats: false,
       meta: false,
       inlineRefs: false,
+      discriminator: true,
+      messages: false,
     });
     if (!ajv.schemas.acp) ajv.addSchema({ $defs: schema.$defs }, 'acp');
     validate = ajv.compile({ $ref: `acp#/$defs/${definition}` });

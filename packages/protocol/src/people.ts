@@ -32,3 +32,5 @@ export const TOKEN_SUBPROTOCOL = 'acphub.bearer.';
 
 /** The WebSocket close code for a token that is wrong, expired or revoked. */
 export const CLOSE_UNAUTHORIZED = 4401;
+
+export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(host);

@@ -20,13 +20,12 @@ import {
   textOf,
   updateEvent,
 } from '@acphub/protocol';
-import { transition } from 'xstate';
-import { type PlanEvent, type PlanSnapshot, planMachine } from './plan-machine.ts';
+import { type PlanActor, type PlanEvent, stepPlan } from './plan-machine.ts';
 
 export interface SessionContext {
   agentName: string;
   state: SessionState;
-  plan: PlanSnapshot;
+  plan: PlanActor;
   /** The running turn's prompt, until an agent is ready for it. */
   unsent?: Prompt;
   /** What the running agent said it can do. */
@@ -160,8 +159,7 @@ export class Ledger {
   }
 
   #stepPlan(event: PlanEvent): void {
-    [this.context.plan] = transition(planMachine, this.context.plan, event);
-    for (const output of this.context.plan.context.output) this.record(output);
+    for (const output of stepPlan(this.context.plan, event)) this.record(output);
   }
 
   #changeCall(fields: acp.ToolCallUpdate, sub: string | undefined): void {

@@ -9,11 +9,11 @@ import {
   type SessionEvent,
   type SessionState,
 } from '@acphub/protocol';
-import { fromCallback, initialTransition, setup } from 'xstate';
+import { fromCallback, setup } from 'xstate';
 import * as commands from './commands.ts';
 import { Ledger, type SessionContext, type Settlement } from './ledger.ts';
 import type { LinkCommand, LinkEvent } from './link.ts';
-import { planMachine } from './plan-machine.ts';
+import { startPlan } from './plan-machine.ts';
 import { finishRestoring, lostMode, restoreNext } from './restore.ts';
 
 export type SessionRequest = Command | { type: 'wake' };
@@ -99,7 +99,7 @@ const endAgent = base.sendTo('link', { type: 'end' });
 /** One session: its agent's process, its turns, its queue, its asks and its plans. */
 export const sessionMachine = base.createMachine({
   id: 'session',
-  context: ({ input }) => ({ ...input, plan: initialTransition(planMachine, input.state)[0], waiting: [] }),
+  context: ({ input }) => ({ ...input, plan: startPlan(input.state), waiting: [] }),
   // Whatever the journal shows as under way was cut off with the hub that ran it.
   entry: act((ledger) => abort(ledger, { stopReason: 'interrupted', error: HUB_DIED })),
   initial: 'asleep',

@@ -80,7 +80,7 @@ test('any interleaving of calls, results, failures, subagents and restarts match
         const sent = ledger.events.filter(({ sub }) => sub === agent).map(({ update }) => lines(update.entries));
         expect(sent).toEqual(JSON.stringify(expected) === before[at] ? [] : [expected]);
       }
-      expect(Object.keys(ledger.context.plan.context.pending)).toEqual(open.map(({ callId }) => callId));
+      expect(Object.keys(ledger.context.plan.getSnapshot().context.pending)).toEqual(open.map(({ callId }) => callId));
     }
   });
   fc.assert(property, { seed: 2027, numRuns: 300 });
@@ -98,13 +98,13 @@ test("a listing that overtakes a subagent's create does not put the task on the 
 test('drafts are throttled to a total that is linear in the plan, and stand in for an empty completed text', () => {
   const ledger = newLedger();
   for (let line = 0; line < 5000; line++) ledger.absorb({ type: 'plan.drafted', planId: 'p', text: 'one more line\n' });
-  expect(ledger.context.plan.value).toBe('drafting');
+  expect(ledger.context.plan.getSnapshot().value).toBe('drafting');
   ledger.absorb({ type: 'plan.proposed', planId: 'p', content: '' });
 
   const { status, content } = ledger.events.at(-1);
   expect([status, content.length]).toEqual(['completed', 70_000]);
   expect(ledger.events.reduce((total, event) => total + event.content.length, 0)).toBeLessThan(7 * 70_000);
-  expect(ledger.context.plan.value).toBe('settled');
+  expect(ledger.context.plan.getSnapshot().value).toBe('settled');
 });
 
 test('a draft that a crash cut off is abandoned by the next actor', () => {

@@ -1,6 +1,6 @@
 import type { PlanInput, TaskRequest } from '@acphub/agents';
 import { type ProposalEvent, type SessionEvent, type SessionState, sameJson, updateEvent } from '@acphub/protocol';
-import { assign, type SnapshotFrom, setup } from 'xstate';
+import { type Actor, assign, createActor, setup } from 'xstate';
 import { applyResult, type Checklist, entriesOf, replaceList } from './checklists.ts';
 
 /** A draft is sent again once it has grown by this factor, which keeps all its copies linear in its final size. */
@@ -67,10 +67,7 @@ function propose({ context: { draft }, event: { type: _, ...plan } }: Input<'pla
   return { draft: undefined, output: [...(own ? [] : abandonment(draft)), completed] };
 }
 
-/**
- * Keeps every agent's checklist and the plan that is being proposed. It has no effects and no timers: the session
- * steps it with `transition`, so that its output keeps its place among the agent's other output.
- */
+/** Keeps every agent's checklist, and the plan that is being proposed. It has no effects and no timers. */
 export const planMachine = setup({
   types: { context: {} as PlanContext, events: {} as PlanEvent, input: {} as SessionState },
 }).createMachine({
@@ -119,4 +116,22 @@ export const planMachine = setup({
   },
 });
 
-export type PlanSnapshot = SnapshotFrom<typeof planMachine>;
+export type PlanActor = Actor<typeof planMachine>;
+
+/**
+ * Not an invoked child: a parent's events reach one only after the parent's own step, and a checklist must keep its
+ * place among the agent's other output.
+ */
+export function startPlan(state: SessionState): PlanActor {
+  const plan = createActor(planMachine, { input: state });
+  // Unobserved, an error would end the process. `stepPlan` throws it in the session instead.
+  plan.subscribe({ error: () => {} });
+  return plan.start();
+}
+
+export function stepPlan(plan: PlanActor, event: PlanEvent): SessionEvent[] {
+  plan.send(event);
+  const { status, error, context } = plan.getSnapshot();
+  if (status === 'error') throw error;
+  return context.output;
+}

@@ -1,15 +1,21 @@
+import { openDashboard, signedInUrl } from '../browser.ts';
 import { type HubOptions, startHub } from '../hub/hub.ts';
 import { print, printJson } from '../terminal/output.ts';
 
-export async function serve(options: HubOptions & { json?: boolean }) {
+export async function serve(options: HubOptions & { json?: boolean; open?: boolean }) {
   const hub = await startHub(options);
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, hub.stop);
+
   const addresses = { url: hub.url, acp: `${hub.url.replace(/^http/, 'ws')}/acp` };
   if (options.json) printJson(addresses);
   else {
     print(`acphub is running at ${addresses.url}, and speaks ACP at ${addresses.acp}`);
-    print('Try `acphub run --agent demo hello` in another terminal. Ctrl-C stops the hub.');
+    // Anything but a terminal may be a log, where the token does not belong.
+    print(
+      process.stdout.isTTY ? `Your dashboard: ${signedInUrl(hub.localUrl)}` : 'Run `acphub` to open the dashboard.',
+    );
   }
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, hub.stop);
+  if (options.open) openDashboard(hub.localUrl);
   await hub.stopped;
   process.exit();
 }

@@ -35,6 +35,11 @@ export const configSchema = z.strictObject({
     .url({ protocol: /^https?$/ })
     .optional()
     .describe('The address that people use, as links show it.'),
+  tls: z.strictObject({ cert: text, key: text }).optional().describe('PEM files, relative to the home folder.'),
+  behindProxy: z
+    .boolean()
+    .optional()
+    .describe('A proxy provides TLS, so the hub may listen beyond loopback without it.'),
   timeouts: z
     .strictObject({
       start: seconds(60, 'Seconds for an agent to start.'),

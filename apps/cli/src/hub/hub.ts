@@ -9,14 +9,11 @@ import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome, ownerToken, readAddress, writeAddress } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
 import { configReader, profileOverrides } from './config.ts';
+import { type ExposureFlags, exposureOf } from './exposure.ts';
 import { openLog } from './log.ts';
 import { startWatchdog } from './watchdog.ts';
 
-export const DEFAULT_PORT = 7420;
-
-export interface HubOptions {
-  host?: string;
-  port?: number;
+export interface HubOptions extends ExposureFlags {
   /** Started by another command, which finds it wherever it listens. */
   background?: boolean;
 }
@@ -38,7 +35,8 @@ async function listen(options: GatewayOptions, anyPortWillDo: boolean) {
     return await startGateway(options);
   } catch (error) {
     const { code, syscall } = error as NodeJS.ErrnoException;
-    if (code === 'EADDRINUSE' && anyPortWillDo) return startGateway({ ...options, listen: { host, port: 0 } });
+    if (code === 'EADDRINUSE' && anyPortWillDo)
+      return startGateway({ ...options, listen: { ...options.listen, port: 0 } });
     if (code === 'EADDRINUSE')
       throw new Error(`Port ${port} is taken by another program. Choose another with --port, or --port 0 for any.`);
     if (syscall)
@@ -50,8 +48,7 @@ async function listen(options: GatewayOptions, anyPortWillDo: boolean) {
 /** Wires the packages together into a running hub. */
 export async function startHub(options: HubOptions) {
   const config = configReader(home.config);
-  const { host: configuredHost, port: configuredPort, publicUrl } = config();
-  const port = options.port ?? configuredPort;
+  const { portChosen, ...exposure } = exposureOf(options, config());
   const token = ownerToken();
   const unlock = lockHome();
   const log = inHome(openLog);
@@ -87,16 +84,16 @@ export async function startHub(options: HubOptions) {
       log,
       version,
       stop,
-      listen: { host: options.host ?? configuredHost, port: port ?? DEFAULT_PORT },
-      publicUrl: publicUrl && new URL(publicUrl).origin,
+      ...exposure,
+      dashboard: builtFile('dashboard'),
       owner: { name: process.env.USER ?? userInfo().username, token },
       webhook: () => config().webhook,
     },
-    options.background === true && port === undefined,
+    options.background === true && !portChosen,
   );
   const dismissWatchdog = startWatchdog(hubId);
   await host.recover();
-  writeAddress({ pid: process.pid, url: gateway.url, publicUrl: publicUrl ?? gateway.url });
+  writeAddress({ pid: process.pid, url: gateway.localUrl });
   log.info({ version, url: gateway.url }, 'the hub is running');
 
   const stopped = stopping.then(async () => {
@@ -110,5 +107,5 @@ export async function startHub(options: HubOptions) {
     });
     log.info({}, 'the hub has stopped');
   });
-  return { url: gateway.url, stop, stopped };
+  return { url: gateway.url, localUrl: gateway.localUrl, stop, stopped };
 }

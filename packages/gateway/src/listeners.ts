@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
+
+export interface Listen {
+  host: string;
+  port: number;
+  tls?: { cert: string; key: string };
+}
+
+export interface Listeners {
+  servers: Server[];
+  url: string;
+  /** Plain HTTP on this machine. A certificate does not name the loopback address, so commands here use this. */
+  localUrl: string;
+}
+
+async function listenOn(server: Server, host: string, port: number, scheme: string): Promise<string> {
+  await once(server.listen(port, host), 'listening');
+  const { address, port: actual } = server.address() as AddressInfo;
+  const reachable = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
+  return `${scheme}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${actual}`;
+}
+
+export async function openListeners({ host, port, tls }: Listen): Promise<Listeners> {
+  const plain = createServer();
+  if (!tls) {
+    const url = await listenOn(plain, host, port, 'http');
+    return { servers: [plain], url, localUrl: url };
+  }
+  const secure = createSecureServer(tls);
+  const url = await listenOn(secure, host, port, 'https');
+  return { servers: [secure, plain], url, localUrl: await listenOn(plain, '127.0.0.1', 0, 'http') };
+}

@@ -1,0 +1,69 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { get } from 'node:https';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { TestHub } from '../kit/hub.ts';
+
+test('`run --agent demo` starts the hub, prints a reply, and advances its checklist on stderr', async () => {
+  const hub = new TestHub();
+  const { stdout, stderr, exitCode } = await hub.cli(['run', '--agent', 'demo', 'hello']);
+  expect(exitCode).toBe(0);
+  expect(stdout).toMatch(/demo agent.*# Greet a missing name.*not allowed to run/s);
+  expect(stderr).toMatch(/0\/4 \[>\] Find.*Scout the code › 2\/2.*3\/4 \[x\] Greet.*Rejected: npm test/s);
+  expect(await hub.json(['stop'])).toEqual({ stopped: true });
+  expect(await hub.json(['stop'])).toEqual({ stopped: false });
+});
+
+test('plain `acphub` opens the dashboard signed in, without the token on a command line', async () => {
+  const hub = new TestHub();
+  const [browser, opened] = [join(hub.root, 'browser'), join(hub.root, 'opened')];
+  await execa('mkfifo', [opened]);
+  writeFileSync(browser, `#!/bin/sh\necho "$@" > ${opened}\n`, { mode: 0o755 });
+  const { stdout } = await hub.cli([], { env: { BROWSER: browser } });
+  const { stdout: argument } = await execa('cat', [opened]);
+  expect(stdout).toMatch(new RegExp(`^http://127.0.0.1:\\d+/#token=${hub.token}$`));
+  expect(argument).not.toContain(hub.token);
+  expect(readFileSync(argument, 'utf8')).toContain(stdout);
+});
+
+test('pages come with a strict policy, and nothing outside the dashboard is served', async () => {
+  const { url } = await new TestHub().start();
+  const { headers, status } = await fetch(`${url}/sessions/any`);
+  expect([status, headers.get('x-frame-options')]).toEqual([200, 'DENY']);
+  expect(headers.get('content-security-policy')).toMatch(
+    /default-src 'none'; script-src 'self';.*frame-ancestors 'none'/,
+  );
+  for (const path of ['/assets/missing.js', '/..%2facphub.js', '/%2e%2e/acphub.js'])
+    expect((await fetch(url + path)).status).toBe(404);
+});
+
+test('beyond loopback the hub needs TLS, or to be told that a proxy provides it', async () => {
+  const { stderr, exitCode } = await new TestHub().cli(['serve', '--host', '0.0.0.0']);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('--behind-proxy')]);
+});
+
+test('with a certificate and a public URL it serves TLS, links use that URL, and commands here still work', async () => {
+  const hub = new TestHub();
+  const [cert, key] = [join(hub.root, 'cert.pem'), join(hub.root, 'key.pem')];
+  await execa('openssl', [
+    'req',
+    '-x509',
+    '-newkey',
+    'rsa:2048',
+    '-nodes',
+    '-subj',
+    '/CN=hub.example.com',
+    '-keyout',
+    key,
+    '-out',
+    cert,
+  ]);
+  await hub.start(['--port', '0', '--tls-cert', cert, '--tls-key', key, '--public-url', 'https://hub.example.com']);
+  const request = { headers: { host: 'hub.example.com' }, ca: readFileSync(cert) };
+  const response = await new Promise((resolve, reject) =>
+    get(`${hub.url}/healthz`, request, resolve).on('error', reject),
+  );
+  expect(response.resume().statusCode).toBe(200);
+  expect((await hub.json(['share', '--hub', '--name', 'wall'])).url).toMatch(/^https:\/\/hub\.example\.com\/#token=/);
+});
