@@ -10,6 +10,9 @@ export const home = {
   folder,
   config: join(folder, 'config.json'),
   database: join(folder, 'acphub.db'),
+  search: join(folder, 'search.db'),
+  worktrees: join(folder, 'worktrees'),
+  wireLogs: join(folder, 'logs/wire'),
   token: join(folder, 'token'),
   lock: join(folder, 'hub.lock'),
   /** Says where the running hub is. */

@@ -6,6 +6,7 @@ import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts'
 import { exitFailure, startTimeout } from './failures.ts';
 import { startProcess } from './process.ts';
 import type { Profile } from './profiles.ts';
+import { openWireLog } from './wire-log.ts';
 
 const drivers: Record<Profile['driver'], Driver<unknown, unknown>> = {
   claude: claudeDriver,
@@ -32,22 +33,29 @@ export interface ConnectOptions {
   /** Marks the agent's processes as this hub's. */
   hubId: string;
   log: Log;
+  /** A file to record the wire in. */
+  wireLog?: string;
   /** All that came of one read of the agent's stdout, or of one command. `size` is what was read. */
   onEvents(events: AgentEvent[], size: number): void;
 }
 
 /** Starts an agent and puts its driver on its pipes. */
-export function connectAgent({ setup, hubId, log, onEvents }: ConnectOptions): AgentConnection {
+export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOptions): AgentConnection {
   const { profile, cwd, launchId } = setup;
   const driver = drivers[profile.driver];
   let events: AgentEvent[] = [];
   let skipped = 0;
+  const recording = wireLog ? openWireLog(wireLog, setup) : undefined;
 
   const wire: Wire<unknown> = {
     setup,
     state: driver.initialState(setup),
     emit: (event) => events.push(event),
-    send: (message) => child.write(JSON.stringify(message)),
+    send(message) {
+      const json = JSON.stringify(message);
+      recording?.write('in', json);
+      child.write(json);
+    },
   };
 
   function flush(size = 0) {
@@ -62,6 +70,7 @@ export function connectAgent({ setup, hubId, log, onEvents }: ConnectOptions): A
       if (!isRecord(message)) throw new Error('not a JSON object');
       if (line.length > 2 * MAX_NESTING && nestsTooDeep(message))
         throw new Error(`nested over ${MAX_NESTING} levels deep`);
+      recording?.write('out', line);
       driver.receive(wire, message);
     } catch (error) {
       if (!line.trim() || ++skipped > MAX_LOGGED_LINES) return;
@@ -100,6 +109,6 @@ export function connectAgent({ setup, hubId, log, onEvents }: ConnectOptions): A
     resume: child.resume,
     end: child.end,
     neverReady: () => startTimeout(profile, child.stderr()),
-    exited: child.exited.then((exit) => exitFailure(profile, cwd, exit)),
+    exited: child.exited.finally(recording?.close).then((exit) => exitFailure(profile, cwd, exit)),
   };
 }

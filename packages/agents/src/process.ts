@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { LineSplitter } from '@acphub/protocol';
 import { execa } from 'execa';
 import { endLineage, LINEAGE_VARIABLE } from './process-tree.ts';
 
@@ -32,7 +33,7 @@ export interface AgentProcess {
 }
 
 /** The hub's own variables may hold its token or a cluster's credentials. */
-const inheritedEnv = () =>
+export const inheritedEnv = () =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ACPHUB_')));
 
 /** Runs an agent. `onLines` gets the complete lines of each read of its stdout, together. */
@@ -47,7 +48,7 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
     reject: false,
   });
   let stderr = '';
-  let partial = '';
+  const splitter = new LineSplitter();
   let endless = false;
   let gone = false;
   let ending: Promise<void> | undefined;
@@ -58,15 +59,12 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
     return ending;
   };
 
-  // Not readline, which also breaks lines at U+2028, a character that JSON strings may hold.
   child.stdout.setEncoding('utf8').on('data', (text: string) => {
     if (endless) return;
-    const lines = text.split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
+    const lines = splitter.push(text);
     if (lines.length > 0) onLines(lines, text.length);
-    if (partial.length > MAX_LINE_MEGABYTES * 2 ** 20) {
-      [endless, partial] = [true, ''];
+    if (splitter.partial.length > MAX_LINE_MEGABYTES * 2 ** 20) {
+      [endless, splitter.partial] = [true, ''];
       void end();
     }
   });
@@ -92,7 +90,7 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
       const cause = !existsSync(cwd) ? 'no_folder' : code === 'ENOENT' ? 'not_found' : 'not_started';
       return { cause, detail: code ?? originalMessage ?? 'unknown error', stderr };
     }
-    if (partial) onLines([partial], partial.length);
+    if (splitter.partial) onLines([splitter.partial], splitter.partial.length);
     await end();
     if (endless) return { cause: 'endless_line', detail: `${MAX_LINE_MEGABYTES} MB`, stderr };
     return { cause: 'exited', detail: signal ? `signal ${signal}` : `exit code ${exitCode}`, stderr };

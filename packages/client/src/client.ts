@@ -1,5 +1,14 @@
-import { ErrorCode, HubError, hasCode, type IncomingCall, type Person, RpcPeer } from '@acphub/protocol';
+import {
+  ErrorCode,
+  HubError,
+  hasCode,
+  type IncomingCall,
+  type NewSession,
+  type Person,
+  RpcPeer,
+} from '@acphub/protocol';
 import type { Method, Notifications, ParamsOf, ResultOf } from '@acphub/protocol/methods';
+import { type ExportFormat, exportSession } from './export.ts';
 import { type Address, Link, type LinkLoss } from './link.ts';
 import { Observable } from './observable.ts';
 import { Overview } from './overview.ts';
@@ -93,9 +102,24 @@ export class HubClient {
     return session;
   }
 
-  async create({ agent, cwd, ...rest }: Omit<ParamsOf<'session/new'>, '_meta'> & { agent?: string }): Promise<Session> {
-    const { sessionId } = await this.request('session/new', { cwd, ...rest, _meta: { acphub: { agent } } });
+  async create({
+    cwd,
+    additionalDirectories,
+    mcpServers,
+    ...acphub
+  }: Partial<NewSession> & { cwd: string }): Promise<Session> {
+    const { sessionId } = await this.request('session/new', {
+      cwd,
+      additionalDirectories,
+      mcpServers,
+      _meta: { acphub },
+    });
     return this.open(sessionId);
+  }
+
+  /** A session's whole history, with nothing shortened, as pieces of one document. */
+  export(sessionId: string, format: ExportFormat): AsyncIterable<string> {
+    return exportSession(this, sessionId, format);
   }
 
   /** Every session's summary, kept up to date. */

@@ -23,6 +23,7 @@ import { type Follower, type HubClient, type Notification, randomId } from './cl
 import { Observable } from './observable.ts';
 
 const REATTACH_MS = 1000;
+const LARGE_PAGE_BYTES = 1024 * 1024;
 
 export interface SessionView {
   loaded: boolean;
@@ -65,6 +66,11 @@ export class Session implements Follower {
     this.#client = client;
     this.#bytes = bytes;
     this.#unfollow = client.addFollower(this);
+  }
+
+  /** The sequence number of the last event in the view. */
+  get seq(): number {
+    return this.#position?.seq ?? 0;
   }
 
   /** Every event from now on, once and in order, with the state after it. */
@@ -141,6 +147,11 @@ export class Session implements Follower {
     this.#transcript = new Transcript([...page.entries, ...this.#transcript.entries]);
     this.#earlier = page.earlier;
     this.#publish();
+  }
+
+  /** Loads pages until the view has everything after this position, as for a search hit. */
+  async loadBackTo(seq: number): Promise<void> {
+    while (this.#earlier > seq) await this.loadEarlier(LARGE_PAGE_BYTES);
   }
 
   /** Leaves the session. Its agent works on. */

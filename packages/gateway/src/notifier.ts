@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SessionSummary, Unsubscribe } from '@acphub/protocol';
+import { isBusy, type SessionSummary, type Unsubscribe } from '@acphub/protocol';
 import type { Services } from './services.ts';
 
 export interface Webhook {
@@ -74,8 +74,7 @@ export function startNotifier({ directory, log, url }: Services, webhook: () => 
     if (claims.includes(true)) await post('needs_action', summary);
 
     if (!lastTurn || lastTurn.stopReason === 'cancelled') return;
-    const busy = status === 'working' || status === 'background' || status === 'needs_action';
-    if (busy && !lastTurn.error) return;
+    if (isBusy(status) && !lastTurn.error) return;
     const first = await directory.claimNotification(id, `turn ${lastTurn.id}`);
     if (first && unwatched) await post(lastTurn.error ? 'failed' : 'finished', summary);
   }

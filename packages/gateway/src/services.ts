@@ -1,4 +1,4 @@
-import type { Directory, Host, Journal, Log } from '@acphub/protocol';
+import type { Directory, Fleet, Host, Journal, Log, Search } from '@acphub/protocol';
 import type { Feeds } from './feed.ts';
 
 /** What every connection shares. */
@@ -6,10 +6,14 @@ export interface Services {
   journal: Journal;
   directory: Directory;
   host: Host;
+  search: Search;
+  /** Absent outside a cluster. */
+  fleet?: Fleet;
   log: Log;
   feeds: Feeds;
   version: string;
   /** Where people reach the hub, for links. */
   url: string;
-  stop(): void;
+  /** With `wait`, once no turn is running. */
+  stop(wait?: boolean): void;
 }

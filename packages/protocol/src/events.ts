@@ -31,8 +31,13 @@ export interface SubagentInfo {
   status: 'running' | 'completed' | 'failed' | 'cancelled';
 }
 
-/** What a driver needs to resume its agent's conversation. Opaque to everything else. */
-export type DriverMemory = Record<string, string | number | undefined>;
+/** What a driver needs to resume its agent's conversation. Other fields are the driver's own. */
+export interface DriverMemory extends Record<string, string | number | undefined> {
+  /** The agent's own id for the conversation. */
+  conversationId?: string;
+  /** Set when that conversation is another session's, and is to be forked. */
+  fork?: 1;
+}
 
 export interface UpdateEvent<Update extends SessionUpdate = SessionUpdate> {
   type: 'update';

@@ -38,6 +38,12 @@ export async function stateAt(journal: Journal, sessionId: string, seq = Number.
   return reached;
 }
 
+/** A tool call's event as it was before it was shortened. */
+export async function restored(journal: Journal, sessionId: string, event: CallEvent): Promise<CallEvent> {
+  const json = event.whole && (await journal.attachment(sessionId, event.whole));
+  return json ? JSON.parse(json) : event;
+}
+
 /** A tool call with nothing left out: the latest with that id that began at or before `through`. */
 export async function wholeCall(
   journal: Journal,
@@ -56,8 +62,7 @@ export async function wholeCall(
   }
   let call: CallEvent | undefined;
   for (const stored of newestFirst.reverse()) {
-    const json = stored.whole && (await journal.attachment(sessionId, stored.whole));
-    const event: CallEvent = json ? JSON.parse(json) : stored;
+    const event = await restored(journal, sessionId, stored);
     call = call ? mergeCall(call, event, Number.POSITIVE_INFINITY) : event;
   }
   return call;

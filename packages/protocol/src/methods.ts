@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { conforms } from './acp-schema.ts';
 import type { Receipt } from './commands.ts';
 import type { Invitation, Person } from './people.ts';
-import type { AgentInfo, Slice } from './seams.ts';
+import type { AgentInfo, Conversation, Removal, Slice, WorkerInfo } from './seams.ts';
+import type { SearchHit } from './search.ts';
 import type { SessionState } from './state.ts';
 import type { SessionSummary } from './summary.ts';
 import type { CallUpdate } from './tool-calls.ts';
@@ -42,8 +43,15 @@ export const methodParams = {
     cwd: folder,
     additionalDirectories: z.array(folder).default([]),
     mcpServers: z.array(mcpServer).default([]),
-    _meta: meta({ agent: id.optional() }),
+    _meta: meta({
+      agent: id.optional(),
+      worktree: z.boolean().optional(),
+      wireLog: z.boolean().optional(),
+      worker: id.optional(),
+      labels: z.record(z.string(), z.string()).optional(),
+    }),
   }),
+  'session/fork': session,
   'session/load': session,
   'session/resume': session.extend({ _meta: meta({ after: position.optional() }) }),
   'session/list': z.object({ cwd: folder.nullish(), cursor: z.string().nullish() }),
@@ -96,7 +104,21 @@ export const methodParams = {
   }),
   '_acphub/invitations/list': z.object({}),
   '_acphub/invitations/revoke': z.object({ id }),
-  '_acphub/stop': z.object({}),
+  '_acphub/search': z.object({
+    query: z.string().max(1000),
+    sessionId: id.optional(),
+    limit: z.int().min(1).max(500).default(30),
+  }),
+  '_acphub/export': session.extend({
+    after: z.int().min(0),
+    through: z.int().min(0).optional(),
+    whole: z.boolean().default(true),
+  }),
+  '_acphub/imports/list': z.object({ worker: id.optional() }),
+  '_acphub/imports/adopt': z.object({ agent: id, nativeId: id, worker: id.optional() }),
+  '_acphub/workers': z.object({}),
+  '_acphub/workers/drain': z.object({ name: id, draining: z.boolean().default(true) }),
+  '_acphub/stop': z.object({ wait: z.boolean().optional() }),
 };
 
 export type Method = keyof typeof methodParams;
@@ -134,7 +156,14 @@ interface Results {
   '_acphub/agents': { agents: AgentInfo[] };
   '_acphub/sessions': { sessions: OverviewEntry[] };
   '_acphub/attach': Attached;
-  '_acphub/state': { summary: SessionSummary; state: SessionState };
+  '_acphub/state': { summary: SessionSummary; state: SessionState; seq: number };
+  '_acphub/search': { hits: SearchHit[] };
+  '_acphub/export': Slice;
+  '_acphub/imports/list': { conversations: Conversation[] };
+  '_acphub/imports/adopt': { sessionId: string };
+  '_acphub/workers': { workers: WorkerInfo[] };
+  'session/fork': acp.ForkSessionResponse;
+  'session/delete': { _meta: { acphub: Removal } };
   '_acphub/page': Page;
   '_acphub/tool_call': { toolCall: CallUpdate };
   '_acphub/send': Receipt & { promptId: string };

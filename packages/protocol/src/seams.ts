@@ -1,6 +1,6 @@
 import type { McpServer } from '@agentclientprotocol/sdk/unstable';
 import type { Acknowledgement, Command } from './commands.ts';
-import type { SessionEvent } from './events.ts';
+import type { Author, SessionEvent } from './events.ts';
 import type { Invitation } from './people.ts';
 import type { SessionState } from './state.ts';
 import type { SessionSummary } from './summary.ts';
@@ -48,6 +48,45 @@ export interface NewSession {
   cwd: string;
   additionalDirectories: string[];
   mcpServers: McpServer[];
+  worktree?: boolean;
+  wireLog?: boolean;
+  /** In a cluster: the worker to run on, or labels that it must have. */
+  worker?: string;
+  labels?: Record<string, string>;
+}
+
+/** A conversation that an agent had outside the hub. */
+export interface Conversation {
+  agent: string;
+  nativeId: string;
+  title: string;
+  cwd: string;
+  updatedAt: number;
+  worker?: string;
+}
+
+export type Adoption = Pick<Conversation, 'agent' | 'nativeId' | 'worker'>;
+
+export interface Removal {
+  /** The session's worktree, if it holds files that are in no commit and so was left in place. */
+  kept?: string;
+}
+
+export interface WorkerInfo {
+  name: string;
+  labels: Record<string, string>;
+  agents: string[];
+  folders: string[];
+  /** How many agents it will run at once, and how many it is running. */
+  capacity: number;
+  live: number;
+  draining: boolean;
+}
+
+/** The machines of a cluster. */
+export interface Fleet {
+  workers(): Promise<WorkerInfo[]>;
+  drain(name: string, draining: boolean): Promise<void>;
 }
 
 export interface AgentInfo {
@@ -64,8 +103,12 @@ export interface Host {
   agents(): Promise<AgentInfo[]>;
   /** Resolves to the session's id once its agent is ready. */
   create(session: NewSession): Promise<string>;
+  fork(sessionId: string, by: Author): Promise<string>;
+  /** The latest conversations that could be adopted. */
+  conversations(worker?: string): Promise<Conversation[]>;
+  adopt(conversation: Adoption, by: Author): Promise<string>;
   command(sessionId: string, command: Command): Promise<Acknowledgement>;
-  remove(sessionId: string): Promise<void>;
+  remove(sessionId: string): Promise<Removal>;
 }
 
 export interface ListQuery {

@@ -4,7 +4,26 @@ import { hubMeta } from './events.ts';
 import type { ListQuery } from './seams.ts';
 import { hasBackgroundWork, type SessionState } from './state.ts';
 
-export type Status = 'needs_action' | 'working' | 'background' | 'idle' | 'asleep' | 'interrupted' | 'failed';
+export type Status =
+  | 'needs_action'
+  | 'working'
+  | 'background'
+  | 'idle'
+  | 'asleep'
+  | 'interrupted'
+  | 'failed'
+  /** The session's worker is lost. Its history can be read, and it goes on when the worker is back. */
+  | 'unreachable';
+
+export const isBusy = (status: Status): boolean =>
+  status === 'working' || status === 'background' || status === 'needs_action';
+
+export interface Worktree {
+  /** The folder that the session was asked for. */
+  project: string;
+  root: string;
+  branch: string;
+}
 
 /** What never changes about a session, and may be shown to anyone who can see it. */
 export interface SessionIdentity {
@@ -12,6 +31,9 @@ export interface SessionIdentity {
   agent: string;
   cwd: string;
   createdAt: number;
+  worktree?: Worktree;
+  /** In a cluster, the worker that runs it. */
+  worker?: string;
 }
 
 /** A session at a glance, as lists and the overview show it. */
@@ -22,6 +44,8 @@ export interface SessionSummary extends SessionIdentity {
   step?: string;
   progress?: { done: number; total: number };
   cost?: { amount: number; currency: string };
+  /** The agent's own id for the conversation. */
+  conversationId?: string;
   queued: number;
   asks: { id: string; title: string }[];
   turnStartedAt?: number;
@@ -40,7 +64,8 @@ export function statusOf(state: SessionState): Status {
   return state.awake ? 'idle' : 'asleep';
 }
 
-export function summarize({ id, agent, cwd, createdAt }: SessionIdentity, state: SessionState): SessionSummary {
+export function summarize(identity: SessionIdentity, state: SessionState): SessionSummary {
+  const { id, agent, cwd, createdAt, worktree, worker } = identity;
   const { checklist, turn, lastTurn } = state;
   const active = checklist.find(({ status }) => status === 'in_progress');
   const done = checklist.filter(({ status }) => status === 'completed').length;
@@ -49,6 +74,9 @@ export function summarize({ id, agent, cwd, createdAt }: SessionIdentity, state:
     name: state.title ?? 'New session',
     agent,
     cwd,
+    worktree,
+    worker,
+    conversationId: state.memory?.fork ? undefined : state.memory?.conversationId,
     status: statusOf(state),
     step: active && headline(hubMeta(active).activeForm ?? active.content, 200),
     progress: checklist.length > 0 ? { done, total: checklist.length } : undefined,
@@ -62,12 +90,12 @@ export function summarize({ id, agent, cwd, createdAt }: SessionIdentity, state:
       error: lastTurn.outcome.error && headline(lastTurn.outcome.error.message, 300),
     },
     createdAt,
-    updatedAt: turn?.startedAt ?? lastTurn?.endedAt ?? createdAt,
+    updatedAt: Math.max(createdAt, turn?.startedAt ?? lastTurn?.endedAt ?? 0),
     listed: state.prompted || state.named,
   };
 }
 
 export const fitsQuery = (summary: SessionSummary, { cwd, matching }: ListQuery): boolean =>
   summary.listed &&
-  (cwd === undefined || summary.cwd === cwd) &&
+  (cwd === undefined || summary.cwd === cwd || summary.worktree?.project === cwd) &&
   (matching === undefined || summary.name === matching || summary.id.startsWith(matching));

@@ -38,7 +38,10 @@ export class Transcript {
   readonly #indexes = new Map<string, number>();
   readonly #lastInLane = new Map<string | undefined, number>();
 
-  constructor(events: Iterable<Entry> = []) {
+  readonly #outputLimit?: number;
+
+  constructor(events: Iterable<Entry> = [], outputLimit?: number) {
+    this.#outputLimit = outputLimit;
     for (const event of events) this.add(event);
   }
 
@@ -103,7 +106,7 @@ export class Transcript {
       const earlier = this.#entries[index];
       // Some agents number their calls from one again after a restart.
       const reused = update.sessionUpdate === 'tool_call' && isCall(earlier) && isSettled(earlier.update.status);
-      if (isCall(earlier) && !reused) this.#entries[index] = mergeCall(earlier, event);
+      if (isCall(earlier) && !reused) this.#entries[index] = mergeCall(earlier, event, this.#outputLimit);
       else this.#push(event, key);
     } else if (update.sessionUpdate === 'compaction_update' || update.sessionUpdate === 'subagent_update') {
       const id = update.sessionUpdate === 'compaction_update' ? update.compactionId : update.sessionId;

@@ -30,6 +30,7 @@ async function setUp(abilities) {
     log: silentLog,
     hubId: 'hub',
     privatePaths: [],
+    folders: { worktrees: folder, wireLogs: folder },
     settings: fakeSettings,
     connect: launches.connect,
   });

@@ -1,54 +1,62 @@
 import { randomUUID } from 'node:crypto';
-import { stat } from 'node:fs/promises';
-import { isInstalled } from '@acphub/agents';
+import { rm, stat } from 'node:fs/promises';
+import { historyOf, isInstalled } from '@acphub/agents';
 import {
   type Acknowledgement,
+  type Adoption,
   type AgentInfo,
+  type Author,
   type Command,
+  type Conversation,
   ErrorCode,
   type Failure,
   type Host,
   HubError,
   initialState,
-  Lanes,
   type NewSession,
-  sessionNotFound,
+  type Removal,
+  type SessionState,
   stateAt,
   summarize,
 } from '@acphub/protocol';
-import { LiveSession, type SessionEdges, type SessionSpec } from './live-session.ts';
-import type { SessionRequest } from './machine.ts';
+import { Actors } from './actors.ts';
+import { type SessionEdges, wireLogPath } from './live-session.ts';
+import { seedFork, seedImport } from './seeding.ts';
 import { defaultAgentOf, findProfile } from './settings.ts';
+import { readSpec, type SessionSpec, writeSpec } from './spec.ts';
+import { addWorktree, removeWorktree } from './worktrees.ts';
 
-const SPEC = 'spec';
-
-const STOPPED: Failure = {
-  code: ErrorCode.unavailable,
-  message: 'The hub was stopped during this turn. Send a prompt to go on.',
-};
 const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
+const ALL = Number.MAX_SAFE_INTEGER;
+const LISTED_CONVERSATIONS = 200;
 
 async function assertFolder(path: string) {
   if ((await stat(path).catch(() => undefined))?.isDirectory()) return;
   throw new HubError(ErrorCode.invalidParams, `${path} is not a folder. Give the path of one that exists.`);
 }
 
-/** Keeps an actor for each session that has something to do, and none for the others. */
+/** Makes, runs and removes sessions on this machine. */
 export class LocalHost implements Host {
   readonly #edges: SessionEdges;
-  readonly #live = new Map<string, LiveSession>();
-  /** Reviving, commanding and retiring a session never overlap. */
-  readonly #lanes = new Lanes();
-  #closing = false;
+  readonly #actors: Actors;
 
   constructor(edges: SessionEdges) {
     this.#edges = edges;
+    this.#actors = new Actors(edges);
   }
 
-  /** Marks the turns that a crash cut off, and takes up the queues that were waiting. */
-  async recover(): Promise<void> {
-    const ids = await this.#edges.directory.unsettled();
-    await Promise.all(ids.map((id) => this.#inBackground(id, () => this.#revive(id))));
+  /** How many sessions have an agent running, and how many of those have work under way. */
+  get load(): { live: number; busy: number } {
+    const states = this.#actors.live.map(({ state }) => state).filter(({ awake }) => awake);
+    return { live: states.length, busy: states.filter(({ turn }) => turn).length };
+  }
+
+  recover(): Promise<void> {
+    return this.#actors.recover();
+  }
+
+  close(): Promise<void> {
+    return this.#actors.close();
   }
 
   async agents(): Promise<AgentInfo[]> {
@@ -60,89 +68,115 @@ export class LocalHost implements Host {
     });
   }
 
-  async create({ agent: wanted, ...session }: NewSession): Promise<string> {
-    const { journal, directory } = this.#edges;
+  async create({
+    agent: wanted,
+    cwd,
+    additionalDirectories,
+    mcpServers,
+    wireLog,
+    worktree,
+  }: NewSession): Promise<string> {
     const settings = this.#edges.settings();
     const { name: agent } = findProfile(settings, wanted ?? defaultAgentOf(settings));
-    await Promise.all([session.cwd, ...session.additionalDirectories].map(assertFolder));
+    await Promise.all([cwd, ...additionalDirectories].map(assertFolder));
+    const identity = this.#newIdentity();
+    const place = worktree ? await addWorktree(cwd, this.#edges.folders.worktrees, identity.id) : { cwd };
+    return this.#establish(
+      { ...identity, ...place, agent, additionalDirectories, mcpServers, wireLog },
+      { wake: true },
+    );
+  }
 
-    const spec: SessionSpec = { ...session, id: randomUUID(), agent, createdAt: Date.now() };
-    await journal.append(spec.id, { events: [], attachments: new Map([[SPEC, JSON.stringify(spec)]]) }, 0);
-    try {
-      await directory.put(summarize(spec, initialState));
-      await this.#request(spec.id, { type: 'wake' });
-      return spec.id;
-    } catch (error) {
-      void this.#inBackground(spec.id, () => this.#remove(spec.id));
-      throw error;
+  async fork(parentId: string, by: Author): Promise<string> {
+    const { journal } = this.#edges;
+    const [parentSpec, parent] = await Promise.all([readSpec(journal, parentId), stateAt(journal, parentId)]);
+    if (parent.state.turn || parent.state.queue.length > 0) {
+      throw new HubError(
+        ErrorCode.conflict,
+        'A session cannot be forked during a turn. Wait for it to end, or cancel it.',
+      );
     }
+    const spec = { ...parentSpec, ...this.#newIdentity() };
+    return this.#establish(spec, { wake: true, seed: () => seedFork(journal, parentId, parent, spec.id, by) });
+  }
+
+  async conversations(): Promise<Conversation[]> {
+    const { settings, hubId, log } = this.#edges;
+    const known = new Set(
+      (await this.#edges.directory.list({ limit: ALL })).map(({ conversationId }) => conversationId),
+    );
+    const lists = settings()
+      .profiles.filter(isInstalled)
+      .map(async (profile) => {
+        const found = await historyOf(profile)
+          ?.list(profile, hubId, LISTED_CONVERSATIONS + known.size)
+          .catch((err) => log.warn({ agent: profile.name, err }, 'could not list conversations'));
+        return (found ?? []).map((conversation) => ({ ...conversation, agent: profile.name }));
+      });
+    // Two profiles of one agent see the same conversations.
+    const fresh = (await Promise.all(lists))
+      .flat()
+      .filter(({ nativeId }) => !known.has(nativeId) && known.add(nativeId));
+    return fresh.sort((a, b) => b.updatedAt - a.updatedAt).slice(0, LISTED_CONVERSATIONS);
+  }
+
+  async adopt({ agent, nativeId }: Adoption, by: Author, allow = async (_cwd: string) => {}): Promise<string> {
+    const { journal, directory, settings, hubId } = this.#edges;
+    const twin = (await directory.list({ limit: ALL })).find(({ conversationId }) => conversationId === nativeId);
+    if (twin)
+      throw new HubError(ErrorCode.conflict, `That conversation is already the session ${twin.id}. Use that one.`);
+    const profile = findProfile(settings(), agent);
+    const history = historyOf(profile);
+    const found = (await history?.list(profile, hubId, ALL))?.find(
+      (conversation) => conversation.nativeId === nativeId,
+    );
+    if (!history || !found)
+      throw new HubError(ErrorCode.notFound, `${agent} has no conversation "${nativeId}". List the ones to import.`);
+    await allow(found.cwd);
+
+    const spec = { ...this.#newIdentity(), agent, cwd: found.cwd, additionalDirectories: [], mcpServers: [] };
+    const seed = () => seedImport(journal, spec.id, { ...found, agent }, history.read(profile, hubId, found), by);
+    // The agent stays asleep, so that its own files are untouched until someone prompts.
+    return this.#establish(spec, { wake: false, seed });
   }
 
   command(sessionId: string, command: Command): Promise<Acknowledgement> {
-    return this.#request(sessionId, command);
+    return this.#actors.request(sessionId, command);
   }
 
-  remove(sessionId: string): Promise<void> {
-    return this.#lanes.run(sessionId, () => this.#remove(sessionId));
-  }
-
-  /** Interrupts every turn and ends every agent. Queues are kept for the next start. */
-  async close(): Promise<void> {
-    this.#closing = true;
-    const ids = new Set([...this.#live.keys(), ...this.#lanes.keys()]);
-    await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, STOPPED))));
-  }
-
-  async #request(id: string, request: SessionRequest): Promise<Acknowledgement> {
-    // The lane is held until the actor has the request, not until the agent has answered it.
-    const { acknowledged } = await this.#lanes.run(id, async () => {
-      const session = await this.#revive(id);
-      const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
-      return { acknowledged: repeated ?? session.request(request) };
+  remove(id: string): Promise<Removal> {
+    const { journal, directory, folders } = this.#edges;
+    return this.#actors.end(id, DELETED, async () => {
+      const { cwd, worktree } = (await directory.get(id)) ?? {};
+      await journal.remove(id);
+      await directory.remove(id);
+      await rm(wireLogPath(folders, id), { force: true });
+      // A fork works in its parent's worktree.
+      if (!worktree || (await directory.list({ cwd, limit: 1 })).length > 0) return {};
+      return (await removeWorktree(worktree)) ? {} : { kept: worktree.root };
     });
-    return acknowledged;
   }
 
-  async #revive(id: string): Promise<LiveSession> {
-    if (this.#closing) throw new HubError(ErrorCode.unavailable, 'The hub is stopping. Try again once it is back.');
-    const live = this.#live.get(id);
-    if (live) return live;
-
-    const { journal, directory } = this.#edges;
-    const spec = await journal.attachment(id, SPEC);
-    if (spec === undefined) throw sessionNotFound(id);
-    await directory.markUnsettled(id, true);
-    const session: LiveSession = new LiveSession(JSON.parse(spec), await stateAt(journal, id), this.#edges, () =>
-      this.#inBackground(id, () => this.#rest(id, session)),
-    );
-    this.#live.set(id, session);
-    return session;
+  #newIdentity() {
+    return { id: randomUUID(), createdAt: Date.now(), worker: this.#edges.worker };
   }
 
-  async #rest(id: string, session: LiveSession): Promise<void> {
-    if (this.#live.get(id) !== session || !(session.resting || session.broken)) return;
-    await this.#retire(id, STOPPED);
-    // A new actor ends what the broken one left open. One that broke without an agent would only break again.
-    if (session.broken && session.state.awake && !this.#closing) await this.#revive(id);
-  }
-
-  async #retire(id: string, reason: Failure): Promise<void> {
-    const session = this.#live.get(id);
-    if (!session) return;
-    await session.close(reason);
-    this.#live.delete(id);
-    if (!session.broken && session.state.queue.length === 0) await this.#edges.directory.markUnsettled(id, false);
-  }
-
-  async #remove(id: string): Promise<void> {
-    await this.#retire(id, DELETED);
-    await this.#edges.journal.remove(id);
-    await this.#edges.directory.remove(id);
-  }
-
-  async #inBackground(id: string, task: () => Promise<unknown>): Promise<void> {
-    await this.#lanes
-      .run(id, task)
-      .catch((err) => this.#edges.log.error({ session: id, err }, 'could not tend a session'));
+  /** A session exists only once it is whole: if its history or its agent fails, nothing of it is left. */
+  async #establish(
+    spec: SessionSpec,
+    { wake, seed }: { wake: boolean; seed?: () => Promise<SessionState> },
+  ): Promise<string> {
+    const { journal, directory, log } = this.#edges;
+    try {
+      await writeSpec(journal, spec);
+      await directory.put(summarize(spec, (await seed?.()) ?? initialState));
+      if (wake) await this.#actors.request(spec.id, { type: 'wake' });
+      return spec.id;
+    } catch (error) {
+      await this.remove(spec.id).catch((err) =>
+        log.error({ session: spec.id, err }, 'could not remove a failed session'),
+      );
+      throw error;
+    }
   }
 }

@@ -127,20 +127,20 @@ export class Ledger {
   }
 
   /** Without a prompt, a turn that the agent began by itself. */
-  startTurn(prompt?: Prompt): void {
-    this.record({ type: 'turn_started', turnId: prompt?.id ?? randomUUID(), at: Date.now(), prompt });
+  startTurn(prompt?: Prompt, at = Date.now()): void {
+    this.record({ type: 'turn_started', turnId: prompt?.id ?? randomUUID(), at, prompt });
     this.context.unsent = prompt;
     const title = prompt && !this.state.title && headline(textOf(prompt.content), 60);
     if (title) this.record({ type: 'titled', title });
   }
 
-  endTurn(outcome: Outcome): void {
+  endTurn(outcome: Outcome, at = Date.now()): void {
     const { turn } = this.state;
     if (!turn) return;
     this.#stepPlan({ type: 'plan.abandoned' });
     this.context.unsent = undefined;
     const promptIds = turn.prompts.map(({ id }) => id);
-    this.record({ type: 'turn_ended', turnId: turn.id, at: Date.now(), promptIds, outcome });
+    this.record({ type: 'turn_ended', turnId: turn.id, at, promptIds, outcome });
   }
 
   closeAsks(): void {

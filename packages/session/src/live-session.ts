@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { type AgentConnection, type ConnectOptions, connectAgent, projectRoot } from '@acphub/agents';
 import {
   type Acknowledgement,
@@ -11,9 +12,7 @@ import {
   type Journal,
   type Log,
   messageOf,
-  type NewSession,
   type Receipt,
-  type SessionIdentity,
   type SessionState,
   summarize,
 } from '@acphub/protocol';
@@ -23,19 +22,22 @@ import { createLink } from './link.ts';
 import { type SessionRequest, sessionMachine } from './machine.ts';
 import { Recorder, receiptName } from './recorder.ts';
 import { findProfile, type SessionSettings } from './settings.ts';
+import type { SessionSpec } from './spec.ts';
 
 /** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
 const UNUSED_IDLE_SECONDS = 60;
 
-/** All that is needed to start a session's agent. It holds secrets, so it is an attachment and never an event. */
-export type SessionSpec = SessionIdentity & Omit<NewSession, 'agent'>;
+export const wireLogPath = ({ wireLogs }: SessionEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);
 
 export interface SessionEdges {
   journal: Journal;
   directory: Directory;
   log: Log;
   hubId: string;
+  /** This machine's name in a cluster. */
+  worker?: string;
   privatePaths: string[];
+  folders: { worktrees: string; wireLogs: string };
   /** Read anew for every agent that starts. */
   settings(): SessionSettings;
   connect?: (options: ConnectOptions) => AgentConnection;
@@ -172,21 +174,21 @@ export class LiveSession {
   }
 
   #connect({ memory, options }: SessionState, onEvents: ConnectOptions['onEvents']): AgentConnection {
-    const { hubId, log, privatePaths, settings, connect = connectAgent } = this.#edges;
-    const { agent, cwd, additionalDirectories, mcpServers } = this.#spec;
+    const { hubId, log, privatePaths, folders, settings, connect = connectAgent } = this.#edges;
+    const { id, agent, cwd, worktree, additionalDirectories, mcpServers, wireLog } = this.#spec;
     const profile = findProfile(settings(), agent);
     const setup = {
       launchId: randomUUID().slice(-12),
       profile,
       cwd,
-      project: projectRoot(cwd),
+      project: projectRoot(worktree?.project ?? cwd),
       additionalDirectories,
       mcpServers,
       privatePaths,
       memory,
       options,
     };
-    this.#agent = connect({ setup, hubId, log, onEvents });
+    this.#agent = connect({ setup, hubId, log, onEvents, wireLog: wireLog ? wireLogPath(folders, id) : undefined });
     return this.#agent;
   }
 

@@ -12,12 +12,21 @@ export class SqliteDirectory implements Directory {
   }
 
   async put(summary: SessionSummary): Promise<void> {
-    const { id, name, cwd, listed, updatedAt } = summary;
+    const { id, name, cwd, worktree, listed, updatedAt } = summary;
     const sql = `
-      INSERT INTO sessions (id, name, cwd, listed, updated_at, summary) VALUES (?, ?, ?, ?, ?, ?)
+      INSERT INTO sessions (id, name, cwd, project, listed, updated_at, summary) VALUES (?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE
       SET name = excluded.name, listed = excluded.listed, updated_at = excluded.updated_at, summary = excluded.summary`;
-    this.#database.run(sql, id, name, cwd, Number(listed), updatedAt, JSON.stringify(summary));
+    this.#database.run(
+      sql,
+      id,
+      name,
+      cwd,
+      worktree?.project ?? null,
+      Number(listed),
+      updatedAt,
+      JSON.stringify(summary),
+    );
     this.#announce({ type: 'session', summary });
   }
 
@@ -28,7 +37,7 @@ export class SqliteDirectory implements Directory {
   async list({ cwd, matching, after, limit }: ListQuery): Promise<SessionSummary[]> {
     const sql = `
       SELECT summary AS json FROM sessions
-      WHERE listed AND (updated_at, id) < (?1, ?2) AND ${cwd ? 'cwd = ?3' : '?3 IS NULL'}
+      WHERE listed AND (updated_at, id) < (?1, ?2) AND ${cwd ? '(cwd = ?3 OR project = ?3)' : '?3 IS NULL'}
         AND (?4 IS NULL OR name = ?4 OR substr(id, 1, length(?4)) = ?4)
       ORDER BY updated_at DESC, id DESC LIMIT ?5`;
     return this.#select(

@@ -3,6 +3,7 @@ import { SqliteDirectory } from './directory.ts';
 import { SqliteJournal } from './journal.ts';
 
 export { acquireLock } from './lock.ts';
+export { SqliteSearch } from './search/search.ts';
 
 export function openStore(path: string) {
   const database = openDatabase(path);

@@ -16,11 +16,12 @@ export const MIGRATIONS = [
   ) STRICT;
 
   CREATE TABLE sessions (
-    id TEXT PRIMARY KEY, name TEXT NOT NULL, cwd TEXT NOT NULL, listed INTEGER NOT NULL, updated_at INTEGER NOT NULL,
+    id TEXT PRIMARY KEY, name TEXT NOT NULL, cwd TEXT NOT NULL, project TEXT, listed INTEGER NOT NULL, updated_at INTEGER NOT NULL,
     unsettled INTEGER NOT NULL DEFAULT 0, summary TEXT NOT NULL
   ) STRICT;
   CREATE INDEX sessions_by_time ON sessions (updated_at, id) WHERE listed;
   CREATE INDEX sessions_by_cwd ON sessions (cwd, updated_at, id) WHERE listed;
+  CREATE INDEX sessions_by_project ON sessions (project) WHERE project IS NOT NULL;
   CREATE INDEX sessions_unsettled ON sessions (id) WHERE unsettled;
 
   CREATE TABLE invitations (

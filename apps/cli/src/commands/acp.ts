@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { LineSplitter } from '@acphub/client';
 import { Bridge } from '../bridge/bridge.ts';
 import type { Target } from '../locate.ts';
 
@@ -14,14 +15,11 @@ export async function acp(options: Target & { agent?: string }) {
     unwritten += `${json}\n`;
   });
 
-  let partial = '';
-  process.stdin.setEncoding('utf8').on('data', (text: string) => {
-    const lines = text.split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
-    for (const line of lines) if (line.trim()) bridge.fromEditor(line);
-  });
-  await once(process.stdin, 'end');
-  if (partial.trim()) bridge.fromEditor(partial);
+  const splitter = new LineSplitter();
+  const receive = (text: string) => {
+    for (const line of splitter.push(text)) if (line.trim()) bridge.fromEditor(line);
+  };
+  await once(process.stdin.setEncoding('utf8').on('data', receive), 'end');
+  receive('\n');
   await bridge.close();
 }

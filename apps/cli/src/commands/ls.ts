@@ -12,6 +12,7 @@ const STATUS_STYLES = {
   asleep: 'dim',
   interrupted: 'red',
   failed: 'red',
+  unreachable: 'red',
 } as const satisfies Record<Status, string>;
 
 export const sessionTable = (sessions: OverviewEntry[]): string[] =>

@@ -4,7 +4,7 @@ import { userInfo } from 'node:os';
 import { resolveProfiles } from '@acphub/agents';
 import { type GatewayOptions, startGateway } from '@acphub/gateway';
 import { LocalHost } from '@acphub/session';
-import { acquireLock, openStore } from '@acphub/store';
+import { acquireLock, openStore, SqliteSearch } from '@acphub/store';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome, ownerToken, readAddress, writeAddress } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
@@ -55,13 +55,21 @@ export async function startHub(options: HubOptions) {
   const store = inHome(() => openStore(home.database));
   const { journal, directory } = store;
 
+  const search = new SqliteSearch(home.search, { journal, directory, log });
   const hubId = randomUUID();
   const host = new LocalHost({
     journal,
     directory,
     log,
     hubId,
-    privatePaths: [home.token, home.config, ...['', '-wal', '-shm'].map((suffix) => home.database + suffix)],
+    privatePaths: [
+      home.token,
+      home.signIn,
+      home.config,
+      home.logs,
+      ...[home.database, home.search].flatMap((file) => [file, `${file}-wal`, `${file}-shm`]),
+    ],
+    folders: home,
     settings() {
       const { defaultAgent, timeouts } = config();
       return {
@@ -81,6 +89,7 @@ export async function startHub(options: HubOptions) {
       journal,
       directory,
       host,
+      search,
       log,
       version,
       stop,
@@ -99,6 +108,7 @@ export async function startHub(options: HubOptions) {
   const stopped = stopping.then(async () => {
     rmSync(home.address, { force: true });
     await host.close();
+    await search.close();
     dismissWatchdog();
     // Clients take the close of their connections to mean that the home and the port are free.
     await gateway.close(() => {

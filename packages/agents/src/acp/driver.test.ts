@@ -33,7 +33,7 @@ test("Gemini's text for a mode change is a mode change", () => {
 });
 
 test("nothing of an agent's own replay is kept", () => {
-  const rig = new Rig(acpDriver, 'gemini', { memory: { sessionId } });
+  const rig = new Rig(acpDriver, 'gemini', { memory: { conversationId: sessionId } });
   for (const message of secondProcess) rig.receive(message);
   expect(rig.sent.at(-1).method).toBe('session/load');
   expect([rig.messages, rig.calls]).toEqual([[], []]);

@@ -57,6 +57,7 @@ function openSession(wire: AcpWire, resumeId?: string) {
   state.remembered = resumeId !== undefined;
   state.phase = resumeId ? 'replaying' : 'opening';
   if (!resumeId) return request(wire, 'session/new', params, { for: 'new' });
+  if (setup.memory?.fork) return request(wire, 'session/fork', { ...params, sessionId: resumeId }, { for: 'fork' });
   const method = sessionCapabilities?.resume ? 'session/resume' : 'session/load';
   request(wire, method, { ...params, sessionId: resumeId }, { for: 'resume' });
 }
@@ -74,18 +75,33 @@ function initialized(wire: AcpWire, { protocolVersion, agentCapabilities }: acp.
     return wire.emit({ type: 'agent.failed', error: { code: ErrorCode.internal, message } });
   }
   state.capabilities = agentCapabilities ?? {};
-  const resumeId = asText(setup.memory?.sessionId);
+  const resumeId = asText(setup.memory?.conversationId);
+  if (resumeId && setup.memory?.fork) {
+    if (state.capabilities.sessionCapabilities?.fork) return openSession(wire, resumeId);
+    const message = `${setup.profile.name} cannot fork a conversation. Start a new session instead.`;
+    return wire.emit({ type: 'agent.failed', error: { code: ErrorCode.invalidParams, message } });
+  }
   if (resumeId && !canResume(state.capabilities))
     startOver(wire, `${setup.profile.name} cannot resume a conversation.`);
   else openSession(wire, resumeId);
 }
 
+function remember({ state, emit }: AcpWire) {
+  state.remembered = true;
+  emit({
+    type: 'memory_changed',
+    memory: { conversationId: state.sessionId, nativeOptions: state.options.native.length },
+  });
+}
+
 function opened(wire: AcpWire, session: SessionOpened) {
   const { state } = wire;
-  state.sessionId ??= session.sessionId;
+  if (state.phase === 'opening' || wire.setup.memory?.fork) state.sessionId = session.sessionId;
+  const resumed = state.phase === 'replaying';
   state.phase = 'open';
   adoptOptions(state, session);
-  if (optionsOf(state).length === 0) assumeEarlierOptions(wire);
+  if (resumed && optionsOf(state).length === 0) assumeEarlierOptions(wire);
+  if (resumed) remember(wire);
   wire.emit({
     type: 'agent.ready',
     options: optionsOf(state),
@@ -152,9 +168,7 @@ function promptFor({ promptCapabilities: takes }: acp.AgentCapabilities, content
 function sendPrompt(wire: AcpWire, content: acp.ContentBlock[]) {
   const { state } = wire;
   const { sessionId } = state;
-  const nativeOptions = state.options.native.length;
-  if (!state.remembered) wire.emit({ type: 'memory_changed', memory: { sessionId, nativeOptions } });
-  state.remembered = true;
+  if (!state.remembered) remember(wire);
   state.messages[''] = undefined;
   request(wire, 'session/prompt', { sessionId, prompt: promptFor(state.capabilities, content) }, { for: 'prompt' });
 }

@@ -32,7 +32,6 @@ export function adoptOptions({ options }: AcpState, { configOptions, modes, mode
 
 /** A resume need not repeat the options. Their values are then unknown, so the session sets each of them again. */
 export function assumeEarlierOptions({ state, setup: { memory, options } }: AcpWire) {
-  if (state.sessionId !== memory?.sessionId) return;
   const unset = options.map((option) => (option.type === 'select' ? { ...option, currentValue: '' } : option));
   state.options[memory?.nativeOptions ? 'native' : 'derived'] = unset;
 }

@@ -11,7 +11,7 @@ export interface SessionOpened extends Partial<acp.NewSessionResponse> {
 }
 
 export type Note =
-  | { for: 'initialize' | 'new' | 'resume' | 'prompt' }
+  | { for: 'initialize' | 'new' | 'resume' | 'fork' | 'prompt' }
   | { for: 'configure'; ticket: string; optionId: string; value: OptionValue };
 
 export interface AcpState extends Requests<Note> {

@@ -112,7 +112,7 @@ describe('turns', () => {
 
   test('/clear changes the id to resume, to the one that the next turn has', () => {
     const { session_id } = readRecording('claude', 'clear').findLast(({ msg }) => msg.subtype === 'init').msg;
-    expect(replay('clear').ledger.state.memory.sessionId).toBe(session_id);
+    expect(replay('clear').ledger.state.memory.conversationId).toBe(session_id);
   });
 });
 

@@ -7,6 +7,7 @@ import { answerAsk, openAsk, withdrawAsk } from './asks.ts';
 import { receiveAssistant, receiveStream, receiveUser } from './messages.ts';
 import { applySettings, configure, offerCommands, optionsOf, readSettings } from './settings.ts';
 import { receiveSystem } from './system.ts';
+import { clearTasks } from './tasks.ts';
 import { finishPrompt, receiveResult, sendPrompt } from './turns.ts';
 import { type ClaudeState, type ClaudeWire, type ControlResponseFrame, control, type Frame } from './wire.ts';
 
@@ -16,13 +17,16 @@ const STREAM_JSON = [
 ];
 
 function launch({ memory, additionalDirectories, privatePaths }: Setup) {
-  const resume = asText(memory?.sessionId);
+  const resume = asText(memory?.conversationId);
   // In a rule, two slashes begin an absolute path.
   const denied = privatePaths.flatMap((path) => [`Read(/${path})`, `Edit(/${path})`]);
   return {
     args: [
       ...STREAM_JSON,
       ...(resume ? ['--resume', resume] : []),
+      ...(resume && memory?.fork ? ['--fork-session'] : []),
+      // A fork is written only with its first turn, by when its parent may have gone on.
+      ...(memory?.fork && memory.lastMessage ? ['--resume-session-at', String(memory.lastMessage)] : []),
       ...additionalDirectories.flatMap((folder) => ['--add-dir', folder]),
       ...denied.flatMap((rule) => ['--disallowedTools', rule]),
     ],
@@ -48,6 +52,7 @@ function receiveControlResponse(
       if (error) return wire.emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'other', error) });
       state.models = response.models ?? [];
       state.settings.mode = response.current_permission_mode ?? 'default';
+      if (setup.memory?.fork) clearTasks(wire);
       offerCommands(wire, response.commands ?? []);
       if (setup.mcpServers.length === 0) return readSettings(wire);
       // Over stdin rather than as an argument, where any user of the machine could read their secrets.
@@ -91,7 +96,8 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
     serial: 0,
     sent: {},
     ready: false,
-    sessionId: asText(memory?.sessionId),
+    sessionId: asText(memory?.conversationId),
+    lastMessage: asText(memory?.lastMessage),
     models: [],
     settings: { mode: 'default', model: 'default' },
     prompts: [],
@@ -125,12 +131,10 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
         return withdrawAsk(wire, frame.request_id);
       case 'control_response':
         return receiveControlResponse(wire, frame);
-      case 'conversation_reset': {
-        const pinned = wire.setup.profile.env.CLAUDE_CODE_TASK_LIST_ID ?? process.env.CLAUDE_CODE_TASK_LIST_ID;
+      case 'conversation_reset':
         wire.state.contextTokens = 0;
-        if (!pinned) wire.emit({ type: 'plan.cleared' });
-        return;
-      }
+        wire.state.lastMessage = undefined;
+        return clearTasks(wire);
       case 'rate_limit_event': {
         const { status, resetsAt } = frame.rate_limit_info ?? {};
         const resets = resetsAt ? `It resets at ${new Date(resetsAt * 1000).toISOString()}.` : undefined;

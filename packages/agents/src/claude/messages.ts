@@ -37,6 +37,7 @@ export function receiveAssistant(wire: ClaudeWire, frame: AssistantFrame) {
     // If the error ends the turn, the result repeats its text.
     state.apiError = frame.error;
     if (frame.is_api_error_message) return;
+    if (message.model !== '<synthetic>') state.lastMessage = frame.uuid;
     state.contextTokens = usageOf(message.usage ?? {}).totalTokens || state.contextTokens;
   }
   const streamed = message.id === state.stream?.id;

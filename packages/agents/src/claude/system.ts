@@ -63,6 +63,7 @@ export function receiveSystem(wire: ClaudeWire, frame: SystemFrame) {
     case 'background_tasks_changed':
       return wire.emit({ type: 'background_changed', tasks: frame.tasks.filter(({ ambient }) => !ambient).length });
     case 'compact_boundary':
+      wire.state.lastMessage = undefined;
       wire.state.contextTokens = frame.compact_metadata?.post_tokens ?? 0;
       return reportUsage(wire);
     case 'commands_changed':

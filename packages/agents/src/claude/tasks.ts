@@ -15,6 +15,12 @@ const FAILED: TaskResult = { kind: 'failed' };
 
 export const isTaskTool = (name: string): boolean => TASK_TOOLS.has(name);
 
+/** A new conversation, after /clear or a fork, has no tasks, unless one list is pinned for all. */
+export function clearTasks({ setup, emit }: ClaudeWire) {
+  if (!(setup.profile.env.CLAUDE_CODE_TASK_LIST_ID ?? process.env.CLAUDE_CODE_TASK_LIST_ID))
+    emit({ type: 'plan.cleared' });
+}
+
 export function callTaskTool(wire: ClaudeWire, { id, name, input, sub }: TaskCall) {
   if (name === 'TodoWrite') return;
   // Claude repairs these spellings, but the wire shows what the model wrote.

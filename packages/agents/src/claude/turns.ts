@@ -40,8 +40,11 @@ export function finishPrompt(wire: ClaudeWire, uuid: string, lifecycle: string) 
   });
 }
 
-export function remember({ state: { sessionId, cost }, emit }: ClaudeWire) {
-  emit({ type: 'memory_changed', memory: { sessionId, totalCost: cost.total, earlierCost: cost.earlier } });
+export function remember({ state: { sessionId, lastMessage, cost }, emit }: ClaudeWire) {
+  emit({
+    type: 'memory_changed',
+    memory: { conversationId: sessionId, lastMessage, totalCost: cost.total, earlierCost: cost.earlier },
+  });
 }
 
 export function usageOf(counts: TokenCounts): acp.Usage {

@@ -44,6 +44,7 @@ export interface AssistantFrame {
   is_api_error_message?: boolean;
   message: {
     id: string;
+    model?: string;
     usage?: TokenCounts;
     content: ({ type: 'text'; text: string } | { type: 'thinking'; thinking: string } | ToolUse)[];
   };
@@ -172,6 +173,8 @@ export type ControlNote =
 export interface ClaudeState extends Requests<ControlNote> {
   ready: boolean;
   sessionId?: string;
+  /** The uuid of the model's latest message, which is where a fork would begin. */
+  lastMessage?: string;
   models: Model[];
   settings: { mode: string; model: string; resolvedModel?: string; effort?: string };
 

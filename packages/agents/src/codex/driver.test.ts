@@ -137,7 +137,7 @@ describe('turns', () => {
   });
 
   test('a thread without a rollout asks for a fresh start', () => {
-    expect(replay('resume-errors', { memory: { threadId: 'gone' } }).signals[0]).toMatchObject({
+    expect(replay('resume-errors', { memory: { conversationId: 'gone' } }).signals[0]).toMatchObject({
       type: 'agent.failed',
       forgotten: true,
     });

@@ -86,7 +86,7 @@ export const codexDriver: Driver<CodexState, Message> = {
   initialState: ({ memory }) => ({
     serial: 0,
     sent: {},
-    remembered: memory?.threadId !== undefined,
+    remembered: memory?.conversationId !== undefined,
     models: [],
     skills: [],
     settings: { mode: 'read-only', model: '' },

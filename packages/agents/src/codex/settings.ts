@@ -76,7 +76,7 @@ function permissionsFor({ state, setup }: CodexWire, mode: string) {
 }
 
 export function remember({ state: { threadId, modeBeforePlan, remembered }, emit }: CodexWire) {
-  emit({ type: 'memory_changed', memory: { threadId: remembered ? threadId : undefined, modeBeforePlan } });
+  emit({ type: 'memory_changed', memory: { conversationId: remembered ? threadId : undefined, modeBeforePlan } });
 }
 
 type ConfigureNote = Extract<Note, { for: 'configure' }>;

@@ -5,7 +5,7 @@ import { CLIENT_INFO, notify, request } from '../requests.ts';
 import { asText, byName } from '../vocabulary.ts';
 import { offerCommands } from './commands.ts';
 import { guardedConfig, type SandboxConfig } from './sandbox.ts';
-import { adoptThreadSettings, optionsOf } from './settings.ts';
+import { adoptThreadSettings, optionsOf, remember } from './settings.ts';
 import type { CodexWire, Model, Response, Skill, ThreadOpened } from './wire.ts';
 
 type Step = 'initialize' | 'config' | 'account' | 'models' | 'skills' | 'thread';
@@ -37,11 +37,17 @@ function threadConfig({ profile, mcpServers, additionalDirectories }: Setup) {
 
 function openThread(wire: CodexWire, ownConfig: SandboxConfig | undefined) {
   const { cwd, memory, mcpServers } = wire.setup;
-  const threadId = asText(memory?.threadId);
+  const threadId = asText(memory?.conversationId);
   const guard = ownConfig && guardedConfig(ownConfig, wire.setup);
   const params = { cwd, config: { ...threadConfig(wire.setup), ...guard } };
   wire.state.guarded = guard !== undefined;
-  if (threadId) request(wire, 'thread/resume', { ...params, threadId, excludeTurns: true }, { for: 'thread' });
+  if (threadId)
+    request(
+      wire,
+      memory?.fork ? 'thread/fork' : 'thread/resume',
+      { ...params, threadId, excludeTurns: true },
+      { for: 'thread' },
+    );
   else request(wire, 'thread/start', params, { for: 'thread' });
   for (const { name } of mcpServers.filter((server) => !mcpConfig(server))) {
     wire.emit(
@@ -82,6 +88,7 @@ export function continueStartup(wire: CodexWire, step: Step, { result, error }: 
     }
     case 'thread':
       adoptThreadSettings(state, result as ThreadOpened);
+      if (state.remembered) remember(wire);
   }
   if (!state.threadId || Object.keys(state.sent).length > 0) return;
   if (state.loggedOut)

@@ -34,7 +34,11 @@ export const attachingMethods = {
     role: 'approver',
     hubWide: true,
     async handle({ _meta, ...session }, { connection, host, journal, respond }) {
-      const sessionId = await host.create({ ...session, agent: _meta?.acphub?.agent ?? connection.defaultAgent });
+      const sessionId = await host.create({
+        ...session,
+        ..._meta?.acphub,
+        agent: _meta?.acphub?.agent ?? connection.defaultAgent,
+      });
       await attach(connection, sessionId, false, async (subscription) => {
         const start = await stateAt(journal, sessionId, 0);
         const position = { journal: journal.id, seq: start.seq };
@@ -44,6 +48,22 @@ export const attachingMethods = {
           _meta: { acphub: { position } },
         });
         subscription.start(start, { withNotices: true });
+      });
+    },
+  },
+
+  'session/fork': {
+    role: 'approver',
+    hubWide: true,
+    async handle({ sessionId: parentId }, { connection, host, journal, respond, release }) {
+      release();
+      const sessionId = await host.fork(parentId, connection.author);
+      await attach(connection, sessionId, false, async (subscription) => {
+        const { viewpoint, joined } = subscription;
+        const position = { journal: journal.id, seq: joined.seq };
+        respond({ sessionId, ...settingsFor(joined.state, connection.audience), _meta: { acphub: { position } } });
+        subscription.send([...workUnderWay(viewpoint, joined.state), ...currentState(viewpoint, joined.state)]);
+        subscription.start();
       });
     },
   },
@@ -97,9 +117,9 @@ export const attachingMethods = {
   '_acphub/state': {
     role: 'viewer',
     async handle({ sessionId }, { directory, feeds }) {
-      const [summary, { state }] = await Promise.all([directory.get(sessionId), feeds.current(sessionId)]);
+      const [summary, { state, seq }] = await Promise.all([directory.get(sessionId), feeds.current(sessionId)]);
       if (!summary) throw sessionNotFound(sessionId);
-      return { summary, state };
+      return { summary, state, seq };
     },
   },
 

@@ -45,5 +45,9 @@ export const controllingMethods = {
     },
   },
 
-  'session/delete': { role: 'approver', hubWide: true, handle: ({ sessionId }, { host }) => host.remove(sessionId) },
+  'session/delete': {
+    role: 'approver',
+    hubWide: true,
+    handle: async ({ sessionId }, { host }) => ({ _meta: { acphub: await host.remove(sessionId) } }),
+  },
 } satisfies Partial<Handlers>;

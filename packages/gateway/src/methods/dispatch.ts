@@ -16,6 +16,7 @@ import { controllingMethods } from './controlling.ts';
 import type { Handler, Handlers } from './define.ts';
 import { hubMethods } from './hub.ts';
 import { invitationMethods } from './invitations.ts';
+import { libraryMethods } from './library.ts';
 import { promptingMethods } from './prompting.ts';
 
 const MAX_REQUESTS_IN_FLIGHT = 1024;
@@ -26,6 +27,7 @@ const handlers: Handlers = {
   ...promptingMethods,
   ...controllingMethods,
   ...invitationMethods,
+  ...libraryMethods,
 };
 
 const isMethod = (name: string): name is Method => Object.hasOwn(handlers, name);

@@ -39,7 +39,7 @@ export const hubMethods = {
           promptCapabilities: { image: true, embeddedContext: true },
           mcpCapabilities: { http: true, sse: true },
           // No `close`: editors send it when a tab closes, and leaving never stops work.
-          sessionCapabilities: { list: {}, delete: {}, resume: {}, title: {}, additionalDirectories: {} },
+          sessionCapabilities: { list: {}, delete: {}, resume: {}, fork: {}, title: {}, additionalDirectories: {} },
         },
         _meta: { acphub: { person, client: connection.author.client } },
       };
@@ -53,9 +53,10 @@ export const hubMethods = {
       const found = await listFor(directory, connection.person, query);
       const last = found.length > LIST_PAGE ? found[LIST_PAGE - 1] : undefined;
       return {
-        sessions: found.slice(0, LIST_PAGE).map(({ id, cwd, name, updatedAt, agent, status }) => ({
+        sessions: found.slice(0, LIST_PAGE).map(({ id, cwd: own, worktree, name, updatedAt, agent, status }) => ({
           sessionId: id,
-          cwd,
+          // Editors keep only the sessions whose folder is exactly theirs.
+          cwd: cwd ?? worktree?.project ?? own,
           title: name,
           updatedAt: new Date(updatedAt).toISOString(),
           _meta: { acphub: { agent, status } },
@@ -83,14 +84,26 @@ export const hubMethods = {
     hubWide: true,
     handle: async (_, { host }) => ({ agents: await host.agents() }),
   },
+  '_acphub/workers': {
+    role: 'approver',
+    hubWide: true,
+    handle: async (_, { fleet }) => ({ workers: (await fleet?.workers()) ?? [] }),
+  },
+  '_acphub/workers/drain': {
+    role: 'owner',
+    handle({ name, draining }, { fleet }) {
+      if (!fleet) throw new HubError(ErrorCode.notFound, 'This hub has no workers. Only one started with --nats does.');
+      return fleet.drain(name, draining);
+    },
+  },
   '_acphub/ping': { role: 'viewer', handle: () => ({}) },
   '_acphub/away': { role: 'viewer', handle: ({ away }, { connection }) => connection.setAway(away) },
 
   '_acphub/stop': {
     role: 'owner',
-    handle(_, { respond, stop }) {
+    handle({ wait }, { respond, stop }) {
       respond({});
-      stop();
+      stop(wait);
     },
   },
 } satisfies Partial<Handlers>;

@@ -1,0 +1,35 @@
+import { createWriteStream, mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Setup } from './driver.ts';
+
+const MAX_BYTES = 256 * 1024 * 1024;
+/** Shorter values, such as "1", are settings rather than secrets, and hiding them would garble the log. */
+const SHORTEST_SECRET = 6;
+
+export interface WireLog {
+  write(dir: 'in' | 'out', json: string): void;
+  close(): void;
+}
+
+/** Records an agent's wire for a bug report, in the format of the test recordings. */
+export function openWireLog(path: string, { profile, mcpServers }: Setup): WireLog {
+  const pairs = mcpServers.flatMap((server) =>
+    'env' in server ? server.env : 'headers' in server ? server.headers : [],
+  );
+  const secrets = [...Object.values(profile.env), ...pairs.map(({ value }) => value)]
+    .filter((value) => value.length >= SHORTEST_SECRET)
+    .map((value) => JSON.stringify(value).slice(1, -1));
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const file = createWriteStream(path, { flags: 'a', mode: 0o600 }).on('error', () => {});
+  let room = MAX_BYTES;
+  return {
+    write(dir, json) {
+      room -= json.length;
+      if (room > 0)
+        file.write(
+          `{"dir":"${dir}","msg":${secrets.reduce((text, secret) => text.replaceAll(secret, '(hidden)'), json.trim())}}\n`,
+        );
+    },
+    close: () => file.end(),
+  };
+}

@@ -1,0 +1,41 @@
+// Finding, bringing in and taking out conversations.
+import { isCall, readHistory, restored, type SessionEvent } from '@acphub/protocol';
+import type { Handlers } from './define.ts';
+
+export const libraryMethods = {
+  '_acphub/search': {
+    role: 'viewer',
+    handle: async (query, { search, connection }) => ({
+      hits: await search.find({ ...query, sessionId: query.sessionId ?? connection.person.sessionId }),
+    }),
+  },
+
+  '_acphub/export': {
+    role: 'viewer',
+    async handle({ sessionId, after, through, whole }, { journal }) {
+      const events: SessionEvent[] = [];
+      const { value: slice } = await readHistory(journal, sessionId, after, through).next();
+      for (const event of slice?.events ?? []) {
+        const attached = whole && isCall(event) && event.whole !== undefined;
+        events.push(attached ? await restored(journal, sessionId, event) : event);
+        // One of those is as large as a response should get.
+        if (attached) break;
+      }
+      return { after, events };
+    },
+  },
+
+  '_acphub/imports/list': {
+    role: 'approver',
+    hubWide: true,
+    handle: async ({ worker }, { host }) => ({ conversations: await host.conversations(worker) }),
+  },
+
+  '_acphub/imports/adopt': {
+    role: 'approver',
+    hubWide: true,
+    handle: async (conversation, { host, connection }) => ({
+      sessionId: await host.adopt(conversation, connection.author),
+    }),
+  },
+} satisfies Partial<Handlers>;

@@ -1,0 +1,93 @@
+import { type Acknowledgement, ErrorCode, type Failure, HubError, Lanes, stateAt } from '@acphub/protocol';
+import { LiveSession, type SessionEdges } from './live-session.ts';
+import type { SessionRequest } from './machine.ts';
+import { readSpec } from './spec.ts';
+
+const STOPPED: Failure = {
+  code: ErrorCode.unavailable,
+  message: 'The hub was stopped during this turn. Send a prompt to go on.',
+};
+
+/** Keeps an actor for each session that has something to do, and none for the others. */
+export class Actors {
+  readonly #edges: SessionEdges;
+  readonly #live = new Map<string, LiveSession>();
+  /** Reviving, commanding and retiring a session never overlap. */
+  readonly #lanes = new Lanes();
+  #closing = false;
+
+  constructor(edges: SessionEdges) {
+    this.#edges = edges;
+  }
+
+  get live(): LiveSession[] {
+    return [...this.#live.values()];
+  }
+
+  /** Marks the turns that a crash cut off, and takes up the queues that were waiting. */
+  async recover(): Promise<void> {
+    const ids = await this.#edges.directory.unsettled();
+    await Promise.all(ids.map((id) => this.#inBackground(id, () => this.#revive(id))));
+  }
+
+  async request(id: string, request: SessionRequest): Promise<Acknowledgement> {
+    // The lane is held until the actor has the request, not until the agent has answered it.
+    const { acknowledged } = await this.#lanes.run(id, async () => {
+      const session = await this.#revive(id);
+      // An imported session has yet to learn what its agent's options are.
+      if (request.type === 'configure' && session.resting && session.state.options.length === 0)
+        await session.request({ type: 'wake' });
+      const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
+      return { acknowledged: repeated ?? session.request(request) };
+    });
+    return acknowledged;
+  }
+
+  /** Ends the session's actor, and runs `then` before anything can bring it back. */
+  end<Result>(id: string, reason: Failure, then: () => Promise<Result>): Promise<Result> {
+    return this.#lanes.run(id, () => this.#retire(id, reason).then(then));
+  }
+
+  /** Interrupts every turn and ends every agent. Queues are kept for the next start. */
+  async close(): Promise<void> {
+    this.#closing = true;
+    const ids = new Set([...this.#live.keys(), ...this.#lanes.keys()]);
+    await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, STOPPED))));
+  }
+
+  async #revive(id: string): Promise<LiveSession> {
+    if (this.#closing) throw new HubError(ErrorCode.unavailable, 'The hub is stopping. Try again once it is back.');
+    const live = this.#live.get(id);
+    if (live) return live;
+
+    const { journal, directory } = this.#edges;
+    const spec = await readSpec(journal, id);
+    await directory.markUnsettled(id, true);
+    const session: LiveSession = new LiveSession(spec, await stateAt(journal, id), this.#edges, () =>
+      this.#inBackground(id, () => this.#rest(id, session)),
+    );
+    this.#live.set(id, session);
+    return session;
+  }
+
+  async #rest(id: string, session: LiveSession): Promise<void> {
+    if (this.#live.get(id) !== session || !(session.resting || session.broken)) return;
+    await this.#retire(id, STOPPED);
+    // A new actor ends what the broken one left open. One that broke without an agent would only break again.
+    if (session.broken && session.state.awake && !this.#closing) await this.#revive(id);
+  }
+
+  async #retire(id: string, reason: Failure): Promise<void> {
+    const session = this.#live.get(id);
+    if (!session) return;
+    await session.close(reason);
+    this.#live.delete(id);
+    if (!session.broken && session.state.queue.length === 0) await this.#edges.directory.markUnsettled(id, false);
+  }
+
+  async #inBackground(id: string, task: () => Promise<unknown>): Promise<void> {
+    await this.#lanes
+      .run(id, task)
+      .catch((err) => this.#edges.log.error({ session: id, err }, 'could not tend a session'));
+  }
+}

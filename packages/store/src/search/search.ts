@@ -1,0 +1,125 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
+import {
+  type Directory,
+  type DirectoryChange,
+  isBusy,
+  type Journal,
+  Lanes,
+  type Log,
+  readHistory,
+  type Search,
+  type SearchHit,
+  type SearchQuery,
+  type Unsubscribe,
+} from '@acphub/protocol';
+import { IndexFile, type Passage } from './index-file.ts';
+import { matchExpression, snippetOf, termsOf } from './text.ts';
+
+/** Indexing waits until no session has changed for this long. A search does not wait. */
+const QUIET_MS = 30_000;
+/** So that one long session does not fill the results, unless it is the one being searched. */
+const HITS_PER_SESSION = 5;
+const MAX_PASSAGES_SEEN = 20_000;
+
+/** Keeps the index behind the journal, off the path of any update, and answers from it. */
+export class SqliteSearch implements Search {
+  readonly #path: string;
+  readonly #journal: Journal;
+  readonly #directory: Directory;
+  readonly #log: Log;
+  readonly #stale = new Set<string>();
+  readonly #lanes = new Lanes();
+  readonly #quiet = setTimeout(() => this.#inBackground(() => this.#catchUp(false)), QUIET_MS).unref();
+  readonly #unwatch: Unsubscribe;
+  #file?: IndexFile;
+  #surveyed = false;
+  #closed = false;
+
+  constructor(path: string, { journal, directory, log }: { journal: Journal; directory: Directory; log: Log }) {
+    this.#path = path;
+    this.#journal = journal;
+    this.#directory = directory;
+    this.#log = log;
+    this.#unwatch = directory.watch((change) => this.#note(change));
+  }
+
+  async find({ query, sessionId, limit }: SearchQuery): Promise<SearchHit[]> {
+    const terms = termsOf(query);
+    if (terms.length === 0) return [];
+    await this.#lanes.run('index', () => this.#catchUp(true));
+
+    const found: Passage[] = [];
+    const anchors = new Map<string, Set<string>>();
+    let seen = 0;
+    this.#index.match(matchExpression(terms), sessionId, (passage) => {
+      const taken = anchors.get(passage.session_id) ?? new Set();
+      if (!taken.has(passage.anchor) && (sessionId || taken.size < HITS_PER_SESSION)) {
+        anchors.set(passage.session_id, taken.add(passage.anchor));
+        found.push(passage);
+      }
+      return found.length >= limit || ++seen >= MAX_PASSAGES_SEEN;
+    });
+
+    const hits = found.map(async ({ id, session_id, seq, anchor }) => {
+      const snippet = snippetOf(this.#index.text(id), terms);
+      const summary = await this.#directory.get(session_id);
+      return summary ? [{ sessionId: session_id, name: summary.name, seq, anchor, snippet }] : [];
+    });
+    return (await Promise.all(hits)).flat();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#unwatch();
+    clearTimeout(this.#quiet);
+    await this.#lanes.run('index', async () => this.#file?.close());
+  }
+
+  get #index(): IndexFile {
+    this.#file ??= new IndexFile(this.#path, this.#journal.id);
+    return this.#file;
+  }
+
+  #note(change: DirectoryChange): void {
+    if (change.type === 'session' && change.summary.listed) {
+      this.#stale.add(change.summary.id);
+      this.#quiet.refresh();
+    } else if (change.type === 'session_removed') this.#inBackground(async () => this.#index.remove(change.id));
+  }
+
+  #inBackground(work: () => Promise<void>): void {
+    this.#lanes.run('index', work).catch((err) => this.#log.warn({ err }, 'could not update the search index'));
+  }
+
+  /** Finds what changed, or went away, while this process was not watching. */
+  async #survey(): Promise<void> {
+    const restingTimes = this.#index.restingTimes();
+    const sessions = await this.#directory.list({ limit: Number.MAX_SAFE_INTEGER });
+    for (const summary of sessions.reverse()) {
+      if (isBusy(summary.status) || restingTimes.get(summary.id) !== summary.updatedAt) this.#stale.add(summary.id);
+      restingTimes.delete(summary.id);
+    }
+    for (const removed of restingTimes.keys()) this.#index.remove(removed);
+    this.#surveyed = true;
+  }
+
+  async #catchUp(includingBusy: boolean): Promise<void> {
+    if (!this.#surveyed) await this.#survey();
+    for (const id of [...this.#stale]) {
+      const summary = await this.#directory.get(id);
+      const busy = summary !== undefined && isBusy(summary.status);
+      if (busy && !includingBusy) continue;
+      if (!busy) this.#stale.delete(id);
+      if (!summary) continue;
+      // A busy session is read to where it is now, or a flood would keep the search waiting.
+      const through = (await this.#journal.readBack(id, Number.MAX_SAFE_INTEGER, 1)).after + 1;
+      for await (const slice of readHistory(this.#journal, id, this.#index.progress(id).seq)) {
+        if (this.#closed) return;
+        this.#index.add(id, slice);
+        await nextTick();
+        if (slice.after + slice.events.length >= through) break;
+      }
+      if (!busy) this.#index.markRested(id, summary.updatedAt);
+    }
+  }
+}
