@@ -15,9 +15,15 @@ function run(command, args, cwd = root) {
 
 function install(folder) {
   if (modified(join(folder, 'node_modules/.package-lock.json')) >= modified(join(folder, 'package-lock.json'))) return;
-  run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'], folder);
+  run(
+    'npm',
+    ['ci', '--global=false', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'],
+    folder,
+  );
 }
 
-install(root);
+const turbo = join(root, 'node_modules/.bin/turbo');
+// As `prepare`, this follows npm's own install.
+if (process.env.npm_lifecycle_event !== 'prepare' || !modified(turbo)) install(root);
 if (process.argv.includes('--agents')) install(join(root, 'test/agents'));
-run(join(root, 'node_modules/.bin/turbo'), ['run', 'build', '--output-logs=errors-only']);
+run(turbo, ['run', 'build', '--output-logs=errors-only']);

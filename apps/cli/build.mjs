@@ -22,6 +22,7 @@ await build({
   ...common,
   entryPoints: {
     acphub: 'apps/cli/src/main.ts',
+    'schema-file': 'apps/cli/src/hub/schema-file.ts',
     reaper: 'apps/cli/src/hub/reaper.ts',
     'demo-agent': 'packages/agents/src/demo/agent.ts',
     client: 'packages/client/src/index.ts',
@@ -35,13 +36,24 @@ await build({
   // jsonc-parser's default entry hides its requires from the bundler.
   mainFields: ['module', 'main'],
   external: ['@photostructure/sqlite'],
-  define: { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS_NO_UTF_8_VALIDATE': 'true' },
+  // ink loads its developer tools only when DEV is set.
+  alias: { 'react-devtools-core': 'react' },
+  define: {
+    'process.env.NODE_ENV': '"production"',
+    'process.env.DEV': '"false"',
+    'process.env.WS_NO_BUFFER_UTIL': 'true',
+    'process.env.WS_NO_UTF_8_VALIDATE': 'true',
+  },
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
 });
 
 await build({ ...common, entryPoints: { 'client.browser': 'packages/client/src/index.ts' }, platform: 'browser' });
+
+const schemaFile = join(dist, 'schema-file.js');
+writeFileSync(join(dist, 'config.schema.json'), execFileSync(process.execPath, [schemaFile]));
+rmSync(schemaFile);
 
 const dashboard = join(dist, 'dashboard');
 cpSync(join(root, 'apps/dashboard/dist'), dashboard, { recursive: true });

@@ -1,4 +1,4 @@
-import { connect, type HubClient, type OverviewEntry } from '@acphub/client';
+import { connect, type HubClient, type OverviewEntry, type Session } from '@acphub/client';
 import { CliError, ExitCode } from './exit-codes.ts';
 import { addressOf, type Target } from './locate.ts';
 
@@ -9,11 +9,17 @@ export interface CommonOptions extends Target {
   json?: boolean;
 }
 
-/** Runs `work` with a client. It rides out a restart of the hub, and unless `patient` gives up if none comes. */
+interface Patience {
+  /** Waits for a lost hub for as long as it takes. */
+  patient?: boolean;
+  /** Starts this home's hub if it is not running. */
+  start?: boolean;
+}
+
+/** Runs `work` with a client, which rides out a restart of the hub. */
 export async function withClient<Result>(
-  target: Target,
+  { patient = false, start = true, ...target }: Target & Patience,
   work: (client: HubClient) => Promise<Result>,
-  { patient = false, start = true } = {},
 ): Promise<Result> {
   let mayStart = start;
   const client = await connect({ address: addressOf(target, () => mayStart) });
@@ -55,3 +61,15 @@ export async function resolveSession(client: HubClient, reference: string): Prom
     `"${reference}" fits several sessions. Use one of these ids:${[match, ...others].slice(0, 10).map(describe).join('')}`,
   );
 }
+
+/** Runs `work` on a session that is open with its state and, unless `bytes` asks for more, next to no history. */
+export const withSession = <Result>(
+  reference: string,
+  { bytes = 1, ...options }: Target & Patience & { bytes?: number },
+  work: (session: Session, client: HubClient) => Promise<Result>,
+): Promise<Result> =>
+  withClient(options, async (client) => {
+    // A script is not someone looking, so it must not keep notifications back.
+    if (!process.stdout.isTTY) client.setAway(true);
+    return work(await client.open(await resolveSession(client, reference), { bytes }), client);
+  });

@@ -25,6 +25,9 @@ export interface ClientStatus {
   person?: Person;
   /** How this client appears as the author of prompts and answers. */
   client?: string;
+  /** The hub's public address, and its version. */
+  url?: string;
+  version?: string;
   /** Why the link is not open. */
   error?: HubError;
 }

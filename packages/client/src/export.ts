@@ -1,5 +1,6 @@
 import {
   type acp,
+  answerText,
   askTitle,
   type Entry,
   endOf,
@@ -76,15 +77,7 @@ function entryMarkdown(entry: Entry): string[] {
     case 'ask_opened': {
       const { ask, closed } = entry;
       const { answer, by } = closed ?? {};
-      const chosen =
-        ask.kind === 'permission' &&
-        answer?.action === 'select' &&
-        ask.options.find(({ optionId }) => optionId === answer.optionId);
-      const given = chosen
-        ? chosen.name
-        : answer?.action === 'accept'
-          ? Object.values(answer.content).join(', ')
-          : 'no answer';
+      const given = answerText(ask, answer);
       return [`*${inline(askTitle(ask))}: ${inline(given)}${by ? ` (${inline(by.name)})` : ''}*`];
     }
     case 'turn_ended':

@@ -103,6 +103,15 @@ export function withoutSecrets(ask: Ask, answer: Answer): Answer {
 export const askTitle = (ask: Ask): string =>
   ask.kind === 'question' ? ask.message : (ask.toolCall.title ?? 'Permission request');
 
+/** An answer as people read it. */
+export function answerText(ask: Ask, answer: Answer | undefined): string {
+  if (answer?.action === 'accept') return Object.values(answer.content).join(', ');
+  const options = ask.kind === 'permission' && answer?.action === 'select' ? ask.options : [];
+  return (
+    options.find(({ optionId }) => answer?.action === 'select' && optionId === answer.optionId)?.name ?? 'no answer'
+  );
+}
+
 /** The narrowest yes or no that an ask offers. A question has no plain yes. */
 export function plainAnswer(ask: Ask, verdict: 'allow' | 'reject'): Answer | undefined {
   if (ask.kind === 'question') return verdict === 'reject' ? { action: 'decline' } : undefined;

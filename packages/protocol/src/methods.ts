@@ -145,7 +145,9 @@ export interface Attached {
 type Nothing = Record<string, never>;
 
 interface Results {
-  initialize: acp.InitializeResponse & { _meta: { acphub: { person: Person; client: string } } };
+  initialize: acp.InitializeResponse & {
+    _meta: { acphub: { person: Person; client: string; url: string; version: string } };
+  };
   'session/new': acp.NewSessionResponse;
   'session/load': acp.LoadSessionResponse;
   'session/resume': acp.ResumeSessionResponse;

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { OverviewEntry, Status } from '@acphub/client';
+import type { HubClient, OverviewEntry, Status } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 import { table } from '../terminal/table.ts';
@@ -15,21 +15,47 @@ const STATUS_STYLES = {
   unreachable: 'red',
 } as const satisfies Record<Status, string>;
 
-export const sessionTable = (sessions: OverviewEntry[]): string[] =>
+const sessionTable = (sessions: OverviewEntry[]): string[] =>
   table(sessions, [
     { heading: 'ID', text: ({ id }) => id.slice(0, 8) },
     { heading: 'NAME', text: ({ name }) => name, flexible: true },
     { heading: 'AGENT', text: ({ agent }) => agent },
-    { heading: 'FOLDER', text: ({ cwd }) => basename(cwd), flexible: true },
+    { heading: 'FOLDER', text: ({ cwd, worktree }) => basename(worktree?.project ?? cwd), flexible: true },
     { heading: 'STATUS', text: ({ status }) => status.replace('_', ' '), style: ({ status }) => STATUS_STYLES[status] },
     { heading: 'DONE', text: ({ progress }) => (progress ? `${progress.done}/${progress.total}` : '') },
     { heading: 'STEP', text: ({ asks, step }) => asks[0]?.title ?? step ?? '', flexible: true },
   ]);
 
-export const ls = (options: CommonOptions) =>
-  withClient(options, async (client) => {
+const NO_SESSIONS = 'There are no sessions yet. Try: acphub run --agent demo hello';
+
+function watch(client: HubClient, { json }: CommonOptions): Promise<never> {
+  const overview = client.overview();
+  const draw = () => {
+    const sessions = overview.get();
+    if (!sessions) return;
+    if (json) return printJson(sessions);
+    const link = client.status.get().state === 'open' ? [] : ['The link to the hub is lost. Reconnecting…'];
+    const lines = [...link, ...(sessions.length > 0 ? sessionTable(sessions) : [NO_SESSIONS])];
+    if (!process.stdout.isTTY) return print(`${lines.join('\n')}\n`);
+    // Home, each line over the old one, and then the rest of the screen cleared.
+    print(
+      `\u001b[H${lines
+        .slice(0, process.stdout.rows - 1)
+        .map((line) => `\u001b[2K${line}`)
+        .join('\n')}\u001b[J`,
+    );
+  };
+  overview.subscribe(draw);
+  if (!json) client.status.subscribe(draw);
+  process.stdout.on('resize', draw);
+  return new Promise(() => {});
+}
+
+export const ls = (options: CommonOptions & { watch?: boolean }) =>
+  withClient({ ...options, patient: options.watch }, async (client) => {
+    if (options.watch) return watch(client, options);
     const { sessions } = await client.request('_acphub/sessions', { limit: 10_000 });
     if (options.json) printJson(sessions);
     else if (sessions.length > 0) print(sessionTable(sessions).join('\n'));
-    else warn('There are no sessions yet. Try: acphub run --agent demo hello');
+    else warn(NO_SESSIONS);
   });

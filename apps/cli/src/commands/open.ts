@@ -1,10 +1,11 @@
 import { openDashboard, signedInUrl } from '../browser.ts';
 import { ensureHub } from '../locate.ts';
-import { print, warn } from '../terminal/output.ts';
+import { print, printJson, warn } from '../terminal/output.ts';
 
-export async function open() {
+export async function open({ json }: { json?: boolean }) {
   const { url } = await ensureHub();
   openDashboard(url);
+  if (json) return printJson({ url: signedInUrl(url) });
   warn('Opening the dashboard. If no browser appears, use this link. It holds your token, so keep it to yourself.');
   print(signedInUrl(url));
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { BUILT_IN_AGENTS, DRIVERS } from '@acphub/agents';
+import { BUILT_IN_AGENTS, DRIVERS, type Profile, resolveProfiles } from '@acphub/agents';
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -10,6 +10,7 @@ import {
   printParseErrorCode,
 } from 'jsonc-parser';
 import { z } from 'zod';
+import { builtFile } from '../installation.ts';
 
 const seconds = (fallback: number, description: string) =>
   z.number().positive().max(2_000_000).default(fallback).describe(description);
@@ -91,7 +92,7 @@ export function parseConfig(source: string, file: string): Config {
     const line = offset === undefined ? '' : `, line ${source.slice(0, offset).split(/\r\n?|\n/).length}`;
     return new Error(`${file}${line}: ${message}. Correct the file and try again.`);
   };
-  if (source.includes('\0')) throw mistake(undefined, 'it is not UTF-8 text; save it as UTF-8');
+  if (/[\0\ufffd]/.test(source)) throw mistake(undefined, 'it is not UTF-8 text; save it as UTF-8');
   const errors: ParseError[] = [];
   const tree = parseTree(source, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
@@ -135,15 +136,14 @@ export function configReader(file: string): () => Config {
   };
 }
 
-/** The configured agents as profile fields. */
-export const profileOverrides = ({ agents }: Config) =>
-  Object.fromEntries(
-    Object.entries(agents).map(([name, { command, env, ...rest }]) => [
-      name,
-      {
-        ...rest,
-        ...(command && { command: command.replace(/^~(?=\/)/, homedir()) }),
-        ...(env && { env: Object.fromEntries(Object.entries(env).map(([key, value]) => [key, String(value)])) }),
-      },
-    ]),
-  );
+export function profilesOf({ agents }: Config): Profile[] {
+  const overrides = Object.entries(agents).map(([name, { command, env, ...rest }]) => [
+    name,
+    {
+      ...rest,
+      ...(command && { command: command.replace(/^~(?=\/)/, homedir()) }),
+      ...(env && { env: Object.fromEntries(Object.entries(env).map(([key, value]) => [key, String(value)])) }),
+    },
+  ]);
+  return resolveProfiles(Object.fromEntries(overrides), builtFile('demo-agent.js'));
+}

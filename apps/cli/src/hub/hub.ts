@@ -1,14 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { resolveProfiles } from '@acphub/agents';
 import { type GatewayOptions, startGateway } from '@acphub/gateway';
 import { LocalHost } from '@acphub/session';
 import { acquireLock, openStore, SqliteSearch } from '@acphub/store';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome, ownerToken, readAddress, writeAddress } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
-import { configReader, profileOverrides } from './config.ts';
+import { configReader, profilesOf } from './config.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
 import { openLog } from './log.ts';
 import { startWatchdog } from './watchdog.ts';
@@ -75,7 +74,7 @@ export async function startHub(options: HubOptions) {
       return {
         defaultAgent,
         timeouts,
-        profiles: resolveProfiles(profileOverrides(config()), builtFile('demo-agent.js')),
+        profiles: profilesOf(config()),
       };
     },
   });

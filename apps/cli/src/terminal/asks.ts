@@ -1,6 +1,16 @@
 import { createInterface } from 'node:readline/promises';
-import { type Answer, type Ask, askTitle, type Field, type FormValues, fieldsOf, isRecord } from '@acphub/client';
-import { visible, warn } from './output.ts';
+import {
+  type Answer,
+  type Ask,
+  type Author,
+  answerText,
+  askTitle,
+  type Field,
+  type FormValues,
+  fieldsOf,
+  isRecord,
+} from '@acphub/client';
+import { oneLine, visible, warn } from './output.ts';
 
 const marked = (mark: string, text: string | null | undefined) =>
   text
@@ -25,6 +35,9 @@ export function describeAsk(ask: Ask): string[] {
   }
   return lines.map(visible);
 }
+
+export const answerLine = (ask: Ask, { answer, by }: { answer?: Answer; by?: Author }): string =>
+  oneLine(`${by?.name ?? 'Withdrawn'}${by ? `: ${answerText(ask, answer)}` : ''} · ${askTitle(ask)}`);
 
 /** What a person typed for a field: the numbers of choices, or text. Undefined if it is neither. */
 export function parseValue({ type, choices }: Field, typed: string): FormValues[string] | undefined {

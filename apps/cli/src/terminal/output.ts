@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { stripVTControlCharacters, styleText } from 'node:util';
 import { HubError, messageOf } from '@acphub/client';
 
@@ -28,6 +29,14 @@ export const warn = (line: string) => void process.stderr.write(`${line}\n`);
 export const toJson = (value: unknown): string => visible(JSON.stringify(value));
 
 export const printJson = (value: unknown) => print(toJson(value));
+
+/** A command's result: JSON on stdout for a script, or a sentence on stderr for a person. */
+export const report = ({ json }: { json?: boolean }, result: unknown, sentence: string) =>
+  json ? printJson(result) : warn(sentence);
+
+export async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
+}
 
 export function reportError(error: unknown, json: boolean): void {
   const message = messageOf(error);

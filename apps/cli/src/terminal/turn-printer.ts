@@ -1,20 +1,22 @@
 import { type acp, isCall, isTextChunk, type SessionEvent, type SessionState } from '@acphub/client';
-import { checklistLine, progressOf } from './checklist.ts';
-import { oneLine, painter, plain, warn } from './output.ts';
-
-const paint = painter(process.stderr);
+import { checklistLine, progressOf, STEP_STYLES } from './checklist.ts';
+import { oneLine, painter, plain } from './output.ts';
 
 /** Shows a turn as it runs: the agent's reply on stdout, and its progress on stderr. */
 export class TurnPrinter {
   readonly #write: (text: string) => void;
   /** On a terminal the reply streams. Elsewhere a message waits until it is whole, because an agent may take it back. */
-  readonly #streams: boolean;
+  #streams: boolean;
+  readonly #progressStream: NodeJS.WriteStream;
+  readonly #paint: ReturnType<typeof painter>;
   readonly #checklists = new Map<string | undefined, string[]>();
   readonly #titles = new Map<string, string>();
   #message?: { id?: string | null; held: string; endsLine: boolean };
   #messages = 0;
 
-  constructor(write: (text: string) => void, streams: boolean) {
+  constructor(write: (text: string) => void, streams: boolean, progress: NodeJS.WriteStream = process.stderr) {
+    this.#progressStream = progress;
+    this.#paint = painter(progress);
     this.#write = write;
     this.#streams = streams;
   }
@@ -27,16 +29,22 @@ export class TurnPrinter {
     else if (event.type === 'message_retracted' && this.#message?.id === event.messageId) this.#retract();
     else if (event.type === 'ask_opened') this.finish();
     else if (event.type === 'context_lost')
-      this.#progress(paint('yellow', `The agent lost its context. ${oneLine(event.reason)}`));
+      this.#progress(this.#paint('yellow', `The agent lost its context. ${oneLine(event.reason)}`));
     else if (event.type === 'update') {
       const who = state.subagents.find(({ id }) => id === event.sub)?.title;
-      const prefix = who ? paint('dim', `${oneLine(who)} › `) : '';
+      const prefix = who ? this.#paint('dim', `${oneLine(who)} › `) : '';
       const { update } = event;
       if (update.sessionUpdate === 'plan') this.#showChecklist(event.sub, prefix, update.entries);
       else if (update.sessionUpdate === 'notice') {
-        this.#progress(paint('yellow', oneLine([update.title, update.description].filter(Boolean).join(': '))));
+        this.#progress(this.#paint('yellow', oneLine([update.title, update.description].filter(Boolean).join(': '))));
       } else if (isCall(event)) this.#showCall(prefix, event.update);
     }
+  }
+
+  /** From now on, shows text as it comes. */
+  stream(): void {
+    this.#streams = true;
+    if (this.#message) this.#say(this.#message.id, '');
   }
 
   /** Ends the message that is being shown. */
@@ -48,13 +56,13 @@ export class TurnPrinter {
 
   #say(id: string | null | undefined, raw: string): void {
     const text = plain(raw);
-    if (!text) return;
+    if (!text && !this.#message?.held) return;
     if (!this.#message || this.#message.id !== id) {
       this.finish();
       this.#message = { id, held: this.#messages++ > 0 ? '\n' : '', endsLine: true };
     }
     this.#message.held += text;
-    this.#message.endsLine = text.endsWith('\n');
+    if (text) this.#message.endsLine = text.endsWith('\n');
     if (!this.#streams) return;
     this.#write(this.#message.held);
     this.#message.held = '';
@@ -68,8 +76,8 @@ export class TurnPrinter {
 
   #progress(line: string): void {
     // On a terminal the two streams share a cursor.
-    if (this.#streams) this.finish();
-    warn(line);
+    if (this.#streams || this.#progressStream === process.stdout) this.finish();
+    this.#progressStream.write(`${line}\n`);
   }
 
   #showCall(
@@ -80,8 +88,8 @@ export class TurnPrinter {
     const line = this.#titles.get(toolCallId);
     if (line === undefined) return;
     if (sessionUpdate === 'tool_call') this.finish();
-    if (status === 'failed') this.#progress(`${prefix}${paint('red', `✗ ${line}`)}`);
-    else if (sessionUpdate === 'tool_call') this.#progress(`${prefix}${paint('dim', `• ${line}`)}`);
+    if (status === 'failed') this.#progress(`${prefix}${this.#paint('red', `✗ ${line}`)}`);
+    else if (sessionUpdate === 'tool_call') this.#progress(`${prefix}${this.#paint('dim', `• ${line}`)}`);
     if (status === 'failed' || status === 'completed') this.#titles.delete(toolCallId);
   }
 
@@ -91,8 +99,10 @@ export class TurnPrinter {
     this.#checklists.set(sub, entries.map(checklistLine));
     for (const entry of entries) {
       const line = checklistLine(entry);
-      const style = entry.status === 'completed' ? 'green' : entry.status === 'in_progress' ? 'cyan' : 'reset';
-      if (!before.has(line)) this.#progress(`${prefix}${paint('dim', progressOf(entries))} ${paint(style, line)}`);
+      if (!before.has(line))
+        this.#progress(
+          `${prefix}${this.#paint('dim', progressOf(entries))} ${this.#paint(STEP_STYLES[entry.status], line)}`,
+        );
     }
   }
 }

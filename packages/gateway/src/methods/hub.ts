@@ -24,7 +24,7 @@ const watching = new WeakSet<object>();
 export const hubMethods = {
   initialize: {
     role: 'viewer',
-    handle({ clientCapabilities, _meta }, { connection, version }) {
+    handle({ clientCapabilities, _meta }, { connection, version, url }) {
       const { person } = connection;
       const clientId = _meta?.acphub?.clientId;
       connection.initialized = true;
@@ -41,7 +41,7 @@ export const hubMethods = {
           // No `close`: editors send it when a tab closes, and leaving never stops work.
           sessionCapabilities: { list: {}, delete: {}, resume: {}, fork: {}, title: {}, additionalDirectories: {} },
         },
-        _meta: { acphub: { person, client: connection.author.client } },
+        _meta: { acphub: { person, client: connection.author.client, url, version } },
       };
     },
   },

@@ -13,3 +13,16 @@ export function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a number from 0 to 65535.');
   return Number(text);
 }
+
+export function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number of 1 or more.');
+  return Number(text);
+}
+
+export const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function label(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (!key || value === undefined) throw new InvalidArgumentError('Give a label as KEY=VALUE.');
+  return { ...earlier, [key]: value };
+}

@@ -1,10 +1,9 @@
-import { resolve } from 'node:path';
 import type { acp, Outcome, SendOptions, Session } from '@acphub/client';
-import { type CommonOptions, withClient } from '../connect.ts';
+import type { CommonOptions } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { type AskPolicy, handleAsks } from '../terminal/ask-policy.ts';
-import { printJson, warn } from '../terminal/output.ts';
-import { TurnPrinter } from '../terminal/turn-printer.ts';
+import { type AskPolicy, handleAsks } from './ask-policy.ts';
+import { printJson, warn } from './output.ts';
+import { TurnPrinter } from './turn-printer.ts';
 
 export interface TurnOptions extends CommonOptions, SendOptions {
   onAsk?: AskPolicy;
@@ -51,9 +50,3 @@ export async function runTurn(session: Session, prompt: acp.ContentBlock[], opti
     });
   assertEndedNormally(outcome);
 }
-
-export const run = (words: string[], options: TurnOptions & { agent?: string; cwd: string }) =>
-  withClient(options, async (client) => {
-    const session = await client.create({ agent: options.agent, cwd: resolve(options.cwd) });
-    await runTurn(session, [{ type: 'text', text: words.join(' ') }], options);
-  });

@@ -1,0 +1,41 @@
+import { type Answer, type Ask, type FormValues, fieldsOf } from '@acphub/client';
+import { parseValue } from '../terminal/asks.ts';
+import { visible } from '../terminal/output.ts';
+
+/** How far a person has got with a question. */
+export interface Progress {
+  askId: string;
+  field: number;
+  content: FormValues;
+}
+
+const progressOn = (ask: Ask, progress?: Progress): Progress =>
+  progress?.askId === ask.id ? progress : { askId: ask.id, field: 0, content: {} };
+
+const numbered = (names: string[]) => names.map((name, index) => visible(`${index + 1}. ${name}`));
+
+export function choiceLines(ask: Ask, progress?: Progress): string[] {
+  if (ask.kind === 'permission') return numbered(ask.options.map(({ name }) => name));
+  const field = fieldsOf(ask)[progressOn(ask, progress).field];
+  if (!field) return [];
+  return [
+    visible(`${field.description ?? field.title}${field.required ? '' : ' (Enter skips)'}`),
+    ...numbered(field.choices?.map(({ title }) => title) ?? []),
+  ];
+}
+
+/** What a typed line does to an ask: answers it, moves on to its next field, or nothing. */
+export function applyLine(ask: Ask, line: string, earlier?: Progress): { answer?: Answer; progress?: Progress } {
+  if (ask.kind === 'permission') {
+    const option = /^\d+$/.test(line) ? ask.options[Number(line) - 1] : undefined;
+    return { answer: option && { action: 'select', optionId: option.optionId } };
+  }
+  const fields = fieldsOf(ask);
+  const progress = progressOn(ask, earlier);
+  const field = fields[progress.field];
+  const value = field && line ? parseValue(field, line) : undefined;
+  if (field && value === undefined && (line || field.required)) return {};
+  const content = field && value !== undefined ? { ...progress.content, [field.name]: value } : progress.content;
+  if (progress.field + 1 < fields.length) return { progress: { ...progress, field: progress.field + 1, content } };
+  return { answer: Object.keys(content).length > 0 ? { action: 'accept', content } : { action: 'decline' } };
+}

@@ -1,0 +1,53 @@
+// What is pinned between the transcript and the input.
+import { type acp, headline, hubMeta, type SessionState, textOf } from '@acphub/client';
+import stringWidth from 'string-width';
+import { checklistLine, progressOf, STEP_STYLES } from '../terminal/checklist.ts';
+import { oneLine } from '../terminal/output.ts';
+import { clipped, paint } from './lines.ts';
+
+const QUEUE_ROWS = 3;
+const SUBAGENT_ROWS = 4;
+
+export function rule(title: string, width: number): string {
+  const label = title ? clipped(` ${title} `, width - 4) : '';
+  return `${paint('dim', '──')}${label}${paint('dim', '─'.repeat(Math.max(0, width - 2 - stringWidth(label))))}`;
+}
+
+const activeWording = (entry: acp.PlanEntry) =>
+  entry.status === 'in_progress' ? { ...entry, content: hubMeta(entry).activeForm ?? entry.content } : entry;
+
+/** As much of the checklist as fits, around the step that is being worked on. */
+function checklistRows(entries: acp.PlanEntry[], width: number, room: number): string[] {
+  const active = entries.findIndex(({ status }) => status === 'in_progress');
+  const focus = active === -1 ? entries.findIndex(({ status }) => status === 'pending') : active;
+  const start = Math.max(0, Math.min((focus === -1 ? entries.length : focus) - 1, entries.length - room));
+  return entries
+    .slice(start, start + room)
+    .map((entry) => clipped(checklistLine(activeWording(entry)), width, STEP_STYLES[entry.status]));
+}
+
+export function dockLines({ checklist, subagents, queue }: SessionState, width: number, height: number): string[] {
+  const running = subagents.filter(({ status }) => status === 'running').slice(0, SUBAGENT_ROWS);
+  const subagentRows = running.map(({ title, checklist: own, steps }) => {
+    const active = own.find(({ status }) => status === 'in_progress');
+    const doing = active ? activeWording(active).content : steps.at(-1)?.title;
+    return clipped(
+      oneLine(`↳ ${title}${own.length > 0 ? ` ${progressOf(own)}` : ''}${doing ? `: ${doing}` : ''}`),
+      width,
+      'cyan',
+    );
+  });
+  const queueRows = queue
+    .slice(0, QUEUE_ROWS)
+    .map(({ author, content }) =>
+      clipped(oneLine(`${author.name}: ${headline(textOf(content), width)}`), width, 'dim'),
+    );
+  return [
+    ...(checklist.length + running.length > 0
+      ? [rule(checklist.length > 0 ? `Checklist ${progressOf(checklist)}` : 'Subagents', width)]
+      : []),
+    ...checklistRows(checklist, width, Math.max(2, Math.floor(height / 4))),
+    ...subagentRows,
+    ...(queue.length > 0 ? [rule(`Queue ${queue.length}`, width), ...queueRows] : []),
+  ];
+}

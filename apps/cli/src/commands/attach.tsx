@@ -1,0 +1,26 @@
+import { withSession } from '../connect.ts';
+import { CliError, ExitCode } from '../exit-codes.ts';
+import type { Target } from '../locate.ts';
+import { warn } from '../terminal/output.ts';
+
+const ALTERNATE_SCREEN = { enter: '\u001b[?1049h\u001b[H', leave: '\u001b[?1049l' };
+
+export async function attach(reference: string, options: Target) {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) {
+    throw new CliError(ExitCode.usage, '`attach` needs a terminal. In a script, use `send`, `wait` and `log -f`.');
+  }
+  // Where these are set, ink draws only its last frame.
+  delete process.env.CI;
+  delete process.env.CONTINUOUS_INTEGRATION;
+  const [{ render }, { Screen }] = await Promise.all([import('ink'), import('../attach/screen.tsx')]);
+
+  await withSession(reference, { ...options, patient: true, bytes: 64 * 1024 }, async (session, client) => {
+    process.stdout.write(ALTERNATE_SCREEN.enter);
+    try {
+      await render(<Screen client={client} session={session} />, { exitOnCtrlC: false }).waitUntilExit();
+    } finally {
+      process.stdout.write(ALTERNATE_SCREEN.leave);
+    }
+    warn(`Detached. The session goes on; to return: acphub attach ${session.id.slice(0, 8)}`);
+  });
+}

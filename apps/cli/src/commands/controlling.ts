@@ -1,0 +1,138 @@
+import {
+  type Answer,
+  type Ask,
+  askTitle,
+  choicesOf,
+  type FormValues,
+  fieldsOf,
+  plainAnswer,
+  type QuestionAsk,
+  type Session,
+} from '@acphub/client';
+import { type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
+import { CliError, ExitCode } from '../exit-codes.ts';
+import { parseValue } from '../terminal/asks.ts';
+import { oneLine, print, printJson, report } from '../terminal/output.ts';
+import { table } from '../terminal/table.ts';
+
+interface AnswerOptions extends CommonOptions {
+  ask?: string;
+  option?: string;
+  answer?: string[];
+}
+
+function formAnswer(ask: QuestionAsk, given: string[] = []): Answer {
+  const fields = fieldsOf(ask);
+  const describe = () =>
+    fields
+      .map(({ name, choices }) => `${name}${choices ? ` (${choices.map((choice) => choice.const).join(', ')})` : ''}`)
+      .join('; ');
+  if (given.length === 0)
+    throw new CliError(
+      ExitCode.usage,
+      `This is a question: ${ask.message} Give --answer FIELD=VALUE for: ${describe()}.`,
+    );
+  const content: FormValues = {};
+  for (const text of given) {
+    const named = fields.find(({ name }) => text.startsWith(`${name}=`));
+    const field = named ?? fields[0];
+    const value = field && parseValue(field, named ? text.slice(named.name.length + 1) : text);
+    if (!field || value === undefined)
+      throw new CliError(ExitCode.usage, `"${text}" is not an answer. The fields are: ${describe()}.`);
+    content[field.name] = value;
+  }
+  return { action: 'accept', content };
+}
+
+function answerFor(ask: Ask, verdict: 'allow' | 'reject', { option, answer }: AnswerOptions): Answer {
+  if (ask.kind === 'question') return verdict === 'allow' ? formAnswer(ask, answer) : { action: 'decline' };
+  const chosen = option ? { action: 'select' as const, optionId: option } : plainAnswer(ask, verdict);
+  if (chosen) return chosen;
+  const offered = ask.options.map(({ optionId, name }) => `${optionId} (${name})`).join(', ');
+  throw new CliError(
+    ExitCode.usage,
+    `This request cannot be decided just once. Use \`acphub approve --option\` with one of: ${offered}.`,
+  );
+}
+
+const decide = (verdict: 'allow' | 'reject') => (reference: string, options: AnswerOptions) =>
+  withSession(reference, options, async (session) => {
+    const ask = session.view.get().state.asks.find(({ id }) => id === (options.ask ?? id));
+    if (!ask)
+      throw new CliError(
+        ExitCode.conflict,
+        `The session has no ${options.ask ? 'such' : 'open'} request. \`acphub status\` shows what it needs.`,
+      );
+    const answer = answerFor(ask, verdict, options);
+    await session.answer(ask.id, answer);
+    report(
+      options,
+      { askId: ask.id, answer },
+      `${verdict === 'allow' ? 'Answered' : 'Rejected'}: ${oneLine(askTitle(ask))}`,
+    );
+  });
+
+export const approve = decide('allow');
+export const deny = decide('reject');
+
+export const cancel = (reference: string, options: CommonOptions & { queue?: boolean }) =>
+  withSession(reference, options, async (session) => {
+    const { turn, queue } = session.view.get().state;
+    const withdrawn = options.queue ? queue.map(({ id }) => id) : [];
+    for (const promptId of withdrawn) await session.withdrawPrompt(promptId);
+    await session.cancel();
+    await session.view.until(({ state, ended }) => !turn || state.turn?.id !== turn.id || ended);
+    report(
+      options,
+      { cancelled: turn !== undefined, withdrawn },
+      turn ? 'The turn is cancelled.' : 'No turn was running.',
+    );
+  });
+
+function showOptions(session: Session, only: string | undefined, { json }: CommonOptions) {
+  const options = session.view.get().state.options.filter(({ id }) => id === (only ?? id));
+  if (only && options.length === 0)
+    throw new CliError(ExitCode.usage, `This session has no option "${only}". Leave it out to list them.`);
+  if (json) return printJson(options);
+  const lines = table(options, [
+    { heading: 'OPTION', text: ({ id }) => id },
+    { heading: 'VALUE', text: ({ currentValue }) => String(currentValue) },
+    {
+      heading: 'CHOICES',
+      text: (option) =>
+        (option.type === 'select' ? choicesOf(option).map(({ value }) => value) : [true, false]).join(', '),
+    },
+  ]);
+  print(lines.join('\n'));
+}
+
+export const set = (
+  reference: string,
+  optionId: string | undefined,
+  value: string | undefined,
+  options: CommonOptions,
+) =>
+  withSession(reference, options, async (session) => {
+    if (optionId && value !== undefined) await session.configure(optionId, value);
+    showOptions(session, optionId, options);
+  });
+
+export const rename = (reference: string, name: string, options: CommonOptions) =>
+  withClient(options, async (client) => {
+    const sessionId = await resolveSession(client, reference);
+    const { title } = await client.request('session/set_title', { sessionId, title: name });
+    report(options, { id: sessionId, name: title }, `Renamed to ${oneLine(title)}.`);
+  });
+
+export const remove = (references: string[], options: CommonOptions) =>
+  withClient(options, async (client) => {
+    const removed = [];
+    for (const id of new Set(await Promise.all(references.map((reference) => resolveSession(client, reference))))) {
+      removed.push({ id, ...(await client.request('session/delete', { sessionId: id }))._meta.acphub });
+    }
+    const lines = removed.map(
+      ({ id, kept }) =>
+        `Deleted ${id.slice(0, 8)}.${kept ? ` Its worktree has files that are in no commit, so it is kept: ${oneLine(kept)}` : ''}`,
+    );
+    report(options, removed, lines.join('\n'));
+  });

@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import { accessSync, constants, statSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { checkAgent, isInstalled, type Profile } from '@acphub/agents';
+import { messageOf } from '@acphub/protocol';
+import type { CommonOptions } from '../connect.ts';
+import { ExitCode } from '../exit-codes.ts';
+import { home, inHome } from '../home.ts';
+import { type Config, configReader, parseConfig, profilesOf } from '../hub/config.ts';
+import { DEFAULT_PORT } from '../hub/exposure.ts';
+import { runningHub } from '../locate.ts';
+import { painter, plain, print, printJson } from '../terminal/output.ts';
+
+interface Finding {
+  name: string;
+  /** `absent` is an agent that is not installed and that nothing asks for. */
+  status: 'ok' | 'absent' | 'problem';
+  detail: string;
+}
+
+const LOOKS = { ok: ['green', '✓'], absent: ['dim', '-'], problem: ['red', '✗'] } as const;
+
+/** A check says what it found, or throws what is wrong and how to mend it. */
+async function check(name: string, examine: () => string | Promise<string>): Promise<Finding> {
+  try {
+    return { name, status: 'ok', detail: await examine() };
+  } catch (error) {
+    return { name, status: 'problem', detail: messageOf(error) };
+  }
+}
+
+function node(): string {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  if (major < 20 || (major === 20 && minor < 19))
+    throw new Error(`${process.version} is too old. Install Node 20.19 or later.`);
+  return process.version;
+}
+
+function homeFolder(): string {
+  inHome(() => accessSync(home.folder, constants.W_OK));
+  if (statSync(home.folder).mode & 0o077)
+    throw new Error(`Other users can look into ${home.folder}. Run: chmod 700 ${home.folder}`);
+  return home.folder;
+}
+
+async function port({ host, port = DEFAULT_PORT }: Config): Promise<string> {
+  const hub = await runningHub();
+  if (hub) return `the hub is running at ${hub.url}`;
+  const server = createServer().listen(port, host);
+  await once(server, 'listening').catch(({ code }) => {
+    throw new Error(`${host}:${port} cannot be listened on (${code}). Set another "port" or "host" in config.json.`);
+  });
+  server.close();
+  return `${port} is free`;
+}
+
+async function agent(profile: Profile, { agents, defaultAgent }: Config): Promise<Finding> {
+  const { name, install } = profile;
+  if (!isInstalled(profile) && !(name in agents) && name !== defaultAgent) {
+    return { name, status: 'absent', detail: `not installed. To use it: ${install}` };
+  }
+  const { version, failure } = await checkAgent(profile);
+  const detail = [version, failure?.message ?? 'ready'].filter(Boolean).join(': ');
+  return { name, status: failure ? 'problem' : 'ok', detail };
+}
+
+export async function doctor({ json }: CommonOptions) {
+  let config = parseConfig('', home.config);
+  const findings = [await check('node', node), await check('home', homeFolder)];
+  findings.push(
+    await check('config', () => {
+      config = configReader(home.config)();
+      return 'no mistakes';
+    }),
+    await check('port', () => port(config)),
+    ...(await Promise.all(
+      profilesOf(config).flatMap((profile) => (profile.name === 'demo' ? [] : agent(profile, config))),
+    )),
+  );
+
+  const paint = painter(process.stdout);
+  if (json) printJson(findings);
+  else
+    for (const { name, status, detail } of findings)
+      print(`${paint(LOOKS[status][0], LOOKS[status][1])} ${name.padEnd(9)} ${plain(detail)}`);
+  if (findings.some(({ status }) => status === 'problem')) process.exitCode = ExitCode.failed;
+}

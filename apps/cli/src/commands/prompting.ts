@@ -1,0 +1,63 @@
+import { resolve } from 'node:path';
+import { type HubClient, modeOption, type NewSession, type Session } from '@acphub/client';
+import { type CommonOptions, withClient, withSession } from '../connect.ts';
+import { readPrompt } from '../prompt-input.ts';
+import { print, printJson, warn } from '../terminal/output.ts';
+import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
+
+interface NewOptions extends CommonOptions, Pick<NewSession, 'agent' | 'cwd' | 'worktree' | 'wireLog' | 'worker'> {
+  name?: string;
+  mode?: string;
+  model?: string;
+  label?: Record<string, string>;
+}
+
+interface PromptOptions extends TurnOptions {
+  attach?: string[];
+}
+
+async function startSession(client: HubClient, options: NewOptions): Promise<Session> {
+  const { agent, cwd, worktree, wireLog, worker, label: labels, name, mode, model } = options;
+  const session = await client.create({ agent, cwd: resolve(cwd), worktree, wireLog, worker, labels });
+  try {
+    const offered = session.view.get().state.options;
+    if (model) await session.configure(offered.find(({ category }) => category === 'model')?.id ?? 'model', model);
+    if (mode) await session.configure(modeOption(offered)?.id ?? 'mode', mode);
+    if (name) await session.rename(name);
+    return session;
+  } catch (error) {
+    await client.request('session/delete', { sessionId: session.id });
+    throw error;
+  }
+}
+
+export async function run(words: string[], options: NewOptions & PromptOptions) {
+  const prompt = await readPrompt(words, options.attach);
+  await withClient(options, async (client) => runTurn(await startSession(client, options), prompt, options));
+}
+
+export const create = (options: NewOptions) =>
+  withClient(options, async (client) => {
+    const { id: sessionId } = await startSession(client, options);
+    const { summary } = await client.request('_acphub/state', { sessionId });
+    if (options.json) return printJson(summary);
+    print(sessionId);
+    if (summary.worktree) warn(`It works in ${summary.cwd}, on the branch ${summary.worktree.branch}.`);
+  });
+
+const ACCEPTED = {
+  started: 'The turn has started.',
+  queued: 'The prompt is queued.',
+  steered: 'The prompt has joined the running turn.',
+  ended: 'A prompt with this key has already run.',
+};
+
+export async function send(reference: string, words: string[], options: PromptOptions & { wait?: boolean }) {
+  const prompt = await readPrompt(words, options.attach);
+  await withSession(reference, options, async (session) => {
+    if (options.wait) return runTurn(session, prompt, options);
+    const receipt = await session.send(prompt, options);
+    if (options.json) printJson({ sessionId: session.id, ...receipt });
+    else warn(ACCEPTED[receipt.disposition]);
+  });
+}

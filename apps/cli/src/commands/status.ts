@@ -1,0 +1,77 @@
+import { fieldsOf, type HubClient, headline, isBusy, textOf } from '@acphub/client';
+import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
+import { describeAsk } from '../terminal/asks.ts';
+import { checklistLines } from '../terminal/checklist.ts';
+import { oneLine, plain, print, printJson, visible } from '../terminal/output.ts';
+
+const facts = (pairs: [string, string | undefined][]) =>
+  pairs.flatMap(([name, value]) => (value ? `${`${name}:`.padEnd(9)} ${oneLine(value)}` : []));
+
+const section = (heading: string, lines: string[]) =>
+  lines.length > 0 ? ['', heading, ...lines.map((line) => `  ${line}`)] : [];
+
+async function hubStatus(client: HubClient, { json }: CommonOptions) {
+  const { sessions } = await client.request('_acphub/sessions', { limit: 10_000 });
+  const { url, version, person } = client.status.get();
+  const [busy, needAction] = [
+    sessions.filter(({ status }) => isBusy(status)).length,
+    sessions.filter(({ asks }) => asks.length > 0).length,
+  ];
+  if (json) return printJson({ url, version, person, sessions: sessions.length, busy, needAction });
+  const counts = `${sessions.length}, of which ${busy} busy and ${needAction} needing action`;
+  print(
+    facts([
+      ['hub', `${url} (acphub ${version})`],
+      ['you', `${person?.name} (${person?.role})`],
+      ['sessions', counts],
+    ]).join('\n'),
+  );
+}
+
+export const status = (reference: string | undefined, options: CommonOptions) =>
+  withClient(options, async (client) => {
+    if (!reference) return hubStatus(client, options);
+    const { summary, state } = await client.request('_acphub/state', {
+      sessionId: await resolveSession(client, reference),
+    });
+    const { checklist, asks, queue, options: configOptions, usage } = state;
+    if (options.json) return printJson({ ...summary, checklist, asks, queue, configOptions, usage });
+
+    const lines = [
+      ...facts([
+        ['name', summary.name],
+        ['id', summary.id],
+        ['agent', summary.agent],
+        ['folder', summary.cwd],
+        ['branch', summary.worktree?.branch],
+        ['worker', summary.worker],
+        ['status', summary.status.replace('_', ' ')],
+        ...configOptions.map(({ id, currentValue }): [string, string] => [id, String(currentValue)]),
+        ['context', usage && `${usage.used} of ${usage.size} tokens`],
+        ['cost', summary.cost && `${summary.cost.amount.toFixed(2)} ${summary.cost.currency}`],
+      ]),
+      ...section(
+        'The last turn:',
+        state.turn
+          ? []
+          : plain(state.lastTurn?.outcome.error?.message ?? '')
+              .split('\n')
+              .filter(Boolean),
+      ),
+      ...section('Checklist:', checklistLines(state)),
+      ...section(
+        'Queue:',
+        queue.map(({ author, content }) => oneLine(`${author.name}: ${headline(textOf(content))}`)),
+      ),
+      ...asks.flatMap((ask) => {
+        const choices =
+          ask.kind === 'permission'
+            ? ask.options.map(({ optionId, name }) => `--option ${optionId}: ${name}`)
+            : fieldsOf(ask).map(
+                ({ name, choices }) => `--answer ${name}=${choices?.map((choice) => choice.const).join('|') ?? 'TEXT'}`,
+              );
+        return section(`Request ${oneLine(ask.id)}:`, [...describeAsk(ask), ...choices.map(visible)]);
+      }),
+    ];
+    print(lines.join('\n'));
+  });

@@ -1,0 +1,129 @@
+import { type Command, Option } from 'commander';
+import { duration, label, repeatable } from './arguments.ts';
+import { hubCommand, lazily, URL_OPTION } from './define.ts';
+
+const prompting = () => import('../commands/prompting.ts');
+const watching = () => import('../commands/watching.ts');
+const controlling = () => import('../commands/controlling.ts');
+
+const withNewSessionOptions = (command: Command) =>
+  command
+    .option('--agent <name>', 'claude, codex, gemini, opencode, demo, or one from config.json')
+    .option('--cwd <dir>', 'the folder to work in', '.')
+    .option('--name <name>', 'a name to address it by')
+    .option('--mode <mode>', 'such as plan')
+    .option('--model <model>', 'one that `acphub set` lists')
+    .option('--worktree', 'work in a new git worktree and branch')
+    .option('--wire-log', "record the agent's wire, for a bug report")
+    .option('--worker <name>', 'in a cluster, the worker to run on')
+    .option('--label <key=value>', 'in a cluster, a label that the worker must have', label);
+
+const withPromptOptions = (command: Command) =>
+  command
+    .option('--attach <file>', 'send a file or an image too; may be repeated', repeatable)
+    .addOption(
+      new Option('--on-ask <policy>', 'default: ask at a terminal, reject without one').choices([
+        'ask',
+        'reject',
+        'allow',
+        'wait',
+      ]),
+    );
+
+export function addSessionCommands(program: Command) {
+  program.commandsGroup('Working:');
+  withPromptOptions(
+    withNewSessionOptions(
+      hubCommand(
+        program,
+        'run [prompt...]',
+        'Run one turn in a new session: the reply on stdout, progress on stderr',
+        'run --agent demo hello',
+        'git diff | acphub run "Review this:" -',
+      ),
+    ),
+  ).action(lazily(prompting, 'run'));
+
+  withNewSessionOptions(
+    hubCommand(program, 'new', 'Start a session and print its id', 'new --agent codex --name fix-login --worktree'),
+  ).action(lazily(prompting, 'create'));
+
+  withPromptOptions(
+    hubCommand(
+      program,
+      'send <session> [prompt...]',
+      'Send a prompt, or queue it; "-" or no prompt reads stdin',
+      'send fix-login "Add a test" --key nightly-1',
+      'send fix-login --steer "Use the old API"',
+    ),
+  )
+    .option('--steer', 'join the running turn, if the agent can')
+    .option('--key <key>', 'run at most once, however often it is sent')
+    .option('--wait', 'show the turn, as `run` does')
+    .action(lazily(prompting, 'send'));
+
+  program
+    .command('attach <session>')
+    .description('Work in a session from this terminal; leaving it leaves the agent running')
+    .option(...URL_OPTION)
+    .action(lazily(() => import('../commands/attach.tsx'), 'attach'));
+
+  hubCommand(
+    program,
+    'approve <session>',
+    "Allow the session's oldest request, or answer its question",
+    'approve fix-login',
+    'approve fix-login --answer Postgres',
+  )
+    .option('--ask <id>', 'only this request, as `acphub status` names it')
+    .option('--option <id>', 'choose this option, such as allow_always')
+    .option('--answer <[field=]value>', 'for a question; may be repeated', repeatable)
+    .action(lazily(controlling, 'approve'));
+  hubCommand(program, 'deny <session>', "Reject the session's oldest request", 'deny fix-login')
+    .option('--ask <id>', 'only this request')
+    .action(lazily(controlling, 'deny'));
+  hubCommand(program, 'cancel <session>', 'Stop the running turn and background work', 'cancel fix-login --queue')
+    .option('--queue', 'withdraw the queued prompts too')
+    .action(lazily(controlling, 'cancel'));
+  hubCommand(
+    program,
+    'set <session> [option] [value]',
+    'Change the mode, model or effort, or list the choices',
+    'set fix-login',
+    'set fix-login mode plan',
+  ).action(lazily(controlling, 'set'));
+  hubCommand(program, 'rename <session> <name>', 'Name a session', 'rename 3f2a fix-login').action(
+    lazily(controlling, 'rename'),
+  );
+  hubCommand(
+    program,
+    'rm <session...>',
+    'Delete sessions; uncommitted work in a worktree is kept',
+    'rm fix-login',
+  ).action(lazily(controlling, 'remove'));
+
+  program.commandsGroup('Watching:');
+  hubCommand(program, 'ls', 'List the sessions', 'ls --watch')
+    .option('-w, --watch', 'keep the list live')
+    .action(lazily(() => import('../commands/ls.ts'), 'ls'));
+  hubCommand(program, 'status [session]', 'Show a session in full, or the hub', 'status fix-login').action(
+    lazily(() => import('../commands/status.ts'), 'status'),
+  );
+  hubCommand(program, 'plan <session>', 'Show the checklist, and the plan that is proposed', 'plan fix-login').action(
+    lazily(watching, 'plan'),
+  );
+  hubCommand(program, 'log <session>', 'Print the conversation', 'log -f fix-login')
+    .option('-f, --follow', 'go on printing as it grows')
+    .action(lazily(watching, 'log'));
+  hubCommand(
+    program,
+    'wait <session>',
+    'Wait until the session is idle, or needs action',
+    'wait fix-login --for any --timeout 10m',
+  )
+    .addOption(
+      new Option('--for <state>', '"any" is whichever comes first').choices(['idle', 'action', 'any']).default('idle'),
+    )
+    .option('--timeout <time>', 'give up after this long, with exit code 124', duration)
+    .action(lazily(watching, 'wait'));
+}

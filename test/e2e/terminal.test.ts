@@ -1,0 +1,106 @@
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { puppetHub, puppetSession } from '../kit/hub.ts';
+import { findProgram } from '../kit/programs.ts';
+import { begin, steps } from '../kit/puppets.ts';
+
+const tmuxPath = findProgram('tmux', 'apt-get install tmux, or brew install tmux');
+
+/** A command in a real terminal. tmux tells of no change, so `shows` has to look. */
+async function openTerminal(hub, command, columns, rows) {
+  const env = { ...hub.env, LANG: 'C.UTF-8', CI: 'true' };
+  const tmux = (...args) =>
+    execa(tmuxPath, ['-u', '-S', join(hub.root, 'tmux'), '-f', '/dev/null', ...args], {
+      cwd: hub.cwd,
+      env,
+      extendEnv: false,
+    });
+  await tmux('new-session', '-d', '-x', String(columns), '-y', String(rows), `${command}; echo "exited $?"; cat`);
+  onTestFinished(() => tmux('kill-server'));
+  const screen = async () => (await tmux('capture-pane', '-p')).stdout;
+  const shows = (pattern) => expect.poll(screen, { timeout: 20_000 }).toMatch(pattern);
+  return {
+    tmux,
+    screen,
+    shows,
+    press: (key) => tmux('send-keys', key),
+    async enter(line, key = 'Enter') {
+      await tmux('send-keys', '-l', line);
+      await shows(new RegExp(`[>:] ${line}`));
+      await tmux('send-keys', key);
+    },
+  };
+}
+
+describe.skipIf(!tmuxPath)('in a terminal', () => {
+  test('attach prompts, pins the checklist, queues, answers, resizes, and leaves the agent running', async () => {
+    const { hub, id, agent } = await puppetSession();
+    const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);
+    await terminal.shows(/New session · idle/);
+    await terminal.enter('héllo 世界');
+    const turn = await agent.prompts.next();
+    expect(turn.text).toBe('héllo 世界');
+
+    agent.update('plan', { entries: steps(...Array(30).fill('completed'), 'in_progress', 'pending') });
+    agent.update('subagent_update', { sessionId: 'child', title: 'Scout' });
+    agent.update('plan', { entries: steps('in_progress') }, 'child');
+    agent.say(Array.from({ length: 100 }, (_, index) => `line ${index}\n`).join(''));
+    agent.say('\u001b]2;hijacked\u0007\u001b[2Jlast words');
+    await terminal.enter('later');
+    const pinned =
+      /last words\n── Checklist 30\/32 ─+\n.*\[>\] Step 31\n\[ \] Step 32\n↳ Scout 0\/1: Step 1\n── Queue 1 ─+\nowner: later\n── .* working .*\n>/s;
+    await terminal.shows(pinned);
+    expect((await terminal.tmux('display', '-p', '#{pane_title}')).stdout).not.toBe('hijacked');
+
+    for (const [columns, rows] of [
+      [200, 50],
+      [80, 24],
+    ]) {
+      await terminal.tmux('resize-window', '-x', String(columns), '-y', String(rows));
+      await terminal.shows(new RegExp(`^── Queue 1 ─{${columns - 11}}$`, 'm'));
+      await terminal.shows(pinned);
+      expect((await terminal.screen()).match(/Checklist/g)).toHaveLength(1);
+    }
+    for (const line of [/line 85\n/, /line 70\n/]) {
+      await terminal.press('PageUp');
+      await terminal.shows(line);
+    }
+
+    await terminal.press('C-x');
+    await hub.shows(id, ({ queued }) => queued === 0);
+    const answer = agent.ask('rm -rf build');
+    await terminal.shows(/1\. Yes\n2\. No/);
+    await terminal.enter('2');
+    expect(await answer).toBe('no');
+    await terminal.press('C-d');
+    await terminal.shows(/Detached.*exited 0/s);
+    expect(agent.turn).toBeDefined();
+  });
+
+  test('attach says when the link is lost, and shows the interrupted turn once it is back', async () => {
+    const { hub, a, id, agent } = await puppetSession();
+    await begin(a, id, agent);
+    const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);
+    await terminal.shows(/working/);
+    await hub.kill('SIGKILL');
+    await terminal.shows(/link lost/);
+    await hub.start();
+    await terminal.shows(/\[interrupted\] The hub stopped unexpectedly/);
+  });
+
+  test('run asks, and NO_COLOR keeps it plain', async () => {
+    const { hub, puppets } = await puppetHub();
+    const terminal = await openTerminal(await hub.start(), 'NO_COLOR=1 acphub run go', 80, 24);
+    const agent = await puppets.next();
+    const turn = await agent.prompts.next();
+    agent.update('plan', { entries: steps('in_progress') });
+    const answer = agent.ask('make deploy');
+    await terminal.shows(/make deploy\n {2}1\. Yes/);
+    await terminal.enter('1');
+    expect(await answer).toBe('yes');
+    turn.end();
+    await terminal.shows(/exited 0/);
+    expect((await terminal.tmux('capture-pane', '-p', '-e')).stdout).not.toContain('\u001b');
+  });
+});
