@@ -1,7 +1,8 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { EVERYTHING, spawnEditor } from '../kit/acp-client.ts';
+import { natsServer, puppetCluster } from '../kit/cluster.ts';
 import { puppetHub } from '../kit/hub.ts';
 import { proxyTo } from '../kit/proxy.ts';
 import { output, steps } from '../kit/puppets.ts';
@@ -64,9 +65,13 @@ const withoutPrompts = (screen, own) =>
     ]),
   );
 
-async function playOut(moves) {
-  const { hub, puppets } = await puppetHub({ 'session/prompt': playTurn });
-  await hub.start();
+async function embedded(script) {
+  const { hub, puppets } = await puppetHub(script);
+  return { hub: await hub.start(), puppets };
+}
+
+async function playOut(moves, start) {
+  const { hub, worker, puppets } = await start({ 'session/prompt': playTurn });
   hub.env.ACPHUB_TOKEN = hub.token;
   const creator = await hub.connect();
   const id = await creator.create();
@@ -101,6 +106,7 @@ async function playOut(moves) {
         .catch(() => {});
     else if (kind === 'cancel') (editor ? editor.cancel(id) : session.cancel()).catch(() => {});
     else if (kind === 'drop') proxy.cut();
+    else if (kind === 'restart' && worker && who % 2) await worker.kill(signal).then(worker.start);
     else if (kind === 'restart') await hub.restart(signal);
     else await join(kind === 'join-native', capabilities);
     await (await hub.client()).request('_acphub/ping', {});
@@ -139,7 +145,8 @@ const scenarios = fc.sample(fc.array(move, { minLength: 15, maxLength: 30 }), {
   numRuns: Number(process.env.RUNS ?? 6),
 });
 
-test.each(scenarios.map((moves, index) => [index, moves]))(
-  `through prompts, asks, cancels, joins, drops and restarts, every client ends with a fresh replay's view (seed ${SEED}, run %i)`,
-  (_, moves) => playOut(moves),
-);
+describe(`through prompts, asks, cancels, joins, drops and restarts, every client ends with a fresh replay's view (seed ${SEED})`, () => {
+  const runs = scenarios.map((moves, index) => [index, moves]);
+  test.each(runs)('embedded, run %i', (_, moves) => playOut(moves, embedded));
+  test.skipIf(!natsServer).each(runs)('cluster, run %i', (_, moves) => playOut(moves, puppetCluster));
+});

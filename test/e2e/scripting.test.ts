@@ -47,7 +47,7 @@ test('a script drives a session from start to finish', async () => {
   expect(await hub.json(['wait', 'work'])).toMatchObject({ status: 'idle', outcome: { stopReason: 'cancelled' } });
   expect(await hub.json(['send', 'work', 'first', '--key', 'once'])).toMatchObject({ disposition: 'ended' });
   expect((await hub.cli(['log', 'work'])).stdout).toMatch(
-    /^owner> first.*owner: Yes · one.*Reply\n\nowner> second\n\[cancelled\]$/s,
+    /^owner> first.*owner: Yes · one.*Reply\n\nowner> second\n.*\[cancelled\]$/s,
   );
 
   await hub.json(['rename', 'work', 'done']);

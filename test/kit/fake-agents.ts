@@ -36,6 +36,7 @@ export function fakeAgents({ onLaunch } = {}) {
 export const fakeSettings = () => ({
   profiles: [{ name: 'fake', driver: 'acp', command: 'fake', args: [], env: {} }],
   defaultAgent: 'fake',
+  maxAgents: 256,
   timeouts: { start: 60, cancel: 5, idle: 1800 },
 });
 

@@ -32,9 +32,9 @@ export interface AgentProcess {
   exited: Promise<Exit>;
 }
 
-/** The hub's own variables may hold its token or a cluster's credentials. */
+/** These variables may hold its token or a cluster's credentials. */
 export const inheritedEnv = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('ACPHUB_')));
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(ACPHUB|NATS)_/.test(name)));
 
 /** Runs an agent. `onLines` gets the complete lines of each read of its stdout, together. */
 export function startProcess(launch: Launch, onLines: (lines: string[], size: number) => void): AgentProcess {

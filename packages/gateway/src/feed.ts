@@ -19,10 +19,13 @@ export class Feed implements Checkpoint {
   readonly #endings = new Set<{ promptId: string; listener(outcome: Outcome, seq: number): void }>();
   readonly close: Unsubscribe;
 
-  constructor(journal: Journal, sessionId: string, { seq, state }: Checkpoint) {
+  constructor(journal: Journal, sessionId: string, { seq, state }: Checkpoint, onEvents: (count: number) => void) {
     this.seq = seq;
     this.state = state;
-    this.close = journal.follow(sessionId, seq, (slice) => this.#advance(slice));
+    this.close = journal.follow(sessionId, seq, (slice) => {
+      onEvents(slice.events.length);
+      this.#advance(slice);
+    });
   }
 
   onPromptEnded(promptId: string, listener: (outcome: Outcome, seq: number) => void): Unsubscribe {
@@ -56,14 +59,24 @@ export class Feeds {
   readonly #journal: Journal;
   readonly #open = new Map<string, { feed: Promise<Feed>; holders: Set<object> }>();
 
+  /** How many events the feeds have had, ever. */
+  events = 0;
+
   constructor(journal: Journal) {
     this.#journal = journal;
   }
 
+  get size(): number {
+    return this.#open.size;
+  }
+
   async lease(sessionId: string): Promise<Lease> {
     const journal = this.#journal;
+    const count = (events: number) => {
+      this.events += events;
+    };
     const entry = this.#open.get(sessionId) ?? {
-      feed: stateAt(journal, sessionId).then((checkpoint) => new Feed(journal, sessionId, checkpoint)),
+      feed: stateAt(journal, sessionId).then((checkpoint) => new Feed(journal, sessionId, checkpoint, count)),
       holders: new Set(),
     };
     const holder = {};

@@ -10,6 +10,7 @@ import { Feeds } from './feed.ts';
 import { httpListener } from './http.ts';
 import { type Listen, openListeners } from './listeners.ts';
 import { createDispatcher } from './methods/dispatch.ts';
+import { createMetrics } from './metrics.ts';
 import { startNotifier, type Webhook } from './notifier.ts';
 import { Presence } from './presence.ts';
 import type { Services } from './services.ts';
@@ -24,6 +25,7 @@ const BAD_TOKEN = 'The token is missing, wrong, expired or revoked. The owner ge
 export interface GatewayOptions extends Omit<Services, 'feeds' | 'url'> {
   listen: Listen;
   dashboard?: string;
+  healthy?(): boolean;
   /** The address that people use, when it is not the one that the hub listens on. */
   publicUrl?: string;
   owner: Owner;
@@ -35,11 +37,20 @@ export interface Gateway {
   url: string;
   localUrl: string;
   /** `last` runs once nothing more is accepted, just before the clients are told. */
-  close(last?: () => void): Promise<void>;
+  close(last?: () => Promise<void> | void): Promise<void>;
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { listen, dashboard, publicUrl, owner, webhook, heartbeatMs = HEARTBEAT_MS, ...edges } = options;
+  const {
+    listen,
+    dashboard,
+    healthy = () => true,
+    publicUrl,
+    owner,
+    webhook,
+    heartbeatMs = HEARTBEAT_MS,
+    ...edges
+  } = options;
   const { journal, directory, log } = edges;
   const { servers, url, localUrl } = await openListeners(listen);
   const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url };
@@ -92,7 +103,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     });
   }
 
-  const onRequest = httpListener({ screen, dashboard });
+  const onRequest = httpListener({
+    screen,
+    dashboard,
+    healthy,
+    metrics: createMetrics(services, () => connections.size),
+    identify: ({ headers }) => identify(tokenIn(headers), owner, directory),
+  });
   for (const server of servers) {
     server.on('request', onRequest).on('upgrade', (request, socket, head) => {
       socket.on('error', () => {});
@@ -126,7 +143,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       stopNotifier();
       const closed = Promise.all(servers.map((server) => once(server.close(), 'close')));
       for (const server of servers) server.closeAllConnections();
-      last?.();
+      await last?.();
       for (const connection of connections) connection.close(CLOSE_GOING_AWAY, 'The hub is stopping.');
       const impatience = setTimeout(() => {
         for (const webSocket of webSockets.clients) webSocket.terminate();

@@ -38,6 +38,7 @@ export class Actors {
       if (request.type === 'configure' && session.resting && session.state.options.length === 0)
         await session.request({ type: 'wake' });
       const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
+      if (!repeated && session.resting && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
       return { acknowledged: repeated ?? session.request(request) };
     });
     return acknowledged;
@@ -53,6 +54,19 @@ export class Actors {
     this.#closing = true;
     const ids = new Set([...this.#live.keys(), ...this.#lanes.keys()]);
     await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, STOPPED))));
+  }
+
+  /** Puts the agent that has been idle longest to sleep if another may not start beside it. */
+  #makeRoom(): void {
+    const { maxAgents } = this.#edges.settings();
+    const running = this.live.filter((session) => session.running);
+    if (running.length < maxAgents) return;
+    const [idlest] = running
+      .filter((session) => session.maySleep)
+      .sort((a, b) => (a.state.lastTurn?.endedAt ?? 0) - (b.state.lastTurn?.endedAt ?? 0));
+    if (idlest) return idlest.sleep();
+    const remedy = 'Wait for one to finish, or raise "maxAgents" in config.json (on a worker, --capacity).';
+    throw new HubError(ErrorCode.overloaded, `${maxAgents} agents are already at work. ${remedy}`);
   }
 
   async #revive(id: string): Promise<LiveSession> {

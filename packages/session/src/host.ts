@@ -21,7 +21,7 @@ import {
 } from '@acphub/protocol';
 import { Actors } from './actors.ts';
 import { type SessionEdges, wireLogPath } from './live-session.ts';
-import { seedFork, seedImport } from './seeding.ts';
+import { seedFork, seedImport, seedWarning, type Warning } from './seeding.ts';
 import { defaultAgentOf, findProfile } from './settings.ts';
 import { readSpec, type SessionSpec, writeSpec } from './spec.ts';
 import { addWorktree, removeWorktree } from './worktrees.ts';
@@ -68,22 +68,19 @@ export class LocalHost implements Host {
     });
   }
 
-  async create({
-    agent: wanted,
-    cwd,
-    additionalDirectories,
-    mcpServers,
-    wireLog,
-    worktree,
-  }: NewSession): Promise<string> {
+  async create(
+    { agent: wanted, cwd, additionalDirectories, mcpServers, wireLog, worktree }: NewSession,
+    warning?: Warning,
+  ): Promise<string> {
     const settings = this.#edges.settings();
     const { name: agent } = findProfile(settings, wanted ?? defaultAgentOf(settings));
     await Promise.all([cwd, ...additionalDirectories].map(assertFolder));
     const identity = this.#newIdentity();
     const place = worktree ? await addWorktree(cwd, this.#edges.folders.worktrees, identity.id) : { cwd };
+    const seed = warning && (() => seedWarning(this.#edges.journal, identity.id, warning));
     return this.#establish(
       { ...identity, ...place, agent, additionalDirectories, mcpServers, wireLog },
-      { wake: true },
+      { wake: true, seed },
     );
   }
 

@@ -26,6 +26,7 @@ import type { SessionSpec } from './spec.ts';
 
 /** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
 const UNUSED_IDLE_SECONDS = 60;
+const REPUBLISH_MS = 2000;
 
 export const wireLogPath = ({ wireLogs }: SessionEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);
 
@@ -120,6 +121,19 @@ export class LiveSession {
     return this.#actor.getSnapshot().value === 'asleep';
   }
 
+  /** It has an agent that is not on its way out. */
+  get running(): boolean {
+    return !this.resting && !this.#actor.getSnapshot().matches({ awake: 'stopping' });
+  }
+
+  get maySleep(): boolean {
+    return this.#actor.getSnapshot().can({ type: 'sleep' });
+  }
+
+  sleep(): void {
+    this.#actor.send({ type: 'sleep' });
+  }
+
   get broken(): boolean {
     return this.#failure !== undefined;
   }
@@ -200,6 +214,10 @@ export class LiveSession {
     this.#summary = json;
     await this.#edges.directory.put(summary).catch((error) => {
       this.#summary = '';
+      setTimeout(
+        () => this.#actor.getSnapshot().status === 'active' && this.#publish(this.#committedState),
+        REPUBLISH_MS,
+      ).unref();
       this.#edges.log.error({ session: summary.id, reason: messageOf(error) }, 'could not update the list of sessions');
     });
   }

@@ -17,7 +17,8 @@ import { startPlan } from './plan-machine.ts';
 import { finishRestoring, lostMode, restoreNext } from './restore.ts';
 
 export type SessionRequest = Command | { type: 'wake' };
-type MachineEvent = commands.Ticketed<SessionRequest> | LinkEvent | { type: 'close'; reason: Failure };
+type MachineEvent =
+  commands.Ticketed<SessionRequest> | LinkEvent | { type: 'sleep' } | { type: 'close'; reason: Failure };
 type On<Type extends MachineEvent['type']> = Extract<MachineEvent, { type: Type }>;
 
 type Emitted = { type: 'recorded'; events: SessionEvent[]; state: SessionState } | ({ type: 'settled' } & Settlement);
@@ -238,7 +239,10 @@ export const sessionMachine = base.createMachine({
                 quiet: {
                   always: { guard: 'hasBackgroundWork', target: 'background' },
                   after: { idle: { guard: 'maySleep', target: '#stopping' } },
-                  on: { 'agent.output': { target: 'quiet', reenter: true, actions: absorb } },
+                  on: {
+                    'agent.output': { target: 'quiet', reenter: true, actions: absorb },
+                    sleep: { guard: 'maySleep', target: '#stopping' },
+                  },
                 },
                 background: {
                   always: {

@@ -12,12 +12,26 @@ import {
   reduce,
   type SessionEvent,
   type SessionState,
+  updateEvent,
+  verbatimOutput,
 } from '@acphub/protocol';
 import { Ledger } from './ledger.ts';
 import { startPlan } from './plan-machine.ts';
 import { Recorder } from './recorder.ts';
 
 const EVENTS_PER_COMMIT = 200;
+
+export interface Warning {
+  title: string;
+  text: string;
+}
+
+/** As a failed call, which every client shows, whenever it joins. */
+export async function seedWarning(journal: Journal, id: string, { title, text }: Warning): Promise<SessionState> {
+  const call = { toolCallId: `warning-${id}`, title, status: 'failed' as const, content: [verbatimOutput(text)] };
+  await journal.append(id, { events: [updateEvent({ sessionUpdate: 'tool_call', ...call })] }, 0);
+  return initialState;
+}
 
 /** Copies the parent's history, and marks the agent's memory as one to fork rather than resume. */
 export async function seedFork(

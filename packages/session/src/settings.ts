@@ -15,6 +15,7 @@ export interface SessionSettings {
   profiles: Profile[];
   defaultAgent?: string;
   timeouts: Timeouts;
+  maxAgents: number;
 }
 
 export const defaultAgentOf = ({ profiles, defaultAgent }: SessionSettings): string =>

@@ -82,7 +82,7 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
 
   useInput((input, key) => {
     setMessage('');
-    const page = Math.floor(height / 2);
+    const page = Math.floor((stdout.rows - 1) / 2);
     if (key.ctrl && (input === 'c' || input === 'd')) exit();
     else if (key.return && key.meta) draft.current = edit(draft.current, '\n', { ...key, meta: false });
     else if (key.return || (key.ctrl && input === 's')) submit(!key.return);

@@ -3,7 +3,11 @@ import { type HubOptions, startHub } from '../hub/hub.ts';
 import { print, printJson } from '../terminal/output.ts';
 
 export async function serve(options: HubOptions & { json?: boolean; open?: boolean }) {
-  const hub = await startHub(options);
+  const hub = await startHub(options).catch((error) => {
+    // What was already started would keep the process alive.
+    setImmediate(() => process.exit());
+    throw error;
+  });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, hub.stop);
 
   const addresses = { url: hub.url, acp: `${hub.url.replace(/^http/, 'ws')}/acp` };

@@ -41,6 +41,16 @@ export const configSchema = z.strictObject({
     .boolean()
     .optional()
     .describe('A proxy provides TLS, so the hub may listen beyond loopback without it.'),
+  maxAgents: z
+    .int()
+    .min(1)
+    .default(256)
+    .describe('How many agents may run at once. Idle ones are put to sleep to make room.'),
+  nats: z
+    .strictObject({ url: text, creds: text, ca: text, cert: text, key: text, replicas: z.int().min(1).max(5) })
+    .partial()
+    .optional()
+    .describe('Makes the hub a gateway of a cluster. Files are relative to the home folder.'),
   timeouts: z
     .strictObject({
       start: seconds(60, 'Seconds for an agent to start.'),

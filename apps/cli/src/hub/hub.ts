@@ -1,18 +1,17 @@
-import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { type GatewayOptions, startGateway } from '@acphub/gateway';
-import { LocalHost } from '@acphub/session';
-import { acquireLock, openStore, SqliteSearch } from '@acphub/store';
+import { acquireLock, SqliteSearch } from '@acphub/store';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome, ownerToken, readAddress, writeAddress } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
-import { configReader, profilesOf } from './config.ts';
+import { clusterBackend, embeddedBackend } from './backend.ts';
+import { configReader } from './config.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
 import { openLog } from './log.ts';
-import { startWatchdog } from './watchdog.ts';
+import { type NatsFlags, natsOptionsOf } from './nats-options.ts';
 
-export interface HubOptions extends ExposureFlags {
+export interface HubOptions extends ExposureFlags, NatsFlags {
   /** Started by another command, which finds it wherever it listens. */
   background?: boolean;
 }
@@ -48,70 +47,34 @@ async function listen(options: GatewayOptions, anyPortWillDo: boolean) {
 export async function startHub(options: HubOptions) {
   const config = configReader(home.config);
   const { portChosen, ...exposure } = exposureOf(options, config());
-  const token = ownerToken();
+  const nats = natsOptionsOf(options, config());
+  const owner = { name: process.env.USER ?? userInfo().username, token: ownerToken() };
   const unlock = lockHome();
-  const log = inHome(openLog);
-  const store = inHome(() => openStore(home.database));
-  const { journal, directory } = store;
-
+  const log = inHome(() => openLog('hub'));
+  const backend = nats ? await clusterBackend(nats, log) : embeddedBackend(config, log);
+  const { journal, directory, host, fleet, healthy } = backend;
   const search = new SqliteSearch(home.search, { journal, directory, log });
-  const hubId = randomUUID();
-  const host = new LocalHost({
-    journal,
-    directory,
-    log,
-    hubId,
-    privatePaths: [
-      home.token,
-      home.signIn,
-      home.config,
-      home.logs,
-      ...[home.database, home.search].flatMap((file) => [file, `${file}-wal`, `${file}-shm`]),
-    ],
-    folders: home,
-    settings() {
-      const { defaultAgent, timeouts } = config();
-      return {
-        defaultAgent,
-        timeouts,
-        profiles: profilesOf(config()),
-      };
-    },
-  });
 
-  let stop = () => {};
+  let stop = (_wait?: boolean) => {};
   const stopping = new Promise<void>((resolve) => {
-    stop = () => resolve();
+    stop = (wait) => (wait === true ? void backend.idle().then(resolve) : resolve());
   });
+  const services = { journal, directory, host, fleet, healthy, search, log, version, stop };
   const gateway = await listen(
-    {
-      journal,
-      directory,
-      host,
-      search,
-      log,
-      version,
-      stop,
-      ...exposure,
-      dashboard: builtFile('dashboard'),
-      owner: { name: process.env.USER ?? userInfo().username, token },
-      webhook: () => config().webhook,
-    },
+    { ...services, ...exposure, owner, dashboard: builtFile('dashboard'), webhook: () => config().webhook },
     options.background === true && !portChosen,
   );
-  const dismissWatchdog = startWatchdog(hubId);
-  await host.recover();
+  await backend.start();
   writeAddress({ pid: process.pid, url: gateway.localUrl });
   log.info({ version, url: gateway.url }, 'the hub is running');
 
   const stopped = stopping.then(async () => {
     rmSync(home.address, { force: true });
-    await host.close();
+    await backend.stopAgents();
     await search.close();
-    dismissWatchdog();
     // Clients take the close of their connections to mean that the home and the port are free.
-    await gateway.close(() => {
-      store.close();
+    await gateway.close(async () => {
+      await backend.close();
       unlock();
     });
     log.info({}, 'the hub has stopped');

@@ -1,6 +1,15 @@
 import { type Command, Option } from 'commander';
-import { port } from './arguments.ts';
+import { count, label, port, repeatable } from './arguments.ts';
 import { hubCommand, lazily, localCommand, URL_OPTION } from './define.ts';
+
+const withNatsOptions = (command: Command) =>
+  command
+    .option('--nats <url>', "a cluster's NATS servers, separated by commas; or set ACPHUB_NATS_URL")
+    .option('--nats-creds <file>', 'a NATS credentials file')
+    .option('--nats-ca <file>', "the authority that signed NATS's certificate")
+    .option('--nats-cert <file>', 'a client certificate')
+    .option('--nats-key <file>', "the client certificate's key")
+    .option('--replicas <n>', 'copies of the journal (default: 3 in a NATS cluster, else 1)', count);
 
 export function addHubCommands(program: Command) {
   program.commandsGroup('The hub:');
@@ -15,7 +24,9 @@ export function addHubCommands(program: Command) {
     .option(...URL_OPTION)
     .action(lazily(() => import('../commands/acp.ts'), 'acp'));
 
-  localCommand(program, 'serve', 'Run the hub in the foreground', 'serve --port 0 --json')
+  withNatsOptions(
+    localCommand(program, 'serve', 'Run the hub in the foreground', 'serve --port 0 --json', 'serve --nats 127.0.0.1'),
+  )
     .option('--host <host>', 'the address to listen on (default: 127.0.0.1)')
     .option('--port <port>', 'the port, or 0 for any free one (default: 7420)', port)
     .option('--public-url <url>', 'the address that people use, for links')
@@ -25,6 +36,28 @@ export function addHubCommands(program: Command) {
     .option('--open', 'open the dashboard')
     .addOption(new Option('--background').hideHelp())
     .action(lazily(() => import('../commands/serve.ts'), 'serve'));
+
+  withNatsOptions(
+    localCommand(
+      program,
+      'worker',
+      'Run sessions for a cluster',
+      'worker --nats 127.0.0.1 --name build-1 --label os=linux',
+    ),
+  )
+    .requiredOption('--name <name>', 'keep it the same: sessions belong to their worker by name')
+    .option('--label <key=value>', 'may be repeated', label)
+    .option('--folder <dir>', 'where sessions may work; may be repeated (default: this folder)', repeatable)
+    .option('--capacity <n>', 'how many agents may run at once', count, 32)
+    .option('--allow-stdio-mcp', "run the commands of clients' MCP servers")
+    .action(lazily(() => import('../commands/worker.ts'), 'worker'));
+  const fleet = () => import('../commands/workers.ts');
+  const workers = hubCommand(program, 'workers', "List a cluster's workers", 'workers')
+    .enablePositionalOptions()
+    .action(lazily(fleet, 'workers'));
+  hubCommand(workers, 'drain <name>', "Let a worker's turns finish, and give it no new ones", 'workers drain build-1')
+    .option('--undo', 'let it take work again')
+    .action(lazily(fleet, 'drain'));
 
   hubCommand(program, 'stop', 'Stop the hub and its agents', 'stop --wait')
     .option('--wait', 'let running turns finish first')

@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { NatsOptions } from '@acphub/cluster';
+import type { Directory, Fleet, Host, Journal, Log } from '@acphub/protocol';
+import { LocalHost } from '@acphub/session';
+import { openStore } from '@acphub/store';
+import { home, inHome } from '../home.ts';
+import { type Config, profilesOf } from './config.ts';
+import { startWatchdog } from './watchdog.ts';
+
+/** What a gateway stands on: this machine, or a cluster. */
+export interface Backend {
+  journal: Journal;
+  directory: Directory;
+  host: Host;
+  fleet?: Fleet;
+  healthy?(): boolean;
+  /** Takes up what was under way. */
+  start(): Promise<void>;
+  /** Resolves when no turn is running here. */
+  idle(): Promise<void>;
+  stopAgents(): Promise<void>;
+  close(): Promise<void> | void;
+}
+
+interface Machine {
+  worker?: string;
+  capacity?: number;
+  /** More files to keep from agents than the home's. */
+  secrets?: string[];
+}
+
+const IDLE_CHECK_MS = 200;
+
+const PRIVATE_PATHS = [
+  ...[home.token, home.signIn, home.config, home.logs],
+  ...[home.database, home.search].flatMap((file) => [file, `${file}-wal`, `${file}-shm`]),
+];
+
+/** The host that runs agents on this machine, and the watchdog that ends them if this process dies. */
+export function localAgents(
+  seams: Pick<Backend, 'journal' | 'directory'>,
+  config: () => Config,
+  log: Log,
+  machine: Machine = {},
+) {
+  const hubId = randomUUID();
+  const host = new LocalHost({
+    ...seams,
+    log,
+    hubId,
+    worker: machine.worker,
+    privatePaths: [...PRIVATE_PATHS, ...(machine.secrets ?? [])],
+    folders: home,
+    settings() {
+      const { defaultAgent, timeouts, maxAgents } = config();
+      return { defaultAgent, timeouts, maxAgents: machine.capacity ?? maxAgents, profiles: profilesOf(config()) };
+    },
+  });
+  const dismissWatchdog = startWatchdog(hubId);
+  return {
+    host,
+    async idle() {
+      while (host.load.busy > 0) await sleep(IDLE_CHECK_MS);
+    },
+    async stopAgents() {
+      await host.close();
+      dismissWatchdog();
+    },
+  };
+}
+
+export function embeddedBackend(config: () => Config, log: Log): Backend {
+  const { journal, directory, close } = inHome(() => openStore(home.database));
+  const agents = localAgents({ journal, directory }, config, log);
+  return { journal, directory, close, ...agents, start: () => agents.host.recover() };
+}
+
+/** A gateway runs no agents, so stopping one touches no turn. */
+export async function clusterBackend(nats: NatsOptions, log: Log): Promise<Backend> {
+  const { joinCluster, RemoteHost } = await import('@acphub/cluster');
+  const cluster = await joinCluster(nats, 'gateway', randomUUID(), log);
+  const { journal, directory, connected, close } = cluster;
+  const host = new RemoteHost(cluster);
+  const nothing = async () => {};
+  return {
+    journal,
+    directory,
+    host,
+    fleet: host,
+    healthy: connected,
+    start: nothing,
+    idle: nothing,
+    stopAgents: nothing,
+    close,
+  };
+}

@@ -1,0 +1,99 @@
+// Requests from a gateway to a worker, of any size, over core NATS.
+import { randomUUID } from 'node:crypto';
+import {
+  type Acknowledgement,
+  type Adoption,
+  type Author,
+  type Command,
+  type Conversation,
+  ErrorCode,
+  type Failure,
+  failureOf,
+  HubError,
+  messageOf,
+  type NewSession,
+  type Removal,
+  type Unsubscribe,
+} from '@acphub/protocol';
+import { headers, type NatsConnection } from '@nats-io/transport-node';
+
+const HEADROOM = 1024;
+const ABANDONED_MS = 60_000;
+
+/** All that a gateway can ask of a worker. Nothing here is a command line. */
+export interface WorkerCalls {
+  create(session: NewSession): Promise<string>;
+  fork(sessionId: string, by: Author): Promise<string>;
+  conversations(): Promise<Conversation[]>;
+  adopt(conversation: Adoption, by: Author): Promise<string>;
+  command(sessionId: string, command: Command): Promise<Acknowledgement>;
+  remove(sessionId: string): Promise<Removal>;
+  drain(draining: boolean): Promise<void>;
+}
+
+const subjectOf = (worker: string) => `acphub.workers.${worker}`;
+
+/** Sends at once, so that calls keep their order, and resolves to the reply. */
+export async function callWorker<Name extends keyof WorkerCalls>(
+  connection: NatsConnection,
+  { worker, timeout }: { worker: string; timeout: number },
+  name: Name,
+  ...args: Parameters<WorkerCalls[Name]>
+): Promise<Awaited<ReturnType<WorkerCalls[Name]>>> {
+  const bytes = Buffer.from(JSON.stringify({ name, args }));
+  const pieceBytes = (connection.info?.max_payload ?? 2 ** 20) - HEADROOM;
+  const header = headers();
+  header.set('Acphub-Call', randomUUID());
+  header.set('Acphub-Bytes', String(bytes.length));
+  let reply: { result: never; error?: Failure };
+  try {
+    let at = 0;
+    for (; bytes.length - at > pieceBytes; at += pieceBytes) {
+      connection.publish(subjectOf(worker), bytes.subarray(at, at + pieceBytes), { headers: header });
+    }
+    reply = (await connection.request(subjectOf(worker), bytes.subarray(at), { headers: header, timeout })).json();
+  } catch (error) {
+    throw new HubError(
+      ErrorCode.unavailable,
+      `The worker ${worker} did not answer (${messageOf(error)}). Try again once \`acphub workers\` lists it.`,
+    );
+  }
+  if (reply.error) throw HubError.from(reply.error);
+  return reply.result;
+}
+
+export function answerCalls(connection: NatsConnection, worker: string, calls: WorkerCalls): Unsubscribe {
+  const unfinished = new Map<string, Uint8Array[]>();
+
+  async function answer(pieces: Uint8Array[], length: number) {
+    const bytes = Buffer.concat(pieces);
+    if (bytes.length !== length)
+      throw new HubError(ErrorCode.unavailable, 'A part of the request was lost on the way. Send it again.');
+    const { name, args } = JSON.parse(bytes.toString()) as { name: keyof WorkerCalls; args: unknown[] };
+    if (!Object.hasOwn(calls, name))
+      throw new HubError(ErrorCode.methodNotFound, `The worker ${worker} cannot "${name}". Upgrade it.`);
+    return (calls[name] as (...args: unknown[]) => unknown)(...args);
+  }
+
+  const subscription = connection.subscribe(subjectOf(worker), {
+    callback(error, message) {
+      const id = message?.headers?.get('Acphub-Call');
+      if (error || !id) return;
+      const pieces = [...(unfinished.get(id) ?? []), message.data];
+      if (!message.reply) {
+        unfinished.set(id, pieces);
+        if (pieces.length === 1) setTimeout(() => unfinished.delete(id), ABANDONED_MS).unref();
+        return;
+      }
+      unfinished.delete(id);
+      answer(pieces, Number(message.headers?.get('Acphub-Bytes')))
+        .then(
+          (result) => ({ result }),
+          (failed) => ({ error: failureOf(failed) }),
+        )
+        .then((reply) => message.respond(JSON.stringify(reply)))
+        .catch(() => {});
+    },
+  });
+  return () => subscription.unsubscribe();
+}

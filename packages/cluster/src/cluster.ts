@@ -1,0 +1,156 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ErrorCode, HubError, type Invitation, type Log, type SessionSummary } from '@acphub/protocol';
+import {
+  DiscardPolicy,
+  JetStreamApiCodes,
+  type JetStreamManager,
+  jetstreamManager,
+  StorageType,
+} from '@nats-io/jetstream';
+import { Kvm } from '@nats-io/kv';
+import { type NatsConnection, nanos } from '@nats-io/transport-node';
+import { connectNats, hasApiCode, isToken, type NatsOptions, overNats } from './connection.ts';
+import { MARKS_BUCKET, NatsDirectory } from './directory.ts';
+import { NatsJournal } from './journal.ts';
+import { Members, SILENCE_MS } from './members.ts';
+import { Mirror } from './mirror.ts';
+import { COMMITTED, JOURNAL, Records, STREAM } from './records.ts';
+
+const FORMAT = 1;
+const BUCKETS = {
+  sessions: 'acphub-sessions',
+  invitations: 'acphub-invitations',
+  marks: MARKS_BUCKET,
+  members: 'acphub-members',
+};
+const SET_UP_TRIES = 30;
+const REQUEST_MS = 3000;
+
+export interface Cluster {
+  connection: NatsConnection;
+  journal: NatsJournal;
+  directory: NatsDirectory;
+  members: Members;
+  connected(): boolean;
+  close(): Promise<void>;
+}
+
+/** Creates what is missing, or sets the replicas of what is there. Returns the journal's id. */
+async function setUp(
+  connection: NatsConnection,
+  manager: JetStreamManager,
+  replicas: number | undefined,
+): Promise<string> {
+  const { streams } = manager;
+  const existing = await streams
+    .info(STREAM)
+    .catch((error) => (hasApiCode(error, JetStreamApiCodes.StreamNotFound) ? undefined : Promise.reject(error)));
+  const wanted = replicas ?? (connection.info?.cluster ? 3 : 1);
+  if (!existing) {
+    for (const name of Object.values(BUCKETS)) {
+      const ttl = name === BUCKETS.members ? SILENCE_MS : 0;
+      await new Kvm(connection).create(name, { replicas: wanted, ttl, allow_direct: false });
+    }
+  } else if (replicas && existing.config.num_replicas !== replicas) {
+    for (const name of [...Object.values(BUCKETS).map((bucket) => `KV_${bucket}`), STREAM])
+      await streams.update(name, { num_replicas: replicas });
+  }
+  // Last, so that if it exists everything does.
+  const { config } =
+    existing ??
+    (await streams.add({
+      name: STREAM,
+      description: `acphub format ${FORMAT} journal ${randomBytes(8).toString('hex')}`,
+      subjects: [`${JOURNAL}.>`],
+      republish: { src: `${JOURNAL}.*.events`, dest: `${COMMITTED}.$1` },
+      storage: StorageType.File,
+      // A full stream must refuse new events, never drop old ones.
+      discard: DiscardPolicy.New,
+      duplicate_window: nanos(30_000),
+      num_replicas: wanted,
+    }));
+  const [, format, id] = /format (\d+) journal (\w+)/.exec(config.description ?? '') ?? [];
+  if (id && Number(format) <= FORMAT) return id;
+  throw new HubError(
+    ErrorCode.conflict,
+    `The stream ${STREAM} was not made by this acphub or an older one. Upgrade acphub, or use another NATS account.`,
+  );
+}
+
+/** Members may race to set up, and a cluster that has just started has yet to elect a leader. */
+async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof HubError || tries >= SET_UP_TRIES) throw error;
+      await sleep(300);
+    }
+  }
+}
+
+/** Connects to NATS as a gateway or a worker, and gives the seams that live there. */
+export async function joinCluster(
+  options: NatsOptions,
+  role: 'gateway' | 'worker',
+  name: string,
+  log: Log,
+): Promise<Cluster> {
+  if (!isToken(name))
+    throw new HubError(ErrorCode.invalidParams, `"${name}" cannot name a ${role}. Use letters, digits, - and _.`);
+  const connection = await connectNats(options, role, name);
+  try {
+    const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_MS });
+    const journalId = await overNats(() => patiently(() => setUp(connection, manager, options.replicas)));
+    const open = (bucket: string) => new Kvm(manager.jetstream()).open(bucket, { allow_direct: false });
+
+    const members = new Members(await open(BUCKETS.members), `${role}.${name}`, log);
+    const sessions = new Mirror<SessionSummary>(await open(BUCKETS.sessions), log);
+    const invitations = new Mirror<Invitation>(await open(BUCKETS.invitations), log);
+    const directory = new NatsDirectory({
+      manager,
+      members,
+      sessions,
+      invitations,
+      marks: await open(BUCKETS.marks),
+      name,
+    });
+    const mirrors = role === 'gateway' ? [sessions, invitations] : [sessions];
+    await overNats(() => Promise.all([members, ...mirrors].map((watch) => patiently(() => watch.start()))));
+    const restartMirrors = () => {
+      for (const mirror of mirrors) mirror.restart();
+    };
+    members.onDeaf = restartMirrors;
+    if (role === 'gateway') await members.join(() => ({ presence: directory.localPresence }));
+
+    let connected = true;
+    void (async () => {
+      for await (const { type } of connection.status()) {
+        if (type !== 'disconnect' && type !== 'reconnect') continue;
+        connected = type === 'reconnect';
+        log.warn({}, connected ? 'NATS is back' : 'NATS is away');
+        if (!connected) continue;
+        members.restart();
+        restartMirrors();
+        void members.announce();
+      }
+    })();
+
+    return {
+      connection,
+      directory,
+      members,
+      journal: new NatsJournal(journalId, connection, new Records(connection, manager)),
+      connected: () => connected,
+      async close() {
+        for (const mirror of mirrors) mirror.stop();
+        await members.leave();
+        await connection.close();
+      },
+    };
+  } catch (error) {
+    await connection.close();
+    throw error;
+  }
+}

@@ -1,0 +1,173 @@
+import { createHash } from 'node:crypto';
+import {
+  type Directory,
+  type DirectoryChange,
+  fitsQuery,
+  type Invitation,
+  type ListQuery,
+  type SessionSummary,
+  sameJson,
+  type Unsubscribe,
+} from '@acphub/protocol';
+import type { JetStreamManager } from '@nats-io/jetstream';
+import type { KV } from '@nats-io/kv';
+import { hasApiCode, isToken, overNats, WRONG_LAST_SEQUENCE } from './connection.ts';
+import type { Member, Members } from './members.ts';
+import type { Mirror } from './mirror.ts';
+
+export const MARKS_BUCKET = 'acphub-marks';
+
+export interface DirectoryParts {
+  manager: JetStreamManager;
+  members: Members;
+  sessions: Mirror<SessionSummary>;
+  /** By the hash of their tokens. A worker has no access to them, and gets a mirror that is never started. */
+  invitations: Mirror<Invitation>;
+  /** Unsettled sessions and sent notifications. */
+  marks: KV;
+  /** Whose unsettled sessions these are. */
+  name: string;
+}
+
+const newestFirst = (a: Pick<SessionSummary, 'updatedAt' | 'id'>, b: typeof a) =>
+  b.updatedAt - a.updatedAt || (b.id > a.id ? 1 : b.id < a.id ? -1 : 0);
+
+/** The directory in key-value buckets. Lists come from memory, so they can be a moment behind another process. */
+export class NatsDirectory implements Directory {
+  readonly #parts: DirectoryParts;
+  readonly #watchers = new Set<(change: DirectoryChange) => void>();
+  readonly localPresence: Record<string, string[]> = {};
+
+  constructor(parts: DirectoryParts) {
+    this.#parts = parts;
+    parts.sessions.onChange = (id, summary) => {
+      this.#announce(summary ? { type: 'session', summary: this.#asSeen(summary) } : { type: 'session_removed', id });
+      if (!summary) this.#revokeWhere(({ sessionId }) => sessionId === id).catch(() => {});
+    };
+    parts.invitations.onChange = (_, now, before) =>
+      !now && before && this.#announce({ type: 'invitation_revoked', id: before.id });
+    parts.members.onChange = (now, before) => this.#noteMember(now, before);
+  }
+
+  put(summary: SessionSummary): Promise<void> {
+    return overNats(() => this.#parts.sessions.put(summary.id, summary));
+  }
+
+  async get(id: string): Promise<SessionSummary | undefined> {
+    const { sessions } = this.#parts;
+    const summary = sessions.values.get(id) ?? (isToken(id) ? await overNats(() => sessions.fetch(id)) : undefined);
+    return summary && this.#asSeen(summary);
+  }
+
+  /** Reads a summary that another process has only just written. */
+  async refresh(id: string): Promise<void> {
+    await this.#parts.sessions.fetch(id).catch(() => {});
+  }
+
+  async list(query: ListQuery): Promise<SessionSummary[]> {
+    return [...this.#parts.sessions.values.values()]
+      .filter((summary) => fitsQuery(summary, query) && (!query.after || newestFirst(query.after, summary) < 0))
+      .sort(newestFirst)
+      .slice(0, query.limit)
+      .map((summary) => this.#asSeen(summary));
+  }
+
+  remove(id: string): Promise<void> {
+    const { sessions, manager } = this.#parts;
+    return overNats(async () => {
+      await sessions.remove(id);
+      await this.#revokeWhere(({ sessionId }) => sessionId === id);
+      await manager.streams.purge(`KV_${MARKS_BUCKET}`, { filter: `$KV.${MARKS_BUCKET}.${id}.>` });
+    });
+  }
+
+  async markUnsettled(id: string, unsettled: boolean): Promise<void> {
+    const { marks, name } = this.#parts;
+    const key = `${id}.unsettled.${name}`;
+    await overNats<unknown>(() => (unsettled ? marks.put(key, '') : marks.delete(key)));
+  }
+
+  unsettled(): Promise<string[]> {
+    const { marks, name } = this.#parts;
+    return overNats(async () => {
+      const ids = [];
+      for await (const key of await marks.keys(`*.unsettled.${name}`)) ids.push(key.slice(0, key.indexOf('.')));
+      return ids;
+    });
+  }
+
+  async setPresence(id: string, names: string[]): Promise<void> {
+    if (names.length > 0) this.localPresence[id] = names;
+    else delete this.localPresence[id];
+    this.#announce({ type: 'presence', id });
+    await this.#parts.members.announce();
+  }
+
+  async presence(id: string): Promise<string[]> {
+    const everywhere = [this.localPresence, ...this.#parts.members.others.map(({ presence }) => presence)];
+    return [...new Set(everywhere.flatMap((presence) => presence?.[id] ?? []))];
+  }
+
+  invite(invitation: Invitation, tokenHash: string): Promise<void> {
+    return overNats(() => this.#parts.invitations.put(tokenHash, invitation));
+  }
+
+  invitation(tokenHash: string): Promise<Invitation | undefined> {
+    return overNats(() => this.#parts.invitations.fetch(tokenHash));
+  }
+
+  async invitations(): Promise<Invitation[]> {
+    return [...this.#parts.invitations.values.values()].sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  revoke(id: string): Promise<boolean> {
+    return overNats(() => this.#revokeWhere((invitation) => invitation.id === id));
+  }
+
+  claimNotification(id: string, key: string): Promise<boolean> {
+    const name = `${id}.notified.${createHash('sha256').update(key).digest('hex').slice(0, 32)}`;
+    return overNats(() =>
+      this.#parts.marks.put(name, '', { previousSeq: 0 }).then(
+        () => true,
+        (error) => (hasApiCode(error, WRONG_LAST_SEQUENCE) ? false : Promise.reject(error)),
+      ),
+    );
+  }
+
+  watch(listener: (change: DirectoryChange) => void): Unsubscribe {
+    this.#watchers.add(listener);
+    return () => this.#watchers.delete(listener);
+  }
+
+  /** A lost worker cannot say so itself. */
+  #asSeen(summary: SessionSummary): SessionSummary {
+    const lost =
+      summary.worker !== undefined &&
+      summary.worker !== this.#parts.name &&
+      !this.#parts.members.worker(summary.worker);
+    return lost ? { ...summary, status: 'unreachable' } : summary;
+  }
+
+  #noteMember(now: Member | undefined, before: Member | undefined): void {
+    const worker = (now ?? before)?.worker?.name;
+    if (worker && !(now && before)) {
+      for (const summary of this.#parts.sessions.values.values()) {
+        if (summary.worker === worker) this.#announce({ type: 'session', summary: this.#asSeen(summary) });
+      }
+    }
+    for (const id of new Set([now, before].flatMap((member) => Object.keys(member?.presence ?? {})))) {
+      if (!sameJson(now?.presence?.[id], before?.presence?.[id])) this.#announce({ type: 'presence', id });
+    }
+  }
+
+  async #revokeWhere(unwanted: (invitation: Invitation) => boolean): Promise<boolean> {
+    const { invitations } = this.#parts;
+    const hashes = [...invitations.values].flatMap(([hash, invitation]) => (unwanted(invitation) ? hash : []));
+    await Promise.all(hashes.map((hash) => invitations.remove(hash)));
+    return hashes.length > 0;
+  }
+
+  #announce(change: DirectoryChange): void {
+    for (const watcher of [...this.#watchers]) watcher(change);
+  }
+}

@@ -1,0 +1,102 @@
+import { ErrorCode, HubError, type Log, type WorkerInfo } from '@acphub/protocol';
+import type { KV } from '@nats-io/kv';
+import { overNats } from './connection.ts';
+import { Mirror } from './mirror.ts';
+
+const BEAT_MS = 2000;
+/** A member that has been silent for this long is lost. It is also how long the bucket keeps an entry. */
+export const SILENCE_MS = 8000;
+
+export interface WorkerEntry extends WorkerInfo {
+  /** The machine and home folder that hold the name. */
+  holder: string;
+  defaultAgent: string;
+  /** How many of its agents are in a turn. */
+  busy: number;
+}
+
+export interface Member {
+  worker?: WorkerEntry;
+  /** A gateway's: who is looking at each session through it. */
+  presence?: Record<string, string[]>;
+}
+
+/** Who is in the cluster. Each member writes its own entry again and again, and the bucket forgets it when it stops. */
+export class Members {
+  readonly #mirror: Mirror<Member>;
+  readonly #key: string;
+  readonly #heardAt = new Map<string, number>();
+  #heartbeat?: NodeJS.Timeout;
+  #describe: () => Member | Promise<Member> = () => ({});
+  /** A member came, changed or went. */
+  onChange: (now: Member | undefined, before: Member | undefined) => void = () => {};
+  /** Our own heartbeats are not coming back, so the other watches may have died too. */
+  onDeaf = () => {};
+
+  constructor(bucket: KV, key: string, log: Log) {
+    this.#key = key;
+    this.#mirror = new Mirror(bucket, log);
+    this.#mirror.onChange = (key, now, before) => {
+      if (now) this.#heardAt.set(key, performance.now());
+      else this.#heardAt.delete(key);
+      this.onChange(now, before);
+    };
+  }
+
+  get others(): Member[] {
+    return [...this.#mirror.values].flatMap(([key, member]) => (key === this.#key ? [] : member));
+  }
+
+  worker(name: string): WorkerEntry | undefined {
+    return this.#mirror.values.get(`worker.${name}`)?.worker;
+  }
+
+  start(): Promise<void> {
+    return this.#mirror.start();
+  }
+
+  restart(): void {
+    this.#mirror.restart();
+  }
+
+  async join(describe: () => Member | Promise<Member>): Promise<void> {
+    const [{ worker }, other] = await Promise.all([describe(), overNats(() => this.#mirror.fetch(this.#key))]);
+    if (worker && other?.worker && other.worker.holder !== worker.holder) {
+      throw new HubError(
+        ErrorCode.conflict,
+        `A worker named ${worker.name} is already running elsewhere. Choose another --name.`,
+      );
+    }
+    this.#describe = describe;
+    await overNats(() => this.#publish());
+    this.#heartbeat = setInterval(() => this.#beat(), BEAT_MS);
+  }
+
+  /** Publishes this member's entry now, ahead of its next heartbeat. */
+  async announce(): Promise<void> {
+    await this.#publish().catch(() => {});
+  }
+
+  async leave(): Promise<void> {
+    const joined = this.#heartbeat !== undefined;
+    clearInterval(this.#heartbeat);
+    this.#heartbeat = undefined;
+    this.#mirror.stop();
+    if (joined) await this.#mirror.bucket.delete(this.#key).catch(() => {});
+  }
+
+  async #publish(): Promise<void> {
+    await this.#mirror.bucket.put(this.#key, JSON.stringify(await this.#describe()));
+  }
+
+  #beat(): void {
+    void this.announce();
+    const now = performance.now();
+    if (now - (this.#heardAt.get(this.#key) ?? 0) > 2 * BEAT_MS) {
+      this.restart();
+      this.onDeaf();
+    }
+    // An entry that expires is not announced.
+    for (const [key, heardAt] of this.#heardAt) if (now - heardAt > SILENCE_MS) this.#mirror.forget(key);
+  }
+}

@@ -1,0 +1,94 @@
+import type { Log } from '@acphub/protocol';
+import type { KV, KvWatchEntry } from '@nats-io/kv';
+
+const RETRY_MS = 1000;
+
+/** A bucket's JSON values in memory, kept current by a watch. */
+export class Mirror<Value> {
+  readonly bucket: KV;
+  readonly values = new Map<string, Value>();
+  readonly #revisions = new Map<string, number>();
+  readonly #log: Log;
+  #watch?: { stop(): void };
+  #generation = 0;
+  #retry?: NodeJS.Timeout;
+  onChange: (key: string, value: Value | undefined, before: Value | undefined) => void = () => {};
+
+  constructor(bucket: KV, log: Log) {
+    this.bucket = bucket;
+    this.#log = log;
+  }
+
+  /** Resolves once the mirror has what the bucket had. Calling it again replaces a watch that may have died. */
+  async start(): Promise<void> {
+    this.stop();
+    const generation = this.#generation;
+    const empty = (await this.bucket.status()).values === 0;
+    const watch = await this.bucket.watch();
+    if (generation !== this.#generation) return watch.stop();
+    this.#watch = watch;
+    await new Promise<void>((resolve) => {
+      if (empty) resolve();
+      this.#consume(watch, resolve).finally(() => generation === this.#generation && this.restart());
+    });
+  }
+
+  restart(): void {
+    this.start().catch((error) => {
+      this.#log.warn({ reason: error.message }, 'could not watch a bucket');
+      clearTimeout(this.#retry);
+      this.#retry = setTimeout(() => this.restart(), RETRY_MS).unref();
+    });
+  }
+
+  stop(): void {
+    this.#generation++;
+    clearTimeout(this.#retry);
+    this.#watch?.stop();
+  }
+
+  async put(key: string, value: Value): Promise<void> {
+    this.apply(key, value, await this.bucket.put(key, JSON.stringify(value)));
+  }
+
+  /** Reads past the mirror, for what must not be a moment out of date. */
+  async fetch(key: string): Promise<Value | undefined> {
+    const entry = await this.bucket.get(key);
+    if (entry) this.apply(key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
+    return this.values.get(key);
+  }
+
+  async remove(key: string): Promise<void> {
+    await this.bucket.purge(key);
+    await this.fetch(key);
+  }
+
+  /** Drops a key that the bucket has let expire. */
+  forget(key: string): void {
+    const before = this.values.get(key);
+    this.#revisions.delete(key);
+    if (this.values.delete(key)) this.onChange(key, undefined, before);
+  }
+
+  /** A write of our own is applied at once, and again by the watch. Only the newest counts. */
+  apply(key: string, value: Value | undefined, revision: number): void {
+    if (revision <= (this.#revisions.get(key) ?? 0)) return;
+    const before = this.values.get(key);
+    this.#revisions.set(key, revision);
+    if (value === undefined) this.values.delete(key);
+    else this.values.set(key, value);
+    if (value !== undefined || before !== undefined) this.onChange(key, value, before);
+  }
+
+  async #consume(watch: AsyncIterable<KvWatchEntry>, onCurrent: () => void): Promise<void> {
+    try {
+      for await (const entry of watch) {
+        this.apply(entry.key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
+        if (entry.delta === 0) onCurrent();
+      }
+    } catch (err) {
+      this.#log.warn({ err }, 'a watch failed');
+    }
+    onCurrent();
+  }
+}

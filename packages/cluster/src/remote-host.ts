@@ -1,0 +1,137 @@
+import {
+  type Acknowledgement,
+  type Adoption,
+  type AgentInfo,
+  type Author,
+  type Command,
+  type Conversation,
+  ErrorCode,
+  type Fleet,
+  type Host,
+  HubError,
+  Lanes,
+  type NewSession,
+  type Removal,
+  sessionNotFound,
+  type WorkerInfo,
+} from '@acphub/protocol';
+import { callWorker, type WorkerCalls } from './calls.ts';
+import type { Cluster } from './cluster.ts';
+import { isToken } from './connection.ts';
+import type { WorkerEntry } from './members.ts';
+import { place } from './placement.ts';
+
+/** A command is answered once it is committed; anything else may have to wait for an agent to start. */
+const COMMAND_MS = 20_000;
+const AGENT_MS = 180_000;
+
+/** A gateway's host: it finds the worker, and passes everything on. */
+export class RemoteHost implements Host, Fleet {
+  readonly #cluster: Cluster;
+  readonly #lanes = new Lanes();
+  readonly #starting = new Map<string, number>();
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+  }
+
+  get #workers(): WorkerEntry[] {
+    return this.#cluster.members.others
+      .flatMap(({ worker }) => worker ?? [])
+      .sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  async workers(): Promise<WorkerInfo[]> {
+    return this.#workers.map(({ holder: _, defaultAgent: __, busy: ___, ...info }) => info);
+  }
+
+  drain(name: string, draining: boolean): Promise<void> {
+    return this.#call(name, AGENT_MS, 'drain', draining);
+  }
+
+  async agents(): Promise<AgentInfo[]> {
+    const workers = this.#workers;
+    const names = new Set(workers.flatMap(({ agents }) => agents));
+    return [...names].map((name) => ({ name, installed: true, isDefault: name === workers[0]?.defaultAgent }));
+  }
+
+  async create(session: NewSession): Promise<string> {
+    const starting = (name: string) => this.#starting.get(name) ?? 0;
+    const { name } = place(this.#workers, session, starting);
+    this.#starting.set(name, starting(name) + 1);
+    try {
+      return await this.#fresh(this.#call(name, AGENT_MS, 'create', session));
+    } finally {
+      this.#starting.set(name, starting(name) - 1);
+    }
+  }
+
+  async fork(sessionId: string, by: Author): Promise<string> {
+    return this.#fresh(this.#call(await this.#workerOf(sessionId), AGENT_MS, 'fork', sessionId, by));
+  }
+
+  async conversations(only?: string): Promise<Conversation[]> {
+    const names = only === undefined ? this.#workers.map(({ name }) => name) : [only];
+    const lists = await Promise.all(names.map((name) => this.#call(name, AGENT_MS, 'conversations')));
+    return lists.flat().sort((a, b) => b.updatedAt - a.updatedAt);
+  }
+
+  async adopt(conversation: Adoption, by: Author): Promise<string> {
+    const worker =
+      conversation.worker ??
+      (await this.conversations()).find(({ nativeId }) => nativeId === conversation.nativeId)?.worker;
+    if (!worker)
+      throw new HubError(
+        ErrorCode.notFound,
+        `No worker has a conversation "${conversation.nativeId}". List the ones to import.`,
+      );
+    return this.#fresh(this.#call(worker, AGENT_MS, 'adopt', conversation, by));
+  }
+
+  async command(sessionId: string, command: Command): Promise<Acknowledgement> {
+    const timeout = command.type === 'configure' ? AGENT_MS : COMMAND_MS;
+    // The lane is held until the call is sent, not until it is answered.
+    const { reply } = await this.#lanes.run(sessionId, async () => ({
+      reply: this.#call(await this.#workerOf(sessionId), timeout, 'command', sessionId, command),
+    }));
+    const acknowledgement = await reply;
+    // A script names a session, and then addresses it by that name.
+    if (command.type === 'rename' || command.type === 'prompt') await this.#cluster.directory.refresh(sessionId);
+    return acknowledgement;
+  }
+
+  async remove(sessionId: string): Promise<Removal> {
+    const removal = await this.#call(await this.#workerOf(sessionId), AGENT_MS, 'remove', sessionId);
+    await this.#cluster.directory.refresh(sessionId);
+    return removal;
+  }
+
+  async #fresh(creating: Promise<string>): Promise<string> {
+    const id = await creating;
+    await this.#cluster.directory.refresh(id);
+    return id;
+  }
+
+  async #workerOf(sessionId: string): Promise<string> {
+    const worker = (await this.#cluster.directory.get(sessionId))?.worker;
+    if (worker === undefined) throw sessionNotFound(sessionId);
+    return worker;
+  }
+
+  /** NATS says at once if nobody is listening, which is surer than the last heartbeat. */
+  async #call<Name extends keyof WorkerCalls>(
+    worker: string,
+    timeout: number,
+    name: Name,
+    ...args: Parameters<WorkerCalls[Name]>
+  ): Promise<Awaited<ReturnType<WorkerCalls[Name]>>> {
+    if (!isToken(worker))
+      throw new HubError(ErrorCode.notFound, `There is no worker "${worker}". See \`acphub workers\`.`);
+    if (!this.#cluster.connected())
+      throw new HubError(
+        ErrorCode.unavailable,
+        'NATS is away, so no worker can be reached. Try again once it is back.',
+      );
+    return callWorker(this.#cluster.connection, { worker, timeout }, name, ...args);
+  }
+}

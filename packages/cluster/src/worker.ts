@@ -1,0 +1,126 @@
+import { realpath } from 'node:fs/promises';
+import {
+  type Adoption,
+  type Author,
+  ErrorCode,
+  type Host,
+  HubError,
+  Lanes,
+  type NewSession,
+  sessionNotFound,
+  type Unsubscribe,
+} from '@acphub/protocol';
+import { answerCalls } from './calls.ts';
+import type { Cluster } from './cluster.ts';
+import type { WorkerEntry } from './members.ts';
+import { isWithin } from './placement.ts';
+
+export interface WorkerHost extends Host {
+  readonly load: { live: number; busy: number };
+  /** `warning` is shown at the start of the session. */
+  create(session: NewSession, warning?: { title: string; text: string }): Promise<string>;
+  adopt(conversation: Adoption, by: Author, allow?: (cwd: string) => Promise<void>): Promise<string>;
+  recover(): Promise<void>;
+}
+
+export interface WorkerOptions extends Pick<WorkerEntry, 'name' | 'holder' | 'labels' | 'capacity' | 'folders'> {
+  /** Lets clients' stdio MCP servers run here, which is to let them run any command. */
+  allowStdioMcp: boolean;
+}
+
+/** Serves a host to the cluster. The gateways are not trusted to have checked what this machine allows. */
+export async function serveWorker(
+  cluster: Cluster,
+  host: WorkerHost,
+  { allowStdioMcp, ...identity }: WorkerOptions,
+): Promise<Unsubscribe> {
+  const { name, folders } = identity;
+  const { members, directory } = cluster;
+  const lanes = new Lanes();
+  let draining = false;
+  let offered: Pick<WorkerEntry, 'agents' | 'defaultAgent'> = { agents: [], defaultAgent: 'demo' };
+
+  async function describe() {
+    // A mistake in the configuration must not look like the worker's death.
+    const agents = await host.agents().catch(() => undefined);
+    const installed = agents?.filter(({ installed }) => installed).map((agent) => agent.name);
+    if (installed)
+      offered = { agents: installed, defaultAgent: agents?.find(({ isDefault }) => isDefault)?.name ?? 'demo' };
+    return { worker: { ...identity, ...offered, ...host.load, draining } };
+  }
+
+  const allows = async (path: string) => isWithin(folders, await realpath(path).catch(() => path));
+  async function assertAllowed(path: string) {
+    if (await allows(path)) return;
+    throw new HubError(
+      ErrorCode.forbidden,
+      `The worker ${name} does not allow ${path}, only ${folders.join(', ')}. Start it with --folder to allow more.`,
+    );
+  }
+
+  function assertTakingWork() {
+    if (draining)
+      throw new HubError(
+        ErrorCode.unavailable,
+        `The worker ${name} is draining. Wait for it, or run \`acphub workers drain ${name} --undo\`.`,
+      );
+  }
+
+  async function assertOurs(sessionId: string) {
+    if ((await directory.get(sessionId))?.worker !== name) throw sessionNotFound(sessionId);
+  }
+
+  async function announced<Result>(work: Promise<Result>): Promise<Result> {
+    const result = await work;
+    await members.announce();
+    return result;
+  }
+
+  await members.join(describe);
+  await host.recover();
+  return answerCalls(cluster.connection, name, {
+    async create(session) {
+      assertTakingWork();
+      await Promise.all([session.cwd, ...session.additionalDirectories].map(assertAllowed));
+      const refused = allowStdioMcp ? [] : session.mcpServers.filter((server) => 'command' in server);
+      const mcpServers = session.mcpServers.filter((server) => !(refused as unknown[]).includes(server));
+      const text = `The worker ${name} runs no commands from clients, so it left out: ${refused.map((server) => server.name).join(', ')}. Start it with --allow-stdio-mcp to allow them.`;
+      return announced(
+        host.create(
+          { ...session, mcpServers },
+          refused.length > 0 ? { title: 'MCP servers were left out', text } : undefined,
+        ),
+      );
+    },
+    async fork(sessionId, by) {
+      assertTakingWork();
+      await assertOurs(sessionId);
+      return announced(host.fork(sessionId, by));
+    },
+    async conversations() {
+      const all = await host.conversations();
+      const allowed = await Promise.all(all.map(({ cwd }) => allows(cwd)));
+      return all.flatMap((conversation, index) => (allowed[index] ? { ...conversation, worker: name } : []));
+    },
+    async adopt(conversation, by) {
+      assertTakingWork();
+      return host.adopt(conversation, by, assertAllowed);
+    },
+    async command(sessionId, command) {
+      const { reply } = await lanes.run(sessionId, async () => {
+        await assertOurs(sessionId);
+        if (command.type === 'prompt') assertTakingWork();
+        return { reply: host.command(sessionId, command) };
+      });
+      return reply;
+    },
+    async remove(sessionId) {
+      await assertOurs(sessionId);
+      return announced(host.remove(sessionId));
+    },
+    async drain(wanted) {
+      draining = wanted;
+      await members.announce();
+    },
+  });
+}

@@ -1,0 +1,62 @@
+// Both implementations of the three seams, behind one shape.
+import { join } from 'node:path';
+import { joinCluster, RemoteHost, serveWorker } from '@acphub/cluster';
+import { LocalHost } from '@acphub/session';
+import { openStore } from '@acphub/store';
+import { describe, onTestFinished } from 'vitest';
+import { natsServer, startNats } from '../kit/cluster.ts';
+import { fakeAgents, fakeSettings } from '../kit/fake-agents.ts';
+import { scratchFolder, silentLog } from '../kit/scratch.ts';
+
+function localHost({ journal, directory }, folder, worker) {
+  const launches = fakeAgents({ onLaunch: (agent) => agent.ready() });
+  const edges = { log: silentLog, hubId: 'hub', privatePaths: [], settings: fakeSettings, connect: launches.connect };
+  const host = new LocalHost({
+    journal,
+    directory,
+    worker,
+    folders: { worktrees: folder, wireLogs: folder },
+    ...edges,
+  });
+  onTestFinished(() => host.close());
+  return { host, launches };
+}
+
+/** `other` is a second process's view of the same data, where there can be one. */
+async function embedded() {
+  const folder = scratchFolder();
+  const store = openStore(join(folder, 'db'));
+  onTestFinished(store.close);
+  return { ...store, other: store, folder, startHost: async () => localHost(store, folder) };
+}
+
+async function cluster() {
+  const folder = scratchFolder();
+  const { url } = await startNats();
+  const joinAs = async (role, name) => {
+    const member = await joinCluster({ url }, role, name, silentLog);
+    onTestFinished(member.close);
+    return member;
+  };
+  const [gateway, other] = [await joinAs('gateway', 'a'), await joinAs('gateway', 'b')];
+  async function startHost() {
+    const worker = await joinAs('worker', 'w');
+    const { host, launches } = localHost(worker, folder, 'w');
+    await serveWorker(worker, host, {
+      name: 'w',
+      holder: 'here',
+      labels: {},
+      capacity: 8,
+      folders: [folder],
+      allowStdioMcp: false,
+    });
+    const late = await joinAs('gateway', 'c');
+    return { host: new RemoteHost(late), launches, directory: late.directory };
+  }
+  return { ...gateway, other, folder, startHost };
+}
+
+export function inBothModes(define) {
+  describe('embedded', () => define(embedded));
+  describe.skipIf(!natsServer)('cluster', () => define(cluster));
+}
