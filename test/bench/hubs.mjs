@@ -91,6 +91,8 @@ export const startAcphub = (place = newPlace(), args = []) =>
 
 export const startBaseline = () => startServer('baseline', [here('sdk-hub.mjs'), ...FLOOD_AGENT], newPlace());
 
+export const startRelay = () => startServer('relay', [here('relay.mjs'), ...FLOOD_AGENT], newPlace());
+
 /** Runs `work` with these hubs, and stops them afterwards. */
 export async function withHubs(starters, work) {
   const hubs = await Promise.all(starters.map((start) => start()));

@@ -54,6 +54,7 @@ export async function measureTurn(hub, clientCount, text, capabilitiesOf) {
   const { result: ms, cpuMicros } = await withCpu(hub, () => turn(session, text));
   const { updates } = session.clients[0].transcript.expected;
   const latencies = session.clients.flatMap(({ transcript }) => transcript.latenciesMicros);
+  if (hub.name === 'acphub') await session.clients[0].request('session/delete', { sessionId: session.sessionId });
   session.close();
   return {
     perSecond: (updates / ms) * 1000,
@@ -72,9 +73,9 @@ export async function timed(work) {
 }
 
 /** Measures each subject in turn, round after round, after one round to warm up. Returns the median of each figure. */
-export async function interleaved(subjects, rounds, measure) {
+export async function interleaved(subjects, rounds, measure, { warmUp = true } = {}) {
   const samples = subjects.map(() => []);
-  for (let round = 0; round <= rounds; round++) {
+  for (let round = warmUp ? 0 : 1; round <= rounds; round++) {
     for (const [index, subject] of subjects.entries()) {
       const sample = await measure(subject);
       if (round > 0) samples[index].push(sample);

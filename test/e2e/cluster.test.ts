@@ -24,7 +24,7 @@ async function journalInfo(url) {
   return info;
 }
 
-describe.skipIf(!natsServer)('a cluster', { timeout: 180_000 }, () => {
+describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
   test('three NATS nodes, two gateways, two workers: a real Claude Code turn shows through both and is approved through either', async () => {
     const { url } = await startNats({ count: 3 });
     const [withClaude, without] = [new TestHub(), new TestHub()];

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { puppetHub, puppetSession } from '../kit/hub.ts';
-import { findProgram } from '../kit/programs.ts';
+import { findProgram } from '../kit/programs.mjs';
 import { begin, steps } from '../kit/puppets.ts';
 
 const tmuxPath = findProgram('tmux', 'apt-get install tmux, or brew install tmux');

@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import { onTestFinished } from 'vitest';
 import { puppetHub, TestHub } from './hub.ts';
 import { startNatsServers } from './nats.mjs';
-import { findProgram } from './programs.ts';
+import { findProgram } from './programs.mjs';
 import { scratchFolder } from './scratch.ts';
 
 export const natsServer = findProgram('nats-server', 'apt-get install nats-server, or brew install nats-server');

@@ -15,7 +15,7 @@ import {
   type Removal,
   type Unsubscribe,
 } from '@acphub/protocol';
-import { headers, type NatsConnection } from '@nats-io/transport-node';
+import { headers, type NatsConnection, RequestError } from '@nats-io/transport-node';
 
 const HEADROOM = 1024;
 const ABANDONED_MS = 60_000;
@@ -30,6 +30,9 @@ export interface WorkerCalls {
   remove(sessionId: string): Promise<Removal>;
   drain(draining: boolean): Promise<void>;
 }
+
+/** The call is known not to have reached the worker. After any other failure, it may have. */
+export class Undelivered extends HubError {}
 
 const subjectOf = (worker: string) => `acphub.workers.${worker}`;
 
@@ -53,7 +56,8 @@ export async function callWorker<Name extends keyof WorkerCalls>(
     }
     reply = (await connection.request(subjectOf(worker), bytes.subarray(at), { headers: header, timeout })).json();
   } catch (error) {
-    throw new HubError(
+    const Silence = error instanceof RequestError && error.isNoResponders() ? Undelivered : HubError;
+    throw new Silence(
       ErrorCode.unavailable,
       `The worker ${worker} did not answer (${messageOf(error)}). Try again once \`acphub workers\` lists it.`,
     );

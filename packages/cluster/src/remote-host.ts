@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Acknowledgement,
   type Adoption,
@@ -9,21 +10,23 @@ import {
   type Fleet,
   type Host,
   HubError,
+  hasCode,
   Lanes,
   type NewSession,
   type Removal,
   sessionNotFound,
   type WorkerInfo,
 } from '@acphub/protocol';
-import { callWorker, type WorkerCalls } from './calls.ts';
+import { callWorker, Undelivered, type WorkerCalls } from './calls.ts';
 import type { Cluster } from './cluster.ts';
 import { isToken } from './connection.ts';
 import type { WorkerEntry } from './members.ts';
 import { place } from './placement.ts';
 
 /** A command is answered once it is committed; anything else may have to wait for an agent to start. */
-const COMMAND_MS = 20_000;
+const COMMAND_MS = 10_000;
 const AGENT_MS = 180_000;
+const RETRY_MS = 1000;
 
 /** A gateway's host: it finds the worker, and passes everything on. */
 export class RemoteHost implements Host, Fleet {
@@ -94,7 +97,7 @@ export class RemoteHost implements Host, Fleet {
     const { reply } = await this.#lanes.run(sessionId, async () => ({
       reply: this.#call(await this.#workerOf(sessionId), timeout, 'command', sessionId, command),
     }));
-    const acknowledgement = await reply;
+    const acknowledgement = await (command.type === 'prompt' ? this.#confirm(sessionId, command, reply) : reply);
     // A script names a session, and then addresses it by that name.
     if (command.type === 'rename' || command.type === 'prompt') await this.#cluster.directory.refresh(sessionId);
     return acknowledgement;
@@ -104,6 +107,24 @@ export class RemoteHost implements Host, Fleet {
     const removal = await this.#call(await this.#workerOf(sessionId), AGENT_MS, 'remove', sessionId);
     await this.#cluster.directory.refresh(sessionId);
     return removal;
+  }
+
+  /** A prompt whose answer was lost may be running. It runs once however often it is sent, so ask again. */
+  async #confirm(sessionId: string, prompt: Command, first: Promise<Acknowledgement>): Promise<Acknowledgement> {
+    const deadline = Date.now() + AGENT_MS;
+    for (
+      let reply = first;
+      ;
+      reply = this.#call(await this.#workerOf(sessionId), COMMAND_MS, 'command', sessionId, prompt)
+    ) {
+      try {
+        return await reply;
+      } catch (error) {
+        const neverSent = reply === first && error instanceof Undelivered;
+        if (neverSent || !hasCode(error, ErrorCode.unavailable) || Date.now() > deadline) throw error;
+        await sleep(RETRY_MS, undefined, { ref: false });
+      }
+    }
   }
 
   async #fresh(creating: Promise<string>): Promise<string> {
@@ -128,7 +149,7 @@ export class RemoteHost implements Host, Fleet {
     if (!isToken(worker))
       throw new HubError(ErrorCode.notFound, `There is no worker "${worker}". See \`acphub workers\`.`);
     if (!this.#cluster.connected())
-      throw new HubError(
+      throw new Undelivered(
         ErrorCode.unavailable,
         'NATS is away, so no worker can be reached. Try again once it is back.',
       );

@@ -61,7 +61,7 @@ export async function serveWorker(
   function assertTakingWork() {
     if (draining)
       throw new HubError(
-        ErrorCode.unavailable,
+        ErrorCode.conflict,
         `The worker ${name} is draining. Wait for it, or run \`acphub workers drain ${name} --undo\`.`,
       );
   }

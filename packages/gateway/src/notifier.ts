@@ -13,6 +13,7 @@ type Occasion = keyof typeof HEADLINES;
 
 const RETRY_DELAYS_MS = [1000, 10_000];
 const TIMEOUT_MS = 10_000;
+const OLD_NEWS_MS = 60_000;
 
 /** Names the session and the occasion only: commands, output and errors may hold secrets. */
 function requestFor(
@@ -39,9 +40,9 @@ function requestFor(
 
 /** Calls the webhook, once, when a session needs action, finishes or fails while nobody is looking at it. */
 export function startNotifier({ directory, log, url }: Services, webhook: () => Webhook | undefined): Unsubscribe {
-  async function post(event: Occasion, summary: SessionSummary) {
-    const target = webhook();
-    if (!target) return;
+  const startedAt = Date.now();
+
+  async function post(target: Webhook, event: Occasion, summary: SessionSummary) {
     for (const delay of [0, ...RETRY_DELAYS_MS]) {
       await sleep(delay, undefined, { ref: false });
       const request = {
@@ -64,19 +65,21 @@ export function startNotifier({ directory, log, url }: Services, webhook: () => 
   async function consider(summary: SessionSummary | undefined) {
     if (!summary) return;
     const { id, asks, lastTurn, status } = summary;
-    if (asks.length === 0 && !lastTurn) return;
+    // A gateway that has no webhook must leave the claims to one that has.
+    const target = (asks.length > 0 || lastTurn) && status !== 'unreachable' ? webhook() : undefined;
+    if (!target) return;
     const unwatched = (await directory.presence(id)).length === 0;
 
     // An ask stays unclaimed while someone is looking, so that it is announced if they leave without answering.
     const claims = unwatched
       ? await Promise.all(asks.map((ask) => directory.claimNotification(id, `ask ${ask.id}`)))
       : [];
-    if (claims.includes(true)) await post('needs_action', summary);
+    if (claims.includes(true)) await post(target, 'needs_action', summary);
 
-    if (!lastTurn || lastTurn.stopReason === 'cancelled') return;
+    if (!lastTurn || lastTurn.stopReason === 'cancelled' || summary.updatedAt < startedAt - OLD_NEWS_MS) return;
     if (isBusy(status) && !lastTurn.error) return;
     const first = await directory.claimNotification(id, `turn ${lastTurn.id}`);
-    if (first && unwatched) await post(lastTurn.error ? 'failed' : 'finished', summary);
+    if (first && unwatched) await post(target, lastTurn.error ? 'failed' : 'finished', summary);
   }
 
   return directory.watch((change) => {

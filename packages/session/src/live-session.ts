@@ -76,7 +76,8 @@ export class LiveSession {
       onCommitted: (state) => this.#publish(state),
       onStalled: (error) => {
         edges.log.error({ session: spec.id, reason: messageOf(error) }, 'the journal refuses commits; the agent waits');
-        this.#refuseAll(failureOf(error));
+        const message = `${messageOf(error)} This request is held, and takes effect once that is mended.`;
+        this.#refuseAll({ ...failureOf(error), message });
       },
       onFailed: onBroken,
     });
