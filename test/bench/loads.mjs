@@ -1,4 +1,7 @@
+import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { spawnMeasured } from './hubs.mjs';
+import { LoadClient } from './load-client.mjs';
 
 const DELIVERY_DEADLINE_MS = 120_000;
 
@@ -92,4 +95,18 @@ export async function interleaved(subjects, rounds, measure, { warmUp = true } =
       ]),
     ),
   );
+}
+
+/** What an editor does from its start to a session. */
+export async function startEditor(args, place) {
+  const program = spawnMeasured(args, place);
+  const client = new LoadClient({ send: (json) => program.child.stdin.write(`${json}\n`) });
+  createInterface({ input: program.child.stdout }).on('line', (line) => client.receive(line));
+  await client.request('initialize', { protocolVersion: 1, clientCapabilities: {} });
+  const { sessionId } = await client.request('session/new', { cwd: place.cwd, mcpServers: [] });
+  const close = () => {
+    program.child.stdin.end();
+    return program.stop();
+  };
+  return { program, sessionId, clients: [client], close };
 }

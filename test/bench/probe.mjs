@@ -1,6 +1,5 @@
 // Loaded into a measured process with --import, to tell the benchmark its CPU time and memory.
-process.on('message', (message) => {
-  if (message === 'gc') globalThis.gc?.();
+process.on('message', () => {
   const { user, system } = process.cpuUsage();
   process.send({
     cpuMicros: user + system,

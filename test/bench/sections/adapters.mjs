@@ -1,12 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { acphub, testModules } from '../../kit/binaries.mjs';
 import { claudeEnv, startAnthropicStub } from '../../kit/stubs/anthropic-stub.mjs';
 import { startResponsesStub, writeCodexHome } from '../../kit/stubs/responses-stub.mjs';
-import { newPlace, spawnMeasured, startAcphub, withHubs } from '../hubs.mjs';
-import { LoadClient } from '../load-client.mjs';
-import { interleaved, turn, withCpu } from '../loads.mjs';
+import { newPlace, startAcphub, withHubs } from '../hubs.mjs';
+import { interleaved, startEditor, turn, withCpu } from '../loads.mjs';
 
 /** The flood agent's records, so that the same client verifies them. */
 function recordsFor(prompt) {
@@ -35,20 +33,6 @@ const AGENTS = {
     env: ({ root }, url) => ({ ...writeCodexHome(root, url), CODEX_PATH: join(root, 'bin/codex') }),
   },
 };
-
-/** What an editor does from its start to a session. */
-async function startEditor(args, place) {
-  const program = spawnMeasured(args, place);
-  const client = new LoadClient({ send: (json) => program.child.stdin.write(`${json}\n`) });
-  createInterface({ input: program.child.stdout }).on('line', (line) => client.receive(line));
-  await client.request('initialize', { protocolVersion: 1, clientCapabilities: {} });
-  const { sessionId } = await client.request('session/new', { cwd: place.cwd, mcpServers: [] });
-  const close = () => {
-    program.child.stdin.end();
-    return program.stop();
-  };
-  return { program, sessionId, clients: [client], close };
-}
 
 export async function adapters({ report, rounds, scale }) {
   for (const [agent, { title, adapter, startStub, env }] of Object.entries(AGENTS)) {
