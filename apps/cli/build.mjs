@@ -1,7 +1,7 @@
 // Bundles the command, its helper programs and the client library into the root's dist/.
 import { execFileSync } from 'node:child_process';
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join, parse, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 
@@ -18,19 +18,10 @@ const common = {
 
 rmSync(dist, { recursive: true, force: true });
 
-await build({
+const node = {
   ...common,
-  entryPoints: {
-    acphub: 'apps/cli/src/main.ts',
-    'schema-file': 'apps/cli/src/hub/schema-file.ts',
-    reaper: 'apps/cli/src/hub/reaper.ts',
-    'demo-agent': 'packages/agents/src/demo/agent.ts',
-    client: 'packages/client/src/index.ts',
-  },
   platform: 'node',
-  // Each command loads only its own chunks, which is most of its start-up time.
-  splitting: true,
-  chunkNames: 'chunks/[name]-[hash]',
+  metafile: true,
   minifyWhitespace: true,
   minifySyntax: true,
   // jsonc-parser's default entry hides its requires from the bundler.
@@ -44,12 +35,58 @@ await build({
     'process.env.WS_NO_BUFFER_UTIL': 'true',
     'process.env.WS_NO_UTF_8_VALIDATE': 'true',
   },
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+};
+
+// Loading is most of a short command's time. So those are one small CommonJS file, which Node loads fastest, and the
+// commands that need much more are modules beside it.
+const HEAVY = ['serve.ts', 'worker.ts', 'doctor.ts', 'backup.ts', 'attach.tsx'];
+const commandName = (file) => `commands/${parse(file).name}`;
+const heavyCommandsApart = {
+  name: 'heavy-commands-apart',
+  setup(bundle) {
+    const filter = new RegExp(`/commands/(${HEAVY.join('|')})$`);
+    bundle.onResolve({ filter }, ({ path }) => ({ path: `./${commandName(path)}.js`, external: true }));
   },
-});
+};
+
+const bundles = await Promise.all([
+  build({
+    ...node,
+    entryPoints: { acphub: 'apps/cli/src/main.ts' },
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+    plugins: [heavyCommandsApart],
+  }),
+  build({
+    ...node,
+    entryPoints: {
+      ...Object.fromEntries(HEAVY.map((file) => [commandName(file), `apps/cli/src/commands/${file}`])),
+      'schema-file': 'apps/cli/src/hub/schema-file.ts',
+      reaper: 'apps/cli/src/hub/reaper.ts',
+      'demo-agent': 'packages/agents/src/demo/agent.ts',
+      client: 'packages/client/src/index.ts',
+    },
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+  }),
+]);
 
 await build({ ...common, entryPoints: { 'client.browser': 'packages/client/src/index.ts' }, platform: 'browser' });
+
+// The bundle holds these libraries, so it carries their licences.
+const libraries = new Set(
+  bundles
+    .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+    .flatMap((input) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []),
+);
+const licences = [...libraries].sort().flatMap((library) => {
+  const file = readdirSync(join(root, library)).find((name) => /^licen[cs]e/i.test(name));
+  return file ? `# ${library.split('node_modules/').at(-1)}\n\n${readFileSync(join(root, library, file), 'utf8')}` : [];
+});
+writeFileSync(join(dist, 'THIRD-PARTY.txt'), licences.join('\n\n'));
 
 const schemaFile = join(dist, 'schema-file.js');
 writeFileSync(join(dist, 'config.schema.json'), execFileSync(process.execPath, [schemaFile]));

@@ -34,7 +34,7 @@ test('pages come with a strict policy, and nothing outside the dashboard is serv
   expect(headers.get('content-security-policy')).toMatch(
     /default-src 'none'; script-src 'self';.*frame-ancestors 'none'/,
   );
-  for (const path of ['/assets/missing.js', '/..%2facphub.js', '/%2e%2e/acphub.js'])
+  for (const path of ['/assets/missing.js', '/..%2facphub.cjs', '/%2e%2e/acphub.cjs'])
     expect((await fetch(url + path)).status).toBe(404);
 });
 

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
-export const acphub = join(import.meta.dirname, '../../dist/acphub.js');
+export const acphub = join(import.meta.dirname, '../../dist/acphub.cjs');
 export const testModules = join(import.meta.dirname, '../agents/node_modules');
 
 /** Node 24, from npm's builds of it. */

@@ -10,6 +10,7 @@ const orders = {
   exit: ({ code, stderr = '' }) =>
     process.stderr.write(stderr, () => process.stdout.write('', () => process.exit(code))),
   write: ({ stream, text, times = 1 }) => process[stream].write(text.repeat(times)),
+  die: () => process.kill(process.pid, 'SIGKILL'),
   ignoreSigterm: () => process.on('SIGTERM', () => {}),
   spawn({ script, ...options }) {
     const helper = spawn(process.execPath, ['-e', `${script}; console.log(); setInterval(() => {}, 1e6)`], options);

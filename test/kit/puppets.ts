@@ -41,6 +41,7 @@ class Puppet {
   constructor(socket, answers, onStarted) {
     this.#socket = socket;
     this.#answers = { ...USUAL_ANSWERS, ...answers };
+    socket.on('error', () => {});
     this.gone = new Promise((resolve) => socket.on('close', resolve));
     createInterface({ input: socket })
       .on('error', () => {})

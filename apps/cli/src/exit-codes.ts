@@ -1,4 +1,4 @@
-import { ErrorCode, HubError } from '@acphub/client';
+import { ErrorCode, type HubError } from '@acphub/client';
 
 /** Scripts rely on these: docs/cli.md lists them, and they do not change. */
 export const ExitCode = {
@@ -31,7 +31,8 @@ const BY_ERROR_CODE = new Map<number, number>([
   [ErrorCode.conflict, ExitCode.conflict],
 ]);
 
+/** By their fields, because a command from another bundle has its own copies of the classes. */
 export function exitCodeOf(error: unknown): number {
-  if (error instanceof CliError) return error.exitCode;
-  return (error instanceof HubError && BY_ERROR_CODE.get(error.code)) || ExitCode.failed;
+  const { exitCode, code } = Object(error) as Partial<CliError & HubError>;
+  return exitCode ?? BY_ERROR_CODE.get(code ?? 0) ?? ExitCode.failed;
 }

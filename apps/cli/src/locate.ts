@@ -43,7 +43,7 @@ async function spawnHub(): Promise<{ code: number | null; message: string }> {
   const offset = fstatSync(stderr).size;
   // Started by an agent, the hub would otherwise be ended with that agent's processes.
   const env = { ...process.env, ACPHUB_HOME: home.folder, ACPHUB_LINEAGE: undefined };
-  const args = [builtFile('acphub.js'), 'serve', '--background'];
+  const args = [builtFile('acphub.cjs'), 'serve', '--background'];
   const hub = spawn(process.execPath, args, {
     cwd: home.folder,
     env,

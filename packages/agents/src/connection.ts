@@ -6,6 +6,7 @@ import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts'
 import { exitFailure, startTimeout } from './failures.ts';
 import { startProcess } from './process.ts';
 import type { Profile } from './profiles.ts';
+import { wellFormed } from './well-formed.ts';
 import { openWireLog } from './wire-log.ts';
 
 const drivers: Record<Profile['driver'], Driver<unknown, unknown>> = {
@@ -50,7 +51,11 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
   const wire: Wire<unknown> = {
     setup,
     state: driver.initialState(setup),
-    emit: (event) => events.push(event),
+    emit(event) {
+      const checked = wellFormed(event);
+      if (checked) events.push(checked);
+      else skip(event.type, 'it does not have the expected shape');
+    },
     send(message) {
       const json = JSON.stringify(message);
       recording?.write('in', json);
@@ -64,6 +69,11 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
     if (batch.length > 0) onEvents(batch, size);
   }
 
+  function skip(line: string, reason: string) {
+    if (++skipped <= MAX_LOGGED_LINES)
+      log.warn({ agent: profile.name, line: line.slice(0, 200), reason }, 'skipped a line of agent output');
+  }
+
   function receive(line: string) {
     try {
       const message: unknown = JSON.parse(line);
@@ -73,9 +83,7 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
       recording?.write('out', line);
       driver.receive(wire, message);
     } catch (error) {
-      if (!line.trim() || ++skipped > MAX_LOGGED_LINES) return;
-      const fields = { agent: profile.name, line: line.slice(0, 200), reason: messageOf(error) };
-      log.warn(fields, 'skipped a line of agent output');
+      if (line.trim()) skip(line, messageOf(error));
     }
   }
 

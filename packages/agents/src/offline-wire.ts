@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { AgentEvent, AgentOutput, Driver, Setup, Wire } from './driver.ts';
 import type { Profile } from './profiles.ts';
+import { wellFormed } from './well-formed.ts';
 
 /** For a launch that belongs to no session. */
 export const bareSetup = (profile: Profile, cwd: string): Setup => ({
@@ -26,6 +27,10 @@ export function offlineWire<State>(driver: Pick<Driver<State, never>, 'initialSt
   };
   return {
     wire,
-    takeOutput: () => events.splice(0).filter((event): event is AgentOutput => !event.type.startsWith('agent.')),
+    takeOutput: () =>
+      events
+        .splice(0)
+        .flatMap((event) => wellFormed(event) ?? [])
+        .filter((event): event is AgentOutput => !event.type.startsWith('agent.')),
   };
 }

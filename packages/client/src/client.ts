@@ -4,6 +4,7 @@ import {
   hasCode,
   type IncomingCall,
   type NewSession,
+  oversize,
   type Person,
   RpcPeer,
 } from '@acphub/protocol';
@@ -89,7 +90,9 @@ export class HubClient {
 
   /** Sends a request now. `onReply` runs before any notification that follows the response. */
   call<M extends Method>(method: M, params: ParamsOf<M>, onReply: (reply: Reply<M>) => void): void {
-    if (this.#peer) this.#peer.call(method, params, (reply) => onReply(reply as Reply<M>));
+    const error = 'prompt' in params ? oversize(JSON.stringify(params)) : undefined;
+    if (error) onReply({ error });
+    else if (this.#peer) this.#peer.call(method, params, (reply) => onReply(reply as Reply<M>));
     else
       onReply({
         error: this.status.get().error ?? new HubError(ErrorCode.unavailable, 'The hub is not connected yet.'),

@@ -8,6 +8,7 @@ import {
   endOf,
   HubError,
   initialState,
+  noticeEvent,
   type OptionValue,
   type Outcome,
   reduce,
@@ -176,6 +177,9 @@ export class Session implements Follower {
     if (!('sessionId' in params) || params.sessionId !== this.id || !this.#attached) return;
     if (method === '_acphub/events') this.#advance(params);
     else if (method === '_acphub/detached') this.end(new HubError(ErrorCode.notFound, params.reason));
+    else
+      for (const listener of this.#listeners)
+        listener(noticeEvent('error', params.title, params.description), this.#state);
   }
 
   end(error: HubError): void {

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Duplex } from 'node:stream';
 import {
   type Answer,
   type Author,
@@ -9,15 +8,18 @@ import {
   HubError,
   type IncomingCall,
   messageOf,
+  noticeEvent,
   type Person,
   RpcPeer,
 } from '@acphub/protocol';
 import type { Notifications } from '@acphub/protocol/methods';
 import type { WebSocket } from 'ws';
 import { AskRelay } from './ask-relay.ts';
+import type { Arrival } from './door.ts';
 import { Outlet } from './outlet.ts';
 import type { Presence } from './presence.ts';
 import { type Audience, audienceOf } from './projection/audience.ts';
+import { project } from './projection/project.ts';
 import type { Services } from './services.ts';
 import { Subscription } from './subscription.ts';
 
@@ -25,14 +27,9 @@ const MISSED_HEARTBEATS = 3;
 const EXPIRY_CHECK_MS = 5000;
 const CLOSE_INTERNAL = 1011;
 
-export interface ConnectionOptions {
-  webSocket: WebSocket;
-  socket: Duplex;
-  person: Person;
+export interface ConnectionOptions extends Arrival {
   services: Services;
   presence: Presence;
-  /** The agent that the URL names. */
-  defaultAgent?: string;
   dispatch(connection: Connection, call: IncomingCall): void;
 }
 
@@ -148,6 +145,14 @@ export class Connection {
     this.detach(sessionId);
     for (const cleanup of this.#cleanups)
       if (cleanup.sessionId === sessionId && this.#cleanups.delete(cleanup)) cleanup.run();
+  }
+
+  warn(sessionId: string, title: string, description: string): void {
+    const subscription = this.subscription(sessionId);
+    if (!subscription) return;
+    const { viewpoint, feed } = subscription;
+    if (viewpoint.audience.events) this.notify('_acphub/warning', { sessionId, title, description });
+    else subscription.send(project(viewpoint, noticeEvent('error', title, description), feed.state, feed.state));
   }
 
   heartbeat(): void {

@@ -115,4 +115,17 @@ export interface HubMeta {
   secret?: boolean;
 }
 
-export const hubMeta = (value: { _meta?: Record<string, unknown> | null }): HubMeta => value._meta?.acphub ?? {};
+const META_TYPES = {
+  taskId: 'string',
+  activeForm: 'string',
+  verbatim: 'boolean',
+  omitted: 'number',
+  secret: 'boolean',
+};
+
+/** An ACP agent may put anything there, so only fields of the right type count. */
+export function hubMeta(value: { _meta?: Record<string, unknown> | null }): HubMeta {
+  if (!value._meta?.acphub) return {};
+  const fields = Object.entries(value._meta.acphub);
+  return Object.fromEntries(fields.filter(([name, field]) => typeof field === META_TYPES[name as keyof HubMeta]));
+}

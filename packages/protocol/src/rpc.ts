@@ -25,6 +25,17 @@ export const encodeRpc = (message: RpcMessage): string => JSON.stringify({ jsonr
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+
+/** The hub closes a connection that sends more, so clients refuse it themselves, with words. */
+export function oversize(json: string): HubError | undefined {
+  if (json.length < MAX_MESSAGE_BYTES / 3 || new Blob([json]).size <= MAX_MESSAGE_BYTES - 1024) return undefined;
+  return new HubError(
+    ErrorCode.invalidParams,
+    'A message may be 32 MB at most. Send less, or name large files instead of attaching them.',
+  );
+}
+
 /** `JSON.parse` takes any depth, but `JSON.stringify` overflows the stack. */
 export const MAX_NESTING = 200;
 

@@ -15,8 +15,8 @@ import {
   withValue,
 } from '@acphub/protocol';
 import type { Ledger } from './ledger.ts';
+import { queueRefusal } from './limits.ts';
 
-export const MAX_QUEUE = 100;
 const MAX_TITLE = 200;
 
 export type Ticketed<Command> = Command & { ticket: string };
@@ -31,10 +31,8 @@ const promptOf = ({ promptId: id, content, by: author }: CommandOf<'prompt'>): P
 export function acceptPrompt(ledger: Ledger, command: Ticketed<CommandOf<'prompt'>>) {
   const { ticket } = command;
   const { turn, queue } = ledger.state;
-  if (queue.length >= MAX_QUEUE) {
-    const message = `The queue is full (${MAX_QUEUE} prompts). Wait for a turn to end, or withdraw a prompt.`;
-    return ledger.settle({ ticket, error: { code: ErrorCode.overloaded, message } });
-  }
+  const error = queueRefusal(ledger.state, command.content);
+  if (error) return ledger.settle({ ticket, error });
   const waits = turn !== undefined || queue.length > 0;
   if (waits) ledger.record({ type: 'prompt_queued', prompt: promptOf(command) });
   else ledger.startTurn(promptOf(command));
@@ -56,6 +54,8 @@ export function changeQueue(
     const message = 'That prompt is no longer in the queue: it has started, or was withdrawn.';
     return ledger.settle({ ticket, error: { code: ErrorCode.conflict, message } });
   }
+  const error = command.type === 'edit_prompt' ? queueRefusal(ledger.state, command.content, promptId) : undefined;
+  if (error) return ledger.settle({ ticket, error });
   if (command.type === 'edit_prompt') ledger.record({ type: 'prompt_edited', promptId, content: command.content, by });
   else if (command.type === 'move_prompt') ledger.record({ type: 'prompt_moved', promptId, index: command.index, by });
   else ledger.record({ type: 'prompt_withdrawn', promptId, by });

@@ -9,8 +9,8 @@ import {
 } from '@acphub/protocol';
 import { fromCallback } from 'xstate';
 
-/** How much of an agent's output may wait for the journal before the agent is made to wait. */
-const BACKLOG_LIMIT = 1024 * 1024;
+/** How much of an agent's output may wait for the journal. It also bounds how long a flood keeps other sessions waiting. */
+const BACKLOG_LIMIT = 256 * 1024;
 
 export type LinkCommand = AgentCommand | { type: 'end' } | { type: 'give_up' };
 

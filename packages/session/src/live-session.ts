@@ -41,6 +41,8 @@ export interface SessionEdges {
   folders: { worktrees: string; wireLogs: string };
   /** Read anew for every agent that starts. */
   settings(): SessionSettings;
+  /** The journal refuses a session's commits, so its agent is made to wait. */
+  onStalled?(sessionId: string, reason: string): void;
   connect?: (options: ConnectOptions) => AgentConnection;
   clock?: NonNullable<Parameters<typeof createActor>[1]>['clock'];
 }
@@ -76,6 +78,7 @@ export class LiveSession {
       onCommitted: (state) => this.#publish(state),
       onStalled: (error) => {
         edges.log.error({ session: spec.id, reason: messageOf(error) }, 'the journal refuses commits; the agent waits');
+        edges.onStalled?.(spec.id, messageOf(error));
         const message = `${messageOf(error)} This request is held, and takes effect once that is mended.`;
         this.#refuseAll({ ...failureOf(error), message });
       },

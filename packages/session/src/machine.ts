@@ -12,6 +12,7 @@ import {
 import { fromCallback, setup } from 'xstate';
 import * as commands from './commands.ts';
 import { Ledger, type SessionContext, type Settlement } from './ledger.ts';
+import { runaway } from './limits.ts';
 import type { LinkCommand, LinkEvent } from './link.ts';
 import { startPlan } from './plan-machine.ts';
 import { finishRestoring, lostMode, restoreNext } from './restore.ts';
@@ -202,6 +203,11 @@ export const sessionMachine = base.createMachine({
 
         ready: {
           id: 'ready',
+          always: {
+            guard: ({ context }) => runaway(context.agentName, context.state) !== undefined,
+            target: 'stopping',
+            actions: act((ledger) => fail(ledger, runaway(ledger.context.agentName, ledger.state) as Failure)),
+          },
           initial: 'idle',
           on: {
             wake: { actions: act((ledger, { ticket }: On<'wake'>) => ledger.settle({ ticket })) },

@@ -20,7 +20,7 @@ const CONTENT_LIMIT = 1024 * 1024;
 const RAW_LIMIT = OUTPUT_LIMIT;
 
 /** About the length of a value's JSON, without making it. */
-function sizeOf(value: unknown): number {
+export function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length;
   if (typeof value !== 'object' || value === null) return 4;
   let size = 0;

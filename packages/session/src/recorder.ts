@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises';
 import {
   type Commit,
   ErrorCode,
@@ -64,7 +64,9 @@ export class Recorder {
     }
     const batch = { events: [...events], state };
     this.#next = batch;
-    this.#committed = this.#committed.then((seq) => {
+    this.#committed = this.#committed.then(async (seq) => {
+      // Whatever else is ready to be read joins this commit.
+      await nextTick();
       this.#next = undefined;
       return this.#commit(batch.events, batch.state, seq);
     });

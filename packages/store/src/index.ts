@@ -11,11 +11,16 @@ export function openStore(path: string) {
     journal: new SqliteJournal(database),
     directory: new SqliteDirectory(database),
     close() {
-      // Leaves one file that holds everything.
-      database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+      try {
+        // Leaves one file that holds everything.
+        database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+      } catch {
+        // With no room for that, the log stays beside it and nothing is lost.
+      }
       database.close();
     },
   };
 }
 
 export type Store = ReturnType<typeof openStore>;
+export { backUp } from './backup.ts';

@@ -1,3 +1,4 @@
+import { closeSync, openSync } from 'node:fs';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { resultCode } from './database.ts';
 
@@ -8,6 +9,7 @@ const SQLITE_BUSY = 5;
  * Returns a function that releases it, or undefined if another process has it.
  */
 export function acquireLock(path: string): (() => void) | undefined {
+  closeSync(openSync(path, 'a', 0o600));
   // The wait settles a tie, in which each of two processes would keep the other out.
   const lock = new DatabaseSync(path, { timeout: 100 });
   try {

@@ -1,8 +1,8 @@
 // What is pinned between the transcript and the input.
 import { type acp, headline, hubMeta, type SessionState, textOf } from '@acphub/client';
-import stringWidth from 'string-width';
 import { checklistLine, progressOf, STEP_STYLES } from '../terminal/checklist.ts';
 import { oneLine } from '../terminal/output.ts';
+import { widthOf } from '../terminal/width.ts';
 import { clipped, paint } from './lines.ts';
 
 const QUEUE_ROWS = 3;
@@ -10,7 +10,7 @@ const SUBAGENT_ROWS = 4;
 
 export function rule(title: string, width: number): string {
   const label = title ? clipped(` ${title} `, width - 4) : '';
-  return `${paint('dim', '──')}${label}${paint('dim', '─'.repeat(Math.max(0, width - 2 - stringWidth(label))))}`;
+  return `${paint('dim', '──')}${label}${paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(label))))}`;
 }
 
 const activeWording = (entry: acp.PlanEntry) =>

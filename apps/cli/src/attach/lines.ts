@@ -13,7 +13,7 @@ import wrapAnsi from 'wrap-ansi';
 import { answerLine, describeAsk } from '../terminal/asks.ts';
 import { promptText } from '../terminal/log-printer.ts';
 import { oneLine, painter, plain } from '../terminal/output.ts';
-import { truncate } from '../terminal/table.ts';
+import { truncate } from '../terminal/width.ts';
 
 export const paint = painter(process.stdout);
 type Style = Parameters<typeof paint>[0];

@@ -7,6 +7,7 @@ import {
   Link,
   type LinkLoss,
   Observable,
+  oversize,
   type Position,
   type ResultOf,
   type RpcId,
@@ -96,6 +97,8 @@ export class Bridge {
         message: 'This is not a JSON-RPC message. Send an object with a "method".',
       });
     }
+    const tooLarge = oversize(line);
+    if (tooLarge) return this.#refuse((message.id as RpcId) ?? null, tooLarge);
     if (message.method === undefined) return this.#asks.answer(message);
 
     const params = isRecord(message.params) ? this.#complete(message.method, message.params) : message.params;

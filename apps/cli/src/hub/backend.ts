@@ -28,6 +28,7 @@ interface Machine {
   capacity?: number;
   /** More files to keep from agents than the home's. */
   secrets?: string[];
+  onStalled?(sessionId: string, reason: string): void;
 }
 
 const IDLE_CHECK_MS = 200;
@@ -50,6 +51,7 @@ export function localAgents(
     log,
     hubId,
     worker: machine.worker,
+    onStalled: machine.onStalled,
     privatePaths: [...PRIVATE_PATHS, ...(machine.secrets ?? [])],
     folders: home,
     settings() {
@@ -70,9 +72,9 @@ export function localAgents(
   };
 }
 
-export function embeddedBackend(config: () => Config, log: Log): Backend {
+export function embeddedBackend(config: () => Config, log: Log, onStalled: Machine['onStalled']): Backend {
   const { journal, directory, close } = inHome(() => openStore(home.database));
-  const agents = localAgents({ journal, directory }, config, log);
+  const agents = localAgents({ journal, directory }, config, log, { onStalled });
   return { journal, directory, close, ...agents, start: () => agents.host.recover() };
 }
 

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { type GatewayOptions, startGateway } from '@acphub/gateway';
+import { type Gateway, type GatewayOptions, startGateway } from '@acphub/gateway';
 import { acquireLock, SqliteSearch } from '@acphub/store';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome, ownerToken, readAddress, writeAddress } from '../home.ts';
@@ -51,7 +51,8 @@ export async function startHub(options: HubOptions) {
   const owner = { name: process.env.USER ?? userInfo().username, token: ownerToken() };
   const unlock = lockHome();
   const log = inHome(() => openLog('hub'));
-  const backend = nats ? await clusterBackend(nats, log) : embeddedBackend(config, log);
+  const warnOfStall = (sessionId: string, reason: string) => gateway.warn(sessionId, 'The agent is paused', reason);
+  const backend = nats ? await clusterBackend(nats, log) : embeddedBackend(config, log, warnOfStall);
   const { journal, directory, host, fleet, healthy } = backend;
   const search = new SqliteSearch(home.search, { journal, directory, log });
 
@@ -60,7 +61,7 @@ export async function startHub(options: HubOptions) {
     stop = (wait) => (wait === true ? void backend.idle().then(resolve) : resolve());
   });
   const services = { journal, directory, host, fleet, healthy, search, log, version, stop };
-  const gateway = await listen(
+  const gateway: Gateway = await listen(
     { ...services, ...exposure, owner, dashboard: builtFile('dashboard'), webhook: () => config().webhook },
     options.background === true && !portChosen,
   );

@@ -62,6 +62,12 @@ export function addHubCommands(program: Command) {
   hubCommand(program, 'stop', 'Stop the hub and its agents', 'stop --wait')
     .option('--wait', 'let running turns finish first')
     .action(lazily(() => import('../commands/stop.ts'), 'stop'));
+  localCommand(
+    program,
+    'backup <file>',
+    'Copy the database, also while the hub runs',
+    'backup acphub-backup.db',
+  ).action(lazily(() => import('../commands/backup.ts'), 'backup'));
   localCommand(program, 'token', "Print the owner's token", 'token').action(
     lazily(() => import('../commands/token.ts'), 'token'),
   );

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { HubError, messageOf } from '@acphub/client';
+import { messageOf } from '@acphub/client';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -40,9 +40,5 @@ export async function drained(): Promise<void> {
 
 export function reportError(error: unknown, json: boolean): void {
   const message = messageOf(error);
-  warn(
-    json
-      ? toJson({ error: { code: error instanceof HubError ? error.code : undefined, message } })
-      : `acphub: ${plain(message)}`,
-  );
+  warn(json ? toJson({ error: { code: Object(error).code, message } }) : `acphub: ${plain(message)}`);
 }

@@ -1,5 +1,5 @@
-import stringWidth from 'string-width';
 import { oneLine, painter } from './output.ts';
+import { truncate, widthOf } from './width.ts';
 
 type Style = Parameters<ReturnType<typeof painter>>[0];
 
@@ -14,16 +14,6 @@ export interface Column<Row> {
 const GAP = 2;
 const MIN_FLEXIBLE = 8;
 
-export function truncate(text: string, width: number): string {
-  if (stringWidth(text) <= width) return text;
-  let kept = '';
-  for (const character of text) {
-    if (stringWidth(kept + character) >= width) break;
-    kept += character;
-  }
-  return `${kept}…`;
-}
-
 export function table<Row>(rows: Row[], columns: Column<Row>[]): string[] {
   const paint = painter(process.stdout);
   const cells = [
@@ -31,7 +21,7 @@ export function table<Row>(rows: Row[], columns: Column<Row>[]): string[] {
     ...rows.map((row) => columns.map(({ text }) => oneLine(text(row)))),
   ];
   const widths = columns.map((_, index) =>
-    cells.reduce((widest, line) => Math.max(widest, stringWidth(line[index] ?? '')), 0),
+    cells.reduce((widest, line) => Math.max(widest, widthOf(line[index] ?? '')), 0),
   );
 
   const room = process.stdout.isTTY ? process.stdout.columns : Number.POSITIVE_INFINITY;
@@ -49,7 +39,7 @@ export function table<Row>(rows: Row[], columns: Column<Row>[]): string[] {
         const text = truncate(cell, width);
         const row = rows[at - 1];
         const style = row === undefined ? 'dim' : columns[index]?.style?.(row);
-        return (style && text ? paint(style, text) : text) + ' '.repeat(Math.max(0, width - stringWidth(text)) + GAP);
+        return (style && text ? paint(style, text) : text) + ' '.repeat(Math.max(0, width - widthOf(text)) + GAP);
       })
       .join('')
       .trimEnd(),

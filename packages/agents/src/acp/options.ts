@@ -1,12 +1,8 @@
-import { type acp, modeOption, type OptionValue, withValue } from '@acphub/protocol';
-import { conforms } from '@acphub/protocol/acp-schema';
+import { type acp, isRecord, modeOption, type OptionValue, withValue } from '@acphub/protocol';
 import type { AgentCommand } from '../driver.ts';
 import { request } from '../requests.ts';
 import { selectOption } from '../vocabulary.ts';
 import type { AcpState, AcpWire, SessionOpened } from './wire.ts';
-
-const valid = (options: acp.SessionConfigOption[]) =>
-  options.filter((option) => conforms('SessionConfigOption', option));
 
 export function optionsOf({ options: { native, derived } }: AcpState): acp.SessionConfigOption[] {
   const covered = ({ id }: acp.SessionConfigOption) =>
@@ -15,10 +11,10 @@ export function optionsOf({ options: { native, derived } }: AcpState): acp.Sessi
 }
 
 export function adoptOptions({ options }: AcpState, { configOptions, modes, models }: SessionOpened) {
-  if (Array.isArray(configOptions)) options.native = valid(configOptions);
+  if (Array.isArray(configOptions)) options.native = configOptions.filter(isRecord) as acp.SessionConfigOption[];
   if (Array.isArray(modes?.availableModes)) {
     const choices = modes.availableModes.map(({ id, name, description }) => ({ value: id, name, description }));
-    options.derived.push(...valid([selectOption('mode', modes.currentModeId, choices)]));
+    options.derived.push(selectOption('mode', modes.currentModeId, choices));
   }
   if (Array.isArray(models?.availableModels)) {
     const choices = models.availableModels.map(({ modelId, name, description }) => ({
@@ -26,7 +22,7 @@ export function adoptOptions({ options }: AcpState, { configOptions, modes, mode
       name,
       description,
     }));
-    options.derived.push(...valid([selectOption('model', models.currentModelId, choices)]));
+    options.derived.push(selectOption('model', models.currentModelId, choices));
   }
 }
 

@@ -1,6 +1,6 @@
 import { type acp, type ChunkUpdate, headline, isRecord, type SubagentInfo, updateEvent } from '@acphub/protocol';
-import { repaired, updateDefinition } from '@acphub/protocol/acp-schema';
 import { nextId } from '../requests.ts';
+import { validUpdate } from '../well-formed.ts';
 import { adoptOptions, noteMode, noteValue } from './options.ts';
 import { completeDraft, receivePlanUpdate, receiveTodoCall, removePlan, replaceChecklist } from './plans.ts';
 import { type AcpWire, subOf } from './wire.ts';
@@ -57,8 +57,7 @@ export function receiveUpdate(wire: AcpWire, { sessionId, update: raw }: Record<
   // Before validation: agents send statuses that ACP lacks.
   if (kind === 'plan' && Array.isArray(raw.entries)) return replaceChecklist(wire, raw.entries, sub);
 
-  const definition = updateDefinition(kind);
-  const update = definition && (repaired(definition, raw) as acp.SessionUpdate | undefined);
+  const update = validUpdate(raw as { sessionUpdate: string });
   if (!update) return emit({ type: 'unknown_update', update: raw, sub });
   switch (update.sessionUpdate) {
     case 'agent_message_chunk':

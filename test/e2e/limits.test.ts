@@ -1,0 +1,107 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { connect as connectClient } from '@acphub/client';
+import { startGateway } from '@acphub/gateway';
+import { openStore } from '@acphub/store';
+import { expect, onTestFinished, test } from 'vitest';
+import { WebSocket } from 'ws';
+import { spawnEditor } from '../kit/acp-client.ts';
+import { puppetHub, puppetSession } from '../kit/hub.ts';
+import { begin, text } from '../kit/puppets.ts';
+import { scratchFolder, silentLog } from '../kit/scratch.ts';
+
+const MB = 1024 * 1024;
+
+test('under a memory cap, oversize messages and a full queue are refused, and the turn goes on', async () => {
+  const { hub, puppets } = await puppetHub();
+  hub.env.NODE_OPTIONS = '--max-old-space-size=384';
+  const a = await (await hub.start()).connect();
+  const id = await a.create();
+  const turn = await begin(a, id, await puppets.next());
+
+  const raw = new WebSocket(hub.acp, { headers: { authorization: `Bearer ${hub.token}` } }).on('error', () => {});
+  await once(raw, 'open');
+  raw.send(Buffer.alloc(500 * MB), { binary: false });
+  expect((await once(raw, 'close'))[0]).toBe(1009);
+  const session = await (await hub.client()).open(id);
+  await expect(session.send('x'.repeat(33 * MB))).rejects.toThrow('32 MB at most');
+  await expect((await spawnEditor(hub)).prompt(id, 'x'.repeat(33 * MB))).rejects.toThrow('32 MB at most');
+
+  const large = [];
+  for (let index = 0; index < 3; index++) large.push(await session.send('x'.repeat(20 * MB)));
+  await expect(session.send('x'.repeat(20 * MB))).rejects.toThrow('The queue is full');
+  for (const { promptId } of large) await session.withdrawPrompt(promptId);
+  for (let index = 0; index < 100; index++) await a.request('_acphub/send', { sessionId: id, prompt: [text('small')] });
+  await expect(session.send('one too many')).rejects.toThrow('The queue is full');
+  turn.end();
+  expect(await turn.response).toMatchObject({ stopReason: 'end_turn' });
+});
+
+test('at the limit of live agents an idle one sleeps to make room, and a busy one does not', async () => {
+  const { hub, puppets, a, id, agent } = await puppetSession({ config: { maxAgents: 1 } });
+  const turn = await begin(a, id, agent);
+  await expect(a.create()).rejects.toThrow(/1 agents are already at work.*"maxAgents"/);
+  turn.end();
+  await turn.response;
+  await a.create();
+  await agent.gone;
+  await hub.shows(id, ({ status }) => status === 'asleep');
+  expect(puppets.all).toHaveLength(2);
+});
+
+async function smallGateway() {
+  const store = openStore(join(scratchFolder(), 'db'));
+  const owner = { name: 'owner', token: 'made-up-token' };
+  const logged = [];
+  const log = { ...silentLog, warn: (_, message) => logged.push(message) };
+  const limits = { connections: 4, connectionsPerGuest: 2, anonymous: 5, refusals: 3 };
+  const gateway = await startGateway({
+    ...store,
+    log,
+    owner,
+    limits,
+    listen: { host: '127.0.0.1', port: 0 },
+    webhook() {},
+  });
+  onTestFinished(() => gateway.close(store.close));
+  const enter = async (token = owner.token) => {
+    const client = await connectClient({ url: gateway.url, token });
+    onTestFinished(() => client.close());
+    return client;
+  };
+  return { url: gateway.url, enter, logged };
+}
+
+test('connections are limited, in all and for each guest', async () => {
+  const { enter } = await smallGateway();
+  const { token } = await (await enter()).request('_acphub/invitations/create', { name: 'wall', role: 'viewer' });
+  await Promise.all([enter(token), enter(token)]);
+  await expect(enter(token)).rejects.toThrow('This invitation has 2 connections');
+  await enter();
+  await expect(enter()).rejects.toThrow('The hub has 4 connections');
+});
+
+test('sockets that never sign in make way for newer ones, and never for someone who has', async () => {
+  const { url, enter } = await smallGateway();
+  const client = await enter();
+  const idle = [];
+  for (let index = 0; index < 8; index++) {
+    const socket = connect(new URL(url).port, '127.0.0.1')
+      .on('error', () => {})
+      .resume();
+    idle.push(new Promise((resolve) => socket.on('close', resolve)));
+    await once(socket, 'connect');
+  }
+  await Promise.all(idle.slice(0, 3));
+  expect([await client.request('_acphub/ping', {}), (await enter()).status.get().state]).toEqual([{}, 'open']);
+});
+
+test('failed sign-ins are cut short and stop filling the log, without locking a good token out', async () => {
+  const { url, enter, logged } = await smallGateway();
+  const statuses = [];
+  for (let index = 0; index < 5; index++)
+    statuses.push((await once(new WebSocket(`${url}/acp`), 'error'))[0].message.slice(-3));
+  expect([statuses, logged.length]).toEqual([['401', '401', '401', '429', '429'], 3]);
+  expect((await enter()).status.get().state).toBe('open');
+});
