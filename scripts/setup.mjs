@@ -15,11 +15,9 @@ function run(command, args, cwd = root) {
 
 function install(folder) {
   if (modified(join(folder, 'node_modules/.package-lock.json')) >= modified(join(folder, 'package-lock.json'))) return;
-  run(
-    'npm',
-    ['ci', '--global=false', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'],
-    folder,
-  );
+  // Not `npm ci`, which refuses a lockfile that lacks another platform's optional binaries.
+  const flags = '--no-save --global=false --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error';
+  run('npm', ['install', ...flags.split(' ')], folder);
 }
 
 const turbo = join(root, 'node_modules/.bin/turbo');

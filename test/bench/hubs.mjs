@@ -33,9 +33,9 @@ export function newPlace(config = {}) {
 }
 
 /** A Node program whose CPU time and memory can be read. */
-export function spawnMeasured(args, { env, cwd }) {
+export function spawnMeasured(args, { env, cwd, node = process.execPath }) {
   const profile = process.env.BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.BENCH_PROFILE}`] : [];
-  const child = spawn(process.execPath, [...profile, '--import', here('probe.mjs'), ...args], {
+  const child = spawn(node, [...profile, '--import', here('probe.mjs'), ...args], {
     env,
     cwd,
     stdio: ['pipe', 'pipe', 'ignore', 'ipc'],

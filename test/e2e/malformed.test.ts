@@ -167,6 +167,7 @@ describe('whatever a driver makes of a mutated message, the session takes it and
         }
       }
       new Transcript(events);
+      expect(Object.keys(Object.prototype)).toEqual([]);
     });
     fc.assert(property, { seed: SEED, numRuns: 1500, endOnFailure: true });
   });

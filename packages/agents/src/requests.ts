@@ -9,11 +9,12 @@ export interface Requests<Note> {
 
 export const nextId = ({ setup, state }: Wire<{ serial: number }>): string => `${setup.launchId}-${++state.serial}`;
 
+/** For records whose keys come from an agent, and so may be `__proto__`. */
+export const emptyRecord = <Value>(): Record<string, Value> => Object.create(null);
+
 export function take<Value>(record: Record<string, Value>, key: unknown): Value | undefined {
-  const name = String(key);
-  if (!Object.hasOwn(record, name)) return undefined;
-  const value = record[name];
-  delete record[name];
+  const value = record[String(key)];
+  delete record[String(key)];
   return value;
 }
 

@@ -7,6 +7,15 @@ type Definition = keyof typeof schema.$defs;
 let ajv: Ajv2020 | undefined;
 const validators = new Map<Definition, ValidateFunction>();
 
+// Ajv's discriminator passes whatever is not an object, unless the union says that it must be one.
+const strictUnions = () =>
+  Object.fromEntries(
+    Object.entries(schema.$defs).map(([name, shape]) => [
+      name,
+      'discriminator' in shape ? { ...shape, type: 'object' } : shape,
+    ]),
+  );
+
 function validator(definition: Definition): ValidateFunction {
   let validate = validators.get(definition);
   if (!validate) {
@@ -19,7 +28,7 @@ function validator(definition: Definition): ValidateFunction {
       discriminator: true,
       messages: false,
     });
-    if (!ajv.schemas.acp) ajv.addSchema({ $defs: schema.$defs }, 'acp');
+    if (!ajv.schemas.acp) ajv.addSchema({ $defs: strictUnions() }, 'acp');
     validate = ajv.compile({ $ref: `acp#/$defs/${definition}` });
     validators.set(definition, validate);
   }

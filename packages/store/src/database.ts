@@ -103,11 +103,11 @@ export function openDatabase(path: string): Database {
       const formats = `format ${version}, and this acphub knows up to ${MIGRATIONS.length}`;
       throw new Error(`The database ${path} was written by a newer acphub: it has ${formats}. Upgrade acphub.`);
     }
-    // NORMAL survives any crash of the hub. A power cut can take back the last commits, but leaves the file whole.
-    database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST');
     if (version === 0 && database.get('SELECT 1 FROM sqlite_schema')) {
       throw new Error(`${path} is another program's database. Move it aside, or set ACPHUB_HOME to another folder.`);
     }
+    // NORMAL survives any crash of the hub. A power cut can take back the last commits, but leaves the file whole.
+    database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST');
     if (version < MIGRATIONS.length) {
       database.transaction(() =>
         database.exec(`${MIGRATIONS.slice(version).join('')} PRAGMA user_version = ${MIGRATIONS.length}`),

@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { acphub, testModules } from '../../kit/binaries.mjs';
+import { acphub, testModules, testNode } from '../../kit/binaries.mjs';
 import { claudeEnv, startAnthropicStub } from '../../kit/stubs/anthropic-stub.mjs';
 import { startResponsesStub, writeCodexHome } from '../../kit/stubs/responses-stub.mjs';
 import { newPlace, startAcphub, withHubs } from '../hubs.mjs';
@@ -37,7 +37,8 @@ const AGENTS = {
 export async function adapters({ report, rounds, scale }) {
   for (const [agent, { title, adapter, startStub, env }] of Object.entries(AGENTS)) {
     const stub = await startStub();
-    const place = newPlace();
+    // The adapters need Node 22 or later, so here both sides run on Node 24.
+    const place = { ...newPlace(), node: testNode };
     place.env = { ...env(place, stub.url), ...place.env };
     await withHubs([() => startAcphub(place)], async ([hub]) => {
       const subjects = [

@@ -1,6 +1,6 @@
 import { type Answer, type Ask, type acp, ErrorCode, isRecord, type RpcId } from '@acphub/protocol';
 import { conforms, repaired } from '@acphub/protocol/acp-schema';
-import { nextId, refuse, respond, take } from '../requests.ts';
+import { emptyRecord, nextId, refuse, respond, take } from '../requests.ts';
 import { asText } from '../vocabulary.ts';
 import { completeDraft } from './plans.ts';
 import { type AcpWire, subOf } from './wire.ts';
@@ -15,7 +15,7 @@ function permissionAsk(wire: AcpWire, params: Params): Ask | undefined {
     .filter((option) => conforms('PermissionOption', option)) as acp.PermissionOption[];
   if (!toolCall || options.length === 0) return undefined;
   const { todoCalls, plan } = wire.state;
-  const todoCall = Object.hasOwn(todoCalls, toolCall.toolCallId) ? todoCalls[toolCall.toolCallId] : undefined;
+  const todoCall = todoCalls[toolCall.toolCallId];
   if (todoCall) todoCall.shown = true;
   const planId = toolCall.kind === 'switch_mode' ? plan?.planId : undefined;
   return { kind: 'permission', id: nextId(wire), sub: subOf(wire, params.sessionId), toolCall, options, planId };
@@ -70,5 +70,5 @@ export function cancelAsks(wire: AcpWire) {
   for (const { requestId, kind } of Object.values(wire.state.asks)) {
     respond(wire, requestId, kind === 'permission' ? { outcome: { outcome: 'cancelled' } } : { action: 'cancel' });
   }
-  wire.state.asks = {};
+  wire.state.asks = emptyRecord();
 }

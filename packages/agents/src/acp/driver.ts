@@ -2,7 +2,7 @@ import { type acp, ErrorCode, isRecord, noticeEvent, type Outcome, type RpcMessa
 import { conforms } from '@acphub/protocol/acp-schema';
 import type { Driver } from '../driver.ts';
 import { agentFailure, type Cause, causeOfStatus, refusal } from '../failures.ts';
-import { CLIENT_INFO, nextId, notify, request, take } from '../requests.ts';
+import { CLIENT_INFO, emptyRecord, nextId, notify, request, take } from '../requests.ts';
 import { asText, promptParts, unreadable } from '../vocabulary.ts';
 import { answerAsk, cancelAsks, openAsk, withdrawAsk } from './asks.ts';
 import { adoptOptions, assumeEarlierOptions, configure, noteValue, optionsOf } from './options.ts';
@@ -178,15 +178,15 @@ export const acpDriver: Driver<AcpState, RpcMessage> = {
 
   initialState: () => ({
     serial: 0,
-    sent: {},
+    sent: emptyRecord(),
     capabilities: {},
     phase: 'opening',
     remembered: false,
     options: { native: [], derived: [] },
-    messages: {},
-    subagents: {},
-    asks: {},
-    todoCalls: {},
+    messages: emptyRecord(),
+    subagents: emptyRecord(),
+    asks: emptyRecord(),
+    todoCalls: emptyRecord(),
     cancelledTodos: [],
   }),
 

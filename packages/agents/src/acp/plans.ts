@@ -20,7 +20,7 @@ export function replaceChecklist({ state, emit }: AcpWire, items: unknown[], sub
 export function receiveTodoCall(wire: AcpWire, update: CallUpdate, sub: string | undefined): boolean {
   const { state } = wire;
   const { toolCallId: id, sessionUpdate: kind } = update;
-  let call = Object.hasOwn(state.todoCalls, id) ? state.todoCalls[id] : undefined;
+  let call = state.todoCalls[id];
   if (!call) {
     const named = kind === 'tool_call' && TODO_TOOL.test(update.name ?? update.title);
     if (!named && !todosIn(update.rawInput)) return false;

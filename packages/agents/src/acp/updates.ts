@@ -34,8 +34,8 @@ function subagentStatus(state: acp.StateUpdate): SubagentInfo['status'] {
 
 function receiveSubagent({ state, emit }: AcpWire, update: acp.SubagentUpdate, parent: string | undefined) {
   const id = update.sessionId;
-  if (id === state.sessionId || id === '__proto__') return;
-  const known = Object.hasOwn(state.subagents, id) ? state.subagents[id] : undefined;
+  if (id === state.sessionId) return;
+  const known = state.subagents[id];
   const subagent: SubagentInfo = {
     id,
     parent: known ? known.parent : parent,

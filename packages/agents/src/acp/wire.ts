@@ -38,6 +38,6 @@ export interface AcpState extends Requests<Note> {
 export type AcpWire = Wire<AcpState>;
 
 export const subOf = ({ state }: AcpWire, sessionId: unknown): string | undefined =>
-  typeof sessionId === 'string' && sessionId !== state.sessionId && Object.hasOwn(state.subagents, sessionId)
+  typeof sessionId === 'string' && sessionId !== state.sessionId && sessionId in state.subagents
     ? sessionId
     : undefined;

@@ -1,7 +1,7 @@
 import { type acp, noticeEvent } from '@acphub/protocol';
 import type { Driver, Setup } from '../driver.ts';
 import { agentFailure, refusal } from '../failures.ts';
-import { take } from '../requests.ts';
+import { emptyRecord, take } from '../requests.ts';
 import { asText, byName } from '../vocabulary.ts';
 import { answerAsk, openAsk, withdrawAsk } from './asks.ts';
 import { receiveAssistant, receiveStream, receiveUser } from './messages.ts';
@@ -94,7 +94,7 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
 
   initialState: ({ memory }) => ({
     serial: 0,
-    sent: {},
+    sent: emptyRecord(),
     ready: false,
     sessionId: asText(memory?.conversationId),
     lastMessage: asText(memory?.lastMessage),
@@ -102,9 +102,9 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
     settings: { mode: 'default', model: 'default' },
     prompts: [],
     running: false,
-    calls: {},
-    subagents: {},
-    asks: {},
+    calls: emptyRecord(),
+    subagents: emptyRecord(),
+    asks: emptyRecord(),
     contextTokens: 0,
     cost: { total: Number(memory?.totalCost ?? 0), earlier: Number(memory?.earlierCost ?? 0) },
   }),

@@ -52,7 +52,7 @@ export function receiveAssistant(wire: ClaudeWire, frame: AssistantFrame) {
 
 function startCall(wire: ClaudeWire, { id, name, input }: ToolUse, sub: string | undefined) {
   // A permission request can overtake the frame that announces its call.
-  if (Object.hasOwn(wire.state.calls, id)) return;
+  if (id in wire.state.calls) return;
   wire.state.calls[id] = { name, sub, input: isTaskTool(name) ? input : undefined };
   if (isTaskTool(name)) callTaskTool(wire, { id, name, input, sub });
   else wire.emit(callStarted(id, describeTool(name, input, wire.setup.cwd), sub));

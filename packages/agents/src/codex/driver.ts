@@ -1,6 +1,6 @@
 import { headline, noticeEvent } from '@acphub/protocol';
 import type { Driver } from '../driver.ts';
-import { take } from '../requests.ts';
+import { emptyRecord, take } from '../requests.ts';
 import { asText, checklistFrom } from '../vocabulary.ts';
 import { answerAsk, openAsk, withdrawAsk } from './asks.ts';
 import { completeItem, extendItem, retractStreams, startItem } from './items.ts';
@@ -85,16 +85,16 @@ export const codexDriver: Driver<CodexState, Message> = {
 
   initialState: ({ memory }) => ({
     serial: 0,
-    sent: {},
+    sent: emptyRecord(),
     remembered: memory?.conversationId !== undefined,
     models: [],
     skills: [],
     settings: { mode: 'read-only', model: '' },
     modeBeforePlan: asText(memory?.modeBeforePlan),
-    streams: {},
-    changes: {},
-    subagents: {},
-    asks: {},
+    streams: emptyRecord(),
+    changes: emptyRecord(),
+    subagents: emptyRecord(),
+    asks: emptyRecord(),
   }),
 
   open,
