@@ -1,0 +1,32 @@
+import type { Answer, acp } from '@acphub/client';
+import type { ReactNode } from 'react';
+import { useAction } from '../hub/use-action.ts';
+
+interface Props {
+  options: acp.PermissionOption[];
+  answer(answer: Answer): Promise<unknown>;
+  children?: ReactNode;
+}
+
+/** The agent's own options, in its own words. Only the narrowest yes stands out. */
+export function Choices({ options, answer, children }: Props) {
+  const { run, blocked } = useAction();
+  return (
+    <div className="actions">
+      {options.map(({ optionId, name, kind }) => (
+        <button
+          key={optionId}
+          type="button"
+          className={kind === 'allow_once' ? 'button primary' : 'button'}
+          disabled={blocked}
+          onClick={() => run(() => answer({ action: 'select', optionId }))}
+        >
+          {name}
+        </button>
+      ))}
+      {children}
+    </div>
+  );
+}
+
+export const AwaitingApprover = () => <p className="muted">Waiting for someone who may answer.</p>;

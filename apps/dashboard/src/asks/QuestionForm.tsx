@@ -1,0 +1,71 @@
+import { type Answer, type Field, type FormValues, fieldsOf, type QuestionAsk } from '@acphub/client';
+import { useAction } from '../hub/use-action.ts';
+import { Form, Labelled } from '../ui/Form.tsx';
+
+const isNumeric = ({ type }: Field) => type === 'number' || type === 'integer';
+
+function valuesOf(fields: Field[], form: FormData): FormValues {
+  const values: FormValues = {};
+  for (const field of fields) {
+    const given = form.getAll(field.name).map(String).filter(Boolean);
+    const [first] = given;
+    if (field.type === 'boolean') values[field.name] = first !== undefined;
+    else if (first !== undefined)
+      values[field.name] = field.type === 'array' ? given : isNumeric(field) ? Number(first) : first;
+  }
+  return values;
+}
+
+function Input({ field, question }: { field: Field; question: string }) {
+  const { name, type, title, required, secret } = field;
+  const description = field.description === question ? undefined : field.description;
+  const choices = type === 'boolean' ? [{ const: 'yes', title: 'Yes', description: undefined }] : field.choices;
+  if (!choices) {
+    const kind = secret ? 'password' : isNumeric(field) ? 'number' : 'text';
+    return (
+      <Labelled label={title} hint={description}>
+        {(id) => (
+          <input
+            id={id}
+            name={name}
+            type={kind}
+            step={type === 'number' ? 'any' : undefined}
+            required={required}
+            autoComplete="off"
+          />
+        )}
+      </Labelled>
+    );
+  }
+  const single = type !== 'array' && type !== 'boolean';
+  return (
+    <fieldset className="choices">
+      <legend>{description ?? title}</legend>
+      {choices.map((choice) => (
+        <label key={choice.const} className="choice">
+          <input type={single ? 'radio' : 'checkbox'} name={name} value={choice.const} required={single && required} />
+          <span>
+            {choice.title} {choice.description && <small>{choice.description}</small>}
+          </span>
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+export function QuestionForm({ ask, answer }: { ask: QuestionAsk; answer(answer: Answer): Promise<unknown> }) {
+  const { run } = useAction();
+  const fields = fieldsOf(ask);
+  return (
+    <Form
+      submit="Answer"
+      cancel="Skip"
+      onSubmit={(form) => answer({ action: 'accept', content: valuesOf(fields, form) })}
+      onCancel={() => run(() => answer({ action: 'decline' }))}
+    >
+      {fields.map((field) => (
+        <Input key={field.name} field={field} question={ask.message} />
+      ))}
+    </Form>
+  );
+}

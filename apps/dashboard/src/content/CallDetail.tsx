@@ -1,0 +1,33 @@
+import { type acp, isRecord } from '@acphub/client';
+import { CallContent } from './Blocks.tsx';
+import { Code } from './Code.tsx';
+import { diffsIn } from './diffs.ts';
+
+/** The command as it will run, which an agent's title may shorten or merely describe. */
+export function commandOf({ kind, title, rawInput }: acp.ToolCallUpdate): string | undefined {
+  const command = isRecord(rawInput) ? rawInput.command : undefined;
+  if (kind !== 'execute') return undefined;
+  return typeof command === 'string' ? command : Array.isArray(command) ? command.join(' ') : (title ?? undefined);
+}
+
+const hasInput = ({ rawInput }: acp.ToolCallUpdate) => isRecord(rawInput) && Object.keys(rawInput).length > 0;
+
+export const hasDetail = (call: acp.ToolCallUpdate): boolean =>
+  Boolean(call.content?.length || hasInput(call) || commandOf(call));
+
+/** Everything about a tool call but its title. When `deciding`, a person is about to allow it and must see its input. */
+export function CallDetail({ call, deciding = false }: { call: acp.ToolCallUpdate; deciding?: boolean }) {
+  const command = commandOf(call);
+  const content = call.content ?? [];
+  const diffs = diffsIn(content);
+  const inputMatters = deciding || content.length === 0 || (call.kind ?? 'other') === 'other';
+  return (
+    <div className="stack">
+      {command && <Code code={command} language="bash" />}
+      {!command && diffs.length === 0 && inputMatters && hasInput(call) && (
+        <Code code={JSON.stringify(call.rawInput, null, 2)} language="json" />
+      )}
+      <CallContent content={content} captioned={deciding || diffs.length > 1} />
+    </div>
+  );
+}

@@ -1,0 +1,41 @@
+/** A piece ends at the first paragraph break after this many characters, */
+const USUAL = 1500;
+/** at any line's end after this many, and inside a line that is this long by itself. */
+const LONGEST = 6000;
+
+const FENCE = /^\s*(`{3,}|~{3,})(.*)/;
+
+function* linesOf(text: string): Generator<string> {
+  for (let start = 0; start < text.length; ) {
+    const window = text.slice(start, start + LONGEST);
+    const space = window.length === LONGEST ? window.lastIndexOf(' ') + 1 : 0;
+    const length = window.indexOf('\n') + 1 || space || window.length;
+    yield window.slice(0, length);
+    start += length;
+  }
+}
+
+/**
+ * Cuts Markdown into pieces that render alone. More text never moves an earlier cut, so a message that streams costs
+ * only its last piece, and a long one only the pieces on screen.
+ */
+export function piecesOf(markdown: string): string[] {
+  if (markdown.length <= USUAL) return [markdown];
+  const pieces: string[] = [];
+  let piece = '';
+  let fence: { mark: string; opening: string } | undefined;
+  for (const line of linesOf(markdown)) {
+    const atBreak = !fence && piece.length > USUAL && piece.endsWith('\n\n') && /^\S/.test(line);
+    const cutInLine = piece !== '' && !piece.endsWith('\n');
+    if (atBreak || cutInLine || piece.length > LONGEST) {
+      pieces.push(fence ? `${piece}${cutInLine ? '\n' : ''}${fence.mark}` : piece);
+      piece = fence?.opening ?? '';
+    }
+    piece += line;
+    const [, mark, rest = ''] = FENCE.exec(line) ?? [];
+    if (!mark) continue;
+    if (!fence) fence = rest.includes('`') ? undefined : { mark, opening: line };
+    else if (mark.startsWith(fence.mark) && rest.trim() === '') fence = undefined;
+  }
+  return [...pieces, piece];
+}

@@ -1,0 +1,52 @@
+import type { Conversation } from '@acphub/client';
+import { useState } from 'react';
+import { useLocation } from 'wouter';
+import { agentName, baseName, moment, sessionPath } from '../format.ts';
+import { useHub, useQuery } from '../hub/context.ts';
+import { useAction } from '../hub/use-action.ts';
+import { type Closable, Dialog } from '../ui/Dialog.tsx';
+import { Problem } from '../ui/Form.tsx';
+import { WorkerPicker } from './WorkerPicker.tsx';
+
+export function ImportDialog({ onClose }: Closable) {
+  const { client } = useHub();
+  const [, navigate] = useLocation();
+  const [worker, setWorker] = useState('');
+  const workers = useQuery('_acphub/workers', {}).result?.workers ?? [];
+  const { result, error } = useQuery('_acphub/imports/list', { worker: worker || undefined });
+  const adoption = useAction({ inline: true });
+
+  async function adopt({ agent, nativeId, worker }: Conversation) {
+    const { sessionId } = await client.request('_acphub/imports/adopt', { agent, nativeId, worker });
+    onClose();
+    navigate(sessionPath(sessionId));
+  }
+
+  return (
+    <Dialog title="Import a conversation" onClose={onClose}>
+      <p className="muted">Conversations that your agents had outside the hub. Choose one to carry on with it here.</p>
+      <WorkerPicker workers={workers} value={worker} onChange={setWorker} />
+      <Problem>{adoption.error ?? error}</Problem>
+      <div className="results">
+        {result?.conversations.map((each) => (
+          <button
+            key={`${each.worker} ${each.agent} ${each.nativeId}`}
+            type="button"
+            disabled={adoption.blocked}
+            onClick={() => adoption.run(() => adopt(each))}
+          >
+            <strong className="clip">{each.title}</strong>
+            <small>
+              {[agentName(each.agent), baseName(each.cwd), each.worker, moment(each.updatedAt)]
+                .filter(Boolean)
+                .join(' · ')}
+            </small>
+          </button>
+        ))}
+        {!result?.conversations.length && !error && (
+          <p className="nothing">{result ? 'There is nothing to import.' : 'Looking…'}</p>
+        )}
+      </div>
+    </Dialog>
+  );
+}

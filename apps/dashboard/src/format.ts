@@ -1,0 +1,48 @@
+import type { SessionSummary } from '@acphub/client';
+
+const AGENT_NAMES = new Map([
+  ['claude', 'Claude Code'],
+  ['codex', 'Codex'],
+  ['gemini', 'Gemini CLI'],
+  ['demo', 'Demo'],
+]);
+
+export const agentName = (agent: string): string => AGENT_NAMES.get(agent) ?? agent;
+
+export const sessionPath = (id: string): string => `/sessions/${encodeURIComponent(id)}`;
+
+export const projectOf = (summary: SessionSummary): string => summary.worktree?.project ?? summary.cwd;
+
+export const baseName = (path: string): string => path.split('/').findLast(Boolean) ?? path;
+
+export const relativePath = (path: string, cwd = ''): string =>
+  cwd && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
+
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
+
+export function duration(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds}s`;
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+export function ago(ms: number): string {
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 1) return 'just now';
+  if (minutes < 60) return `${minutes}m ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
+}
+
+export function money({ amount, currency }: { amount: number; currency: string }): string {
+  const figure = amount > 0 && amount < 0.01 ? '0.01' : amount.toFixed(2);
+  const bound = Number(figure) === 0.01 && amount < 0.01 ? '<' : '';
+  return bound + (currency === 'USD' ? `$${figure}` : `${figure} ${currency}`);
+}
+
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+
+export const moment = (at: number): string =>
+  (new Date(at).toDateString() === new Date().toDateString() ? clock : calendar).format(at);

@@ -1,0 +1,55 @@
+import type { HubClient, Method, Observable, ParamsOf, Person, ResultOf } from '@acphub/client';
+import { messageOf } from '@acphub/client';
+import { type Context, createContext, use, useCallback, useEffect, useState, useSyncExternalStore } from 'react';
+
+export interface Hub {
+  client: HubClient;
+  person: Person;
+  online: boolean;
+}
+
+export const HubContext = createContext<Hub | undefined>(undefined);
+
+export function useProvided<Value>(context: Context<Value | undefined>): Value {
+  const value = use(context);
+  if (value === undefined) throw new Error('A component is outside the provider that it needs.');
+  return value;
+}
+
+export const useHub = (): Hub => useProvided(HubContext);
+
+export const useObservable = <Value>({ subscribe, get }: Observable<Value>): Value =>
+  useSyncExternalStore(subscribe, get);
+
+export const useSessions = () => useObservable(useHub().client.overview());
+
+interface Query<Result> {
+  result?: Result;
+  error?: string;
+  refresh(): void;
+}
+
+/** Asks again when the parameters or `version` change and when the link returns. Without parameters it asks nothing. */
+export function useQuery<M extends Method>(
+  method: M,
+  params: ParamsOf<M> | undefined,
+  version = '',
+): Query<ResultOf<M>> {
+  const { client, online } = useHub();
+  const [reply, setReply] = useState<{ result?: ResultOf<M>; error?: string }>({});
+  const [round, setRound] = useState(0);
+  const json = JSON.stringify(params);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: `round` and `version` exist to make it ask again
+  useEffect(() => {
+    if (!online || json === undefined) return;
+    let wanted = true;
+    client.request(method, JSON.parse(json)).then(
+      (result) => wanted && setReply({ result }),
+      (error) => wanted && setReply((last) => ({ ...last, error: messageOf(error) })),
+    );
+    return () => {
+      wanted = false;
+    };
+  }, [client, online, method, json, round, version]);
+  return { ...reply, refresh: useCallback(() => setRound((last) => last + 1), []) };
+}

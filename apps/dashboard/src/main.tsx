@@ -1,0 +1,10 @@
+import { createRoot } from 'react-dom/client';
+import { signInFromAddress } from './hub/sign-in.ts';
+import { App } from './shell/App.tsx';
+import './styles/index.css';
+
+signInFromAddress();
+addEventListener('hashchange', signInFromAddress);
+
+const root = document.getElementById('root');
+if (root) createRoot(root).render(<App />);

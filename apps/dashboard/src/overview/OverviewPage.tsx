@@ -1,0 +1,84 @@
+import { mayCreateSessions, type OverviewEntry } from '@acphub/client';
+import { Inbox, ListFilter, Plus, Search } from 'lucide-react';
+import { useDeferredValue } from 'react';
+import { Link, useSearch } from 'wouter';
+import { openDialog } from '../dialogs/HubDialogs.tsx';
+import { useHub, useSessions } from '../hub/context.ts';
+import { AccountMenu } from '../shell/AccountMenu.tsx';
+import { Brand } from '../shell/Brand.tsx';
+import { Empty } from '../ui/Empty.tsx';
+import { Filters, passes } from './Filters.tsx';
+import { SessionCard } from './SessionCard.tsx';
+import { groupByUrgency } from './urgency.ts';
+import { Welcome } from './Welcome.tsx';
+import { Workers } from './Workers.tsx';
+
+function Board({ sessions }: { sessions: OverviewEntry[] }) {
+  const filters = new URLSearchParams(useDeferredValue(useSearch()));
+  const groups = groupByUrgency(sessions.filter((session) => passes(session, filters)));
+  return (
+    <>
+      <div className="board-head">
+        <h1>Sessions</h1>
+        <Filters sessions={sessions} />
+      </div>
+      {groups.map(({ title, members }) => (
+        <section key={title} className="group" aria-label={title}>
+          <h2 className="eyebrow">
+            {title} <span className="figure">{members.length}</span>
+          </h2>
+          <div className={title === 'Needs you' ? 'cards roomy' : 'cards'}>
+            {members.map((session) => (
+              <SessionCard key={session.id} session={session} />
+            ))}
+          </div>
+        </section>
+      ))}
+      {groups.length === 0 && (
+        <Empty icon={ListFilter} title="No session fits these filters">
+          <Link href="/" className="button">
+            Show all
+          </Link>
+        </Empty>
+      )}
+    </>
+  );
+}
+
+export function OverviewPage() {
+  const mayCreate = mayCreateSessions(useHub().person);
+  // Deferred, so that hundreds of cards render in slices between which the page responds.
+  const sessions = useDeferredValue(useSessions() ?? null, null);
+  return (
+    <>
+      <header className="bar">
+        <Brand />
+        <span className="spacer" />
+        <button type="button" className="button search-button" aria-label="Search" onClick={() => openDialog('search')}>
+          <Search />
+          <span className="wide-only">Search</span>
+          <kbd className="wide-only">/</kbd>
+        </button>
+        {mayCreate && (
+          <button type="button" className="button primary" onClick={() => openDialog('new')}>
+            <Plus />
+            New session
+          </button>
+        )}
+        <AccountMenu />
+      </header>
+      <main className="board">
+        {sessions && sessions.length > 0 && <Board sessions={sessions} />}
+        {sessions?.length === 0 &&
+          (mayCreate ? (
+            <Welcome />
+          ) : (
+            <Empty icon={Inbox} title="No sessions yet">
+              <p>They appear here as soon as someone starts one.</p>
+            </Empty>
+          ))}
+        {mayCreate && sessions && <Workers sessions={sessions} />}
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,69 @@
+import type { OverviewEntry } from '@acphub/client';
+import { memo } from 'react';
+import { Link } from 'wouter';
+import { AskCard } from '../asks/AskCard.tsx';
+import { Cwd } from '../content/Diff.tsx';
+import { money, sessionPath } from '../format.ts';
+import { useQuery } from '../hub/context.ts';
+import { Watchers, Whereabouts } from '../ui/Facts.tsx';
+import { Progress } from '../ui/Progress.tsx';
+import { StatusBadge } from '../ui/Status.tsx';
+import { Ago, Elapsed } from '../ui/Time.tsx';
+
+function OpenAsks({ session: { id, cwd, asks } }: { session: OverviewEntry }) {
+  const ids = asks.map((ask) => ask.id);
+  const state = useQuery('_acphub/state', { sessionId: id }, ids.join()).result?.state;
+  return (
+    <Cwd value={cwd}>
+      {state?.asks
+        .filter((ask) => ids.includes(ask.id))
+        .map((ask) => (
+          <AskCard key={ask.id} sessionId={id} ask={ask} state={state} />
+        ))}
+    </Cwd>
+  );
+}
+
+function activityOf({ status, step, progress, lastTurn, turnStartedAt }: OverviewEntry): string {
+  if (status === 'failed' || status === 'interrupted') return lastTurn?.error ?? 'The turn was cut short.';
+  if (status === 'unreachable') return 'Its worker is lost. It can be read, and goes on when the worker is back.';
+  if (status === 'needs_action') return step ?? 'Waiting for an answer';
+  if (status === 'background') return step ?? 'Work goes on in the background';
+  if (turnStartedAt) return step ?? 'Working on a prompt';
+  if (lastTurn?.stopReason === 'cancelled') return 'Stopped';
+  return progress && progress.done === progress.total ? 'All steps done' : 'Ready for a prompt';
+}
+
+export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
+  const { id, name, status, step, progress, cost, queued, updatedAt } = session;
+  const reachable = status !== 'unreachable';
+  const turnStartedAt = reachable ? session.turnStartedAt : undefined;
+  return (
+    <article className="card" data-status={status} aria-label={name}>
+      <header>
+        <h3 className="clip">
+          <Link href={sessionPath(id)} title={name} data-session-link>
+            {name}
+          </Link>
+        </h3>
+        <StatusBadge status={status} />
+      </header>
+      <div className="facts">
+        <Whereabouts summary={session} />
+      </div>
+      <div className="card-step">
+        <p>{activityOf(session)}</p>
+        {progress && <span className="figure">{`${progress.done}/${progress.total}`}</span>}
+      </div>
+      {progress && <Progress {...progress} active={step !== undefined && turnStartedAt !== undefined} />}
+      {reachable && session.asks.length > 0 && <OpenAsks session={session} />}
+      <footer className="facts">
+        {turnStartedAt ? <Elapsed since={turnStartedAt} /> : <Ago at={updatedAt} />}
+        {cost && <span className="figure">{money(cost)}</span>}
+        {queued > 0 && <span className="figure">{queued} queued</span>}
+        <span className="spacer" />
+        <Watchers names={session.attached} />
+      </footer>
+    </article>
+  );
+});

@@ -1,0 +1,14 @@
+import { AgentList } from './AgentList.tsx';
+
+export function Welcome() {
+  return (
+    <div className="welcome">
+      <h1>Your hub is running</h1>
+      <p className="muted">
+        Start an agent and watch its checklist from here, your editor or your phone. It works on when you close the
+        page.
+      </p>
+      <AgentList />
+    </div>
+  );
+}

@@ -1,0 +1,61 @@
+import type { acp } from '@acphub/client';
+import { ChevronDown, ListChecks } from 'lucide-react';
+import { memo, useEffect, useRef } from 'react';
+import { counted } from '../format.ts';
+import { useRemembered } from '../storage.ts';
+import { Progress } from '../ui/Progress.tsx';
+import { useKeys } from '../ui/use-keys.ts';
+import { useSessionState } from './context.ts';
+import { doneIn, Mark, Steps, wordingOf } from './Steps.tsx';
+import { SubagentTree } from './SubagentTree.tsx';
+
+function Headline({ steps, running }: { steps: acp.PlanEntry[]; running: number }) {
+  const step = steps.find(({ status }) => status === 'in_progress') ?? steps.find(({ status }) => status === 'pending');
+  const otherwise = steps.length > 0 ? 'All steps done' : `${counted(running, 'subagent')} at work`;
+  return (
+    <>
+      <Mark status={step?.status ?? (steps.length > 0 ? 'completed' : 'in_progress')} />
+      <strong className="clip">{step ? wordingOf(step) : otherwise}</strong>
+    </>
+  );
+}
+
+/** The agent's task list, pinned above the composer. */
+export const Checklist = memo(() => {
+  const { checklist, subagents } = useSessionState();
+  const [open, setOpen] = useRemembered('checklist-open', matchMedia('(min-width: 700px)').matches);
+  const body = useRef<HTMLDivElement>(null);
+  const active = checklist.findIndex(({ status }) => status === 'in_progress');
+  const running = subagents.filter(({ status }) => status === 'running').length;
+  useKeys({ c: () => setOpen(!open) });
+  useEffect(() => {
+    if (open && active >= 0)
+      body.current?.querySelector('li[data-status=in_progress]')?.scrollIntoView({ block: 'nearest' });
+  }, [open, active]);
+
+  if (checklist.length === 0 && running === 0) return null;
+  const [done, total] = [doneIn(checklist), checklist.length];
+  return (
+    <section className="checklist" aria-label="Checklist">
+      <button type="button" className="checklist-head" aria-expanded={open} onClick={() => setOpen(!open)}>
+        {open ? (
+          <>
+            <ListChecks />
+            <strong className="clip">{total > 0 ? 'Checklist' : 'Subagents'}</strong>
+          </>
+        ) : (
+          <Headline steps={checklist} running={running} />
+        )}
+        {total > 0 && <span className="count">{`${done} of ${total}`}</span>}
+        <ChevronDown className="chevron" />
+      </button>
+      {total > 0 && <Progress done={done} total={total} active={active >= 0} />}
+      {open && (
+        <div ref={body} className="checklist-body" tabIndex={0}>
+          <Steps steps={checklist} />
+          <SubagentTree subagents={subagents} />
+        </div>
+      )}
+    </section>
+  );
+});

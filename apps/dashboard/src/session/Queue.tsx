@@ -1,0 +1,77 @@
+import { atLeast, type Prompt, textBlock, textOf } from '@acphub/client';
+import { ArrowDown, ArrowUp, Pencil, X } from 'lucide-react';
+import { memo, useState } from 'react';
+import { useHub } from '../hub/context.ts';
+import { useAction } from '../hub/use-action.ts';
+import { Form, textField } from '../ui/Form.tsx';
+import { IconButton } from '../ui/IconButton.tsx';
+import { useSession, useSessionState } from './context.ts';
+
+function Queued({ prompt: { id, content, author }, index, last }: { prompt: Prompt; index: number; last: boolean }) {
+  const { person, online } = useHub();
+  const session = useSession();
+  const { run } = useAction();
+  const [editing, setEditing] = useState(false);
+  const mayChange = atLeast(person, author.id === person.id ? 'contributor' : 'approver');
+  const text = textOf(content);
+
+  async function save(fields: FormData) {
+    await session.editPrompt(id, [
+      textBlock(textField(fields, 'text')),
+      ...content.filter(({ type }) => type !== 'text'),
+    ]);
+    setEditing(false);
+  }
+
+  if (editing) {
+    return (
+      <li>
+        <Form submit="Save" onSubmit={save} onCancel={() => setEditing(false)}>
+          <textarea name="text" aria-label="Queued prompt" defaultValue={text} rows={2} required autoFocus />
+        </Form>
+      </li>
+    );
+  }
+  return (
+    <li>
+      <span className="figure">{index + 1}</span>
+      <span className="clip" title={text}>
+        {text || 'An attachment'}
+      </span>
+      <small className="wide-only">{author.name}</small>
+      {mayChange && (
+        <fieldset disabled={!online}>
+          <IconButton
+            icon={ArrowUp}
+            label="Move up"
+            disabled={index === 0}
+            onClick={() => run(() => session.movePrompt(id, index - 1))}
+          />
+          <IconButton
+            icon={ArrowDown}
+            label="Move down"
+            disabled={last}
+            onClick={() => run(() => session.movePrompt(id, index + 1))}
+          />
+          <IconButton icon={Pencil} label="Edit" onClick={() => setEditing(true)} />
+          <IconButton icon={X} label="Withdraw" onClick={() => run(() => session.withdrawPrompt(id))} />
+        </fieldset>
+      )}
+    </li>
+  );
+}
+
+export const Queue = memo(() => {
+  const { queue } = useSessionState();
+  if (queue.length === 0) return null;
+  return (
+    <section className="queue" aria-label="Queue">
+      <h2 className="eyebrow">Up next</h2>
+      <ol>
+        {queue.map((prompt, index) => (
+          <Queued key={prompt.id} prompt={prompt} index={index} last={index === queue.length - 1} />
+        ))}
+      </ol>
+    </section>
+  );
+});

@@ -1,0 +1,50 @@
+import { atLeast, type SessionSummary, type Status } from '@acphub/client';
+import { ArrowLeft, Share2 } from 'lucide-react';
+import { Link } from 'wouter';
+import { openDialog } from '../dialogs/HubDialogs.tsx';
+import { money } from '../format.ts';
+import { useHub } from '../hub/context.ts';
+import { AccountMenu } from '../shell/AccountMenu.tsx';
+import { Watchers, Whereabouts } from '../ui/Facts.tsx';
+import { IconButton } from '../ui/IconButton.tsx';
+import { StatusBadge } from '../ui/Status.tsx';
+import { useSession, useSessionState } from './context.ts';
+import { SessionMenu } from './SessionMenu.tsx';
+
+interface Props {
+  summary?: SessionSummary;
+  status: Status;
+  watchers: string[];
+}
+
+export function SessionHeader({ summary, status, watchers }: Props) {
+  const { person } = useHub();
+  const { id } = useSession();
+  const { title = 'New session', usage } = useSessionState();
+  return (
+    <header className="bar session-bar">
+      {!person.sessionId && (
+        <Link href="/" className="icon-button back" aria-label="Overview">
+          <ArrowLeft />
+        </Link>
+      )}
+      <div className="session-title">
+        <h1 className="clip">{title}</h1>
+        <div className="facts">
+          <StatusBadge status={status} />
+          {summary && <Whereabouts summary={summary} />}
+          {usage?.cost && <span className="figure">{money(usage.cost)}</span>}
+          {usage && usage.size > 0 && (
+            <span className="figure wide-only">{Math.round((100 * usage.used) / usage.size)}% of context</span>
+          )}
+        </div>
+      </div>
+      <span className="facts wide-only">
+        <Watchers names={watchers} />
+      </span>
+      {atLeast(person, 'owner') && <IconButton icon={Share2} label="Share" onClick={() => openDialog('share', id)} />}
+      <SessionMenu title={title} branch={summary?.worktree?.branch} />
+      <AccountMenu />
+    </header>
+  );
+}

@@ -1,0 +1,109 @@
+import { atLeast, type ExportFormat, mayCreateSessions } from '@acphub/client';
+import { Download, Ellipsis, GitFork, Pencil, Trash2 } from 'lucide-react';
+import { useState } from 'react';
+import { useLocation } from 'wouter';
+import { sessionPath } from '../format.ts';
+import { useHub } from '../hub/context.ts';
+import { useAction } from '../hub/use-action.ts';
+import { Dialog } from '../ui/Dialog.tsx';
+import { Form, Labelled, textField } from '../ui/Form.tsx';
+import { Menu, MenuItem } from '../ui/Menu.tsx';
+import { toast } from '../ui/Toasts.tsx';
+import { useSession } from './context.ts';
+
+const DOWNLOAD_KEPT_MS = 60_000;
+
+async function download(name: string, pieces: AsyncIterable<string>) {
+  const parts: Blob[] = [];
+  for await (const piece of pieces) parts.push(new Blob([piece]));
+  const href = URL.createObjectURL(new Blob(parts, { type: 'application/octet-stream' }));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_KEPT_MS);
+}
+
+export function SessionMenu({ title, branch }: { title: string; branch?: string }) {
+  const { client, person } = useHub();
+  const session = useSession();
+  const [, navigate] = useLocation();
+  const { run, blocked } = useAction();
+  const [dialog, setDialog] = useState<'rename' | 'delete'>();
+  const close = () => setDialog(undefined);
+
+  const save = (format: ExportFormat, extension: string) =>
+    run(() => download(`${title}.${extension}`, client.export(session.id, format)));
+
+  async function fork() {
+    const { sessionId } = await client.request('session/fork', { sessionId: session.id });
+    navigate(sessionPath(sessionId));
+  }
+
+  async function remove() {
+    const { kept } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
+    if (kept) toast('info', `The worktree holds files that are in no commit, so it stays at ${kept}.`);
+    navigate('/');
+  }
+
+  return (
+    <>
+      <Menu icon={Ellipsis} label="Session actions">
+        {atLeast(person, 'approver') && (
+          <MenuItem icon={Pencil} onSelect={() => setDialog('rename')}>
+            Rename
+          </MenuItem>
+        )}
+        {mayCreateSessions(person) && (
+          <MenuItem icon={GitFork} disabled={blocked} onSelect={() => run(fork)}>
+            Fork
+          </MenuItem>
+        )}
+        <MenuItem icon={Download} disabled={blocked} onSelect={() => save('markdown', 'md')}>
+          Export as Markdown
+        </MenuItem>
+        <MenuItem icon={Download} disabled={blocked} onSelect={() => save('jsonl', 'jsonl')}>
+          Export as JSON Lines
+        </MenuItem>
+        {mayCreateSessions(person) && (
+          <MenuItem icon={Trash2} danger onSelect={() => setDialog('delete')}>
+            Delete
+          </MenuItem>
+        )}
+      </Menu>
+      {dialog === 'rename' && (
+        <Dialog title="Rename the session" onClose={close}>
+          <Form
+            submit="Rename"
+            onSubmit={(fields) => session.rename(textField(fields, 'title')).then(close)}
+            onCancel={close}
+          >
+            <Labelled label="Name">
+              {(id) => (
+                <input
+                  id={id}
+                  name="title"
+                  defaultValue={title}
+                  autoComplete="off"
+                  required
+                  data-autofocus
+                  onFocus={({ target }) => target.select()}
+                />
+              )}
+            </Labelled>
+          </Form>
+        </Dialog>
+      )}
+      {dialog === 'delete' && (
+        <Dialog title="Delete this session?" onClose={close}>
+          <Form submit="Delete" pending="Deleting…" danger onSubmit={remove} onCancel={close}>
+            <p>
+              <strong>{title}</strong> and its history are deleted for everyone, and its agent is stopped. This cannot
+              be undone.{' '}
+              {branch
+                ? `Uncommitted work is committed to the branch ${branch}.`
+                : 'Files in its folder stay as they are.'}
+            </p>
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}

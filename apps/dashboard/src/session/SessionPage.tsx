@@ -1,0 +1,93 @@
+import { atLeast, isCall, type SessionView, statusOf } from '@acphub/client';
+import { SearchX } from 'lucide-react';
+import { Link } from 'wouter';
+import { AskCard } from '../asks/AskCard.tsx';
+import { Cwd } from '../content/Diff.tsx';
+import { useHub, useQuery, useSessions } from '../hub/context.ts';
+import { Transcript } from '../transcript/Transcript.tsx';
+import { Empty } from '../ui/Empty.tsx';
+import { Problem } from '../ui/Form.tsx';
+import { Moving } from '../ui/Spinner.tsx';
+import { isRunning } from '../ui/Status.tsx';
+import { Checklist } from './Checklist.tsx';
+import { Composer } from './Composer.tsx';
+import { SessionContext, StateContext, useSession } from './context.ts';
+import { Queue } from './Queue.tsx';
+import { SessionHeader } from './SessionHeader.tsx';
+import { Setup } from './Setup.tsx';
+import { useLiveSession } from './use-live-session.ts';
+
+/** The open asks, but for those that are answered on a plan's card in the transcript. */
+function Asks({ view: { state, entries } }: { view: SessionView }) {
+  const { id } = useSession();
+  return state.asks.map((ask) => {
+    const { planId, toolCall } = ask.kind === 'permission' ? ask : { planId: undefined, toolCall: undefined };
+    if (planId && !ask.sub && entries.some((entry) => entry.type === 'proposal' && entry.planId === planId))
+      return null;
+    const call = entries.findLast(
+      (entry) => isCall(entry) && entry.sub === ask.sub && entry.update.toolCallId === toolCall?.toolCallId,
+    );
+    return (
+      <AskCard key={ask.id} sessionId={id} ask={ask} state={state} announced={isCall(call) ? call.update : undefined} />
+    );
+  });
+}
+
+export function SessionPage({ id }: { id: string }) {
+  const { person, online } = useHub();
+  const live = useLiveSession(id);
+  const listed = useSessions()?.find((session) => session.id === id);
+  // A session stays out of the overview until its first prompt.
+  const unlisted = useQuery('_acphub/state', listed ? undefined : { sessionId: id }).result?.summary;
+  if (!live) return <main className="session" aria-busy />;
+
+  const { session, view } = live;
+  if (view.ended) {
+    return (
+      <main className="centered">
+        <Empty icon={SearchX} title="This session is not available">
+          <p>{view.ended.message}</p>
+          {person.sessionId !== id && (
+            <Link href="/" className="button">
+              Go to the overview
+            </Link>
+          )}
+        </Empty>
+      </main>
+    );
+  }
+
+  const { state } = view;
+  const summary = listed ?? unlisted;
+  const status = listed?.status === 'unreachable' ? listed.status : statusOf(state);
+  const fresh = !state.prompted && view.entries.length === 0;
+  return (
+    <SessionContext value={session}>
+      <StateContext value={state}>
+        <Cwd value={summary?.cwd}>
+          <Moving value={online && isRunning(status)}>
+            <main className="session">
+              <SessionHeader summary={summary} status={status} watchers={listed?.attached ?? []} />
+              {fresh ? <Setup summary={summary} /> : <Transcript view={view} />}
+              <div className="dock">
+                <div className="dock-scroll">
+                  <Problem>
+                    {status === 'unreachable' && "This session's worker is lost. It goes on when the worker is back."}
+                  </Problem>
+                  <Asks view={view} />
+                  <Queue />
+                </div>
+                <Checklist />
+                {atLeast(person, 'contributor') ? (
+                  <Composer showOptions={!fresh} />
+                ) : (
+                  <p className="watching">You are watching as a viewer.</p>
+                )}
+              </div>
+            </main>
+          </Moving>
+        </Cwd>
+      </StateContext>
+    </SessionContext>
+  );
+}

@@ -1,0 +1,33 @@
+import { type acp, hubMeta } from '@acphub/client';
+import { Check } from 'lucide-react';
+import { Spinner } from '../ui/Spinner.tsx';
+
+const SPOKEN = { completed: 'Done', in_progress: 'In progress', pending: 'To do' };
+
+export const doneIn = (steps: acp.PlanEntry[]): number => steps.filter(({ status }) => status === 'completed').length;
+
+export const wordingOf = (step: acp.PlanEntry): string =>
+  (step.status === 'in_progress' && hubMeta(step).activeForm) || step.content;
+
+export function Mark({ status }: { status: acp.PlanEntryStatus }) {
+  return (
+    <span className="mark" data-status={status} role="img" aria-label={SPOKEN[status]}>
+      {status === 'completed' && <Check />}
+      {status === 'in_progress' && <Spinner />}
+    </span>
+  );
+}
+
+export function Steps({ steps }: { steps: acp.PlanEntry[] }) {
+  if (steps.length === 0) return null;
+  return (
+    <ol className="steps">
+      {steps.map((step, index) => (
+        <li key={hubMeta(step).taskId ?? `at ${index}`} data-status={step.status}>
+          <Mark status={step.status} />
+          <span>{wordingOf(step)}</span>
+        </li>
+      ))}
+    </ol>
+  );
+}

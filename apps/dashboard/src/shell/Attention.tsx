@@ -1,0 +1,43 @@
+import type { SessionSummary } from '@acphub/client';
+import { useEffect, useRef } from 'react';
+import { useRoute } from 'wouter';
+import { sessionPath } from '../format.ts';
+import { useHub, useSessions } from '../hub/context.ts';
+import { notify } from './notifications.ts';
+
+/** What happened between two summaries of a session that is worth calling someone back for. */
+function newsOf(before: SessionSummary | undefined, { asks, lastTurn, turnStartedAt }: SessionSummary) {
+  const ask = asks.find(({ id }) => !before?.asks.some((known) => known.id === id));
+  if (ask) return `Needs you: ${ask.title}`;
+  if (!before || !lastTurn || lastTurn.id === before.lastTurn?.id) return undefined;
+  return lastTurn.error ?? (turnStartedAt || lastTurn.stopReason === 'cancelled' ? undefined : 'Finished');
+}
+
+/** Keeps the tab's title and icon true, and raises notifications. */
+export function Attention() {
+  const { online } = useHub();
+  const sessions = useSessions();
+  const [, route] = useRoute('/sessions/:id');
+  const name = sessions?.find(({ id }) => id === route?.id)?.name;
+  const waiting = sessions?.filter(({ status }) => status === 'needs_action').length ?? 0;
+
+  useEffect(() => {
+    const flag = online ? waiting > 0 && `(${waiting}) Needs you` : 'Offline';
+    document.title = [flag, name, 'acphub'].filter(Boolean).join(' · ');
+    const icon = online && waiting > 0 ? '/icon-attention.svg' : '/icon.svg';
+    document.querySelector('link[rel=icon]')?.setAttribute('href', icon);
+  }, [online, waiting, name]);
+
+  const known = useRef<Map<string, SessionSummary>>(undefined);
+  useEffect(() => {
+    const before = known.current;
+    known.current = sessions && new Map(sessions.map((summary) => [summary.id, summary]));
+    if (!before || document.hasFocus()) return;
+    for (const summary of sessions ?? []) {
+      const news = newsOf(before.get(summary.id), summary);
+      if (news) notify(summary.name, news, sessionPath(summary.id)).catch(reportError);
+    }
+  }, [sessions]);
+
+  return null;
+}

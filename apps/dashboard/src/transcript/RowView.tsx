@@ -1,0 +1,124 @@
+import { checklistOf } from '@acphub/client';
+import { Brain } from 'lucide-react';
+import { createContext, use } from 'react';
+import { PlanCard } from '../asks/PlanCard.tsx';
+import { Block } from '../content/Blocks.tsx';
+import { Markdown, MarkdownPiece } from '../content/Markdown.tsx';
+import { moment } from '../format.ts';
+import { useSession, useSessionState } from '../session/context.ts';
+import { Steps } from '../session/Steps.tsx';
+import { SubagentLine } from '../session/SubagentTree.tsx';
+import { Fold } from '../ui/Fold.tsx';
+import { Moving } from '../ui/Spinner.tsx';
+import { Answered } from './Answered.tsx';
+import { Calls } from './Calls.tsx';
+import { holds, type Row, type RowOf } from './rows.ts';
+import { TurnEnd } from './TurnEnd.tsx';
+
+/** The anchor of the entry that a search led to. */
+export const Sought = createContext<string | undefined>(undefined);
+
+interface Props {
+  row: Row;
+  /** More of it may be on the way. */
+  streaming?: boolean;
+  /** The agent's last word before it came to rest. */
+  closing?: boolean;
+}
+
+function PromptRow({ row: { prompt, steered } }: { row: RowOf<'prompt'> }) {
+  const { author, at, content } = prompt;
+  return (
+    <div className="prompt">
+      <p className="byline">
+        <span className="avatar" aria-hidden>
+          {[...author.name][0]}
+        </span>
+        <strong>{author.name}</strong>
+        {steered && <span className="tag">Steered</span>}
+        <span className="figure">{moment(at)}</span>
+      </p>
+      {content.map((block, index) => (
+        <Block key={index} block={block} />
+      ))}
+    </div>
+  );
+}
+
+function PlanRow({ row: { proposal }, closing }: { row: RowOf<'plan'>; closing?: boolean }) {
+  const ask = useSessionState()
+    .asks.filter((each) => each.kind === 'permission')
+    .find(({ planId, sub }) => planId === proposal.planId && !sub);
+  return <PlanCard sessionId={useSession().id} proposal={proposal} ask={ask} awaitsPrompt={closing} />;
+}
+
+function SubagentRow({ row: { key, subagent, rows }, sought }: { row: RowOf<'subagent'>; sought: boolean }) {
+  const checklist = checklistOf(useSessionState(), subagent.id);
+  const moving = use(Moving) && subagent.status === 'running';
+  return (
+    <Fold
+      id={key}
+      className="branch"
+      startsOpen={sought}
+      summary={<SubagentLine subagent={subagent} checklist={checklist} />}
+    >
+      {() => (
+        <Moving value={moving}>
+          <Steps steps={checklist} />
+          {rows.map((row) => (
+            <RowView key={row.key} row={row} />
+          ))}
+        </Moving>
+      )}
+    </Fold>
+  );
+}
+
+function contentOf({ row, streaming, closing }: Props, sought: string | undefined) {
+  switch (row.kind) {
+    case 'prompt':
+      return <PromptRow row={row} />;
+    case 'text':
+      return <MarkdownPiece text={row.text} unfinished={streaming} />;
+    case 'thought':
+      return (
+        <Fold
+          id={row.key}
+          className="branch thought"
+          startsOpen={sought !== undefined}
+          summary={
+            <>
+              <Brain />
+              <span>{streaming ? 'Thinking…' : 'Thought'}</span>
+            </>
+          }
+        >
+          {() => <Markdown text={row.text} />}
+        </Fold>
+      );
+    case 'block':
+      return <Block block={row.block} />;
+    case 'calls':
+      return <Calls calls={row.calls} id={row.key} sought={sought} />;
+    case 'subagent':
+      return <SubagentRow row={row} sought={sought !== undefined} />;
+    case 'plan':
+      return <PlanRow row={row} closing={closing} />;
+    case 'answer':
+      return <Answered entry={row.entry} />;
+    case 'note':
+      return <p className="rule">{row.text}</p>;
+    case 'end':
+      return <TurnEnd row={row} />;
+  }
+}
+
+export function RowView(props: Props) {
+  const anchor = use(Sought);
+  const sought = holds(props.row, anchor) ? anchor : undefined;
+  return (
+    <div className="row" data-kind={props.row.kind} data-sought={sought && true}>
+      {contentOf(props, sought)}
+    </div>
+  );
+}

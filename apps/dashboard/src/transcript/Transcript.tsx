@@ -1,0 +1,114 @@
+import type { SessionView } from '@acphub/client';
+import { ArrowDown } from 'lucide-react';
+import { use, useEffect, useEffectEvent, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import { Virtualizer, type VirtualizerHandle } from 'virtua';
+import { useSearchParams } from 'wouter';
+import { useAction } from '../hub/use-action.ts';
+import { useSession } from '../session/context.ts';
+import { FoldMemory } from '../ui/Fold.tsx';
+import { Moving, Spinner } from '../ui/Spinner.tsx';
+import { Elapsed } from '../ui/Time.tsx';
+import { RowView, Sought } from './RowView.tsx';
+import { holds, type Row, rowsOf } from './rows.ts';
+import { useStickToEnd } from './use-stick-to-end.ts';
+
+/** The height of `.transcript-start`. */
+const START_PX = 40;
+const LOAD_WITHIN_PX = 300;
+
+/** Whether this render put rows before those of the last one. */
+function usePrepended(rows: Row[]): boolean {
+  const first = rows[0]?.key;
+  const shown = useRef(first);
+  useLayoutEffect(() => {
+    shown.current = first;
+  });
+  return shown.current !== first;
+}
+
+export function Transcript({ view }: { view: SessionView }) {
+  const { entries, hasEarlier, state } = view;
+  const session = useSession();
+  const moving = use(Moving);
+  const rows = useMemo(() => rowsOf(entries, state.subagents), [entries, state.subagents]);
+  const [folds] = useState(() => new Map<string, boolean>());
+  const scroller = useRef<HTMLElement>(null);
+  const list = useRef<VirtualizerHandle>(null);
+  const { stuck, away } = useStickToEnd(scroller);
+  const prepended = usePrepended(rows);
+  const paging = useAction();
+  const loadEarlier = () => paging.run(() => session.loadEarlier());
+
+  function toEnd() {
+    stuck.current = true;
+    list.current?.scrollToIndex(rows.length - 1, { align: 'end', offset: START_PX * 2 });
+  }
+  const openAtEnd = useEffectEvent(toEnd);
+  useLayoutEffect(() => openAtEnd(), []);
+
+  // A search hit is opened as ?seq=…&at=…
+  const [search] = useSearchParams();
+  const [seq, sought] = [search.get('seq'), search.get('at') ?? undefined];
+  const found = rows.findIndex((row) => holds(row, sought));
+  const loadBack = useEffectEvent((to: number) => paging.run(() => session.loadBackTo(to)));
+  const reveal = useEffectEvent(() => {
+    stuck.current = false;
+    list.current?.scrollToIndex(found, { align: 'start', offset: -START_PX });
+  });
+  const foundAnchor = found >= 0 ? sought : undefined;
+  useEffect(() => void (seq && loadBack(Number(seq))), [seq]);
+  useEffect(() => void (foundAnchor && reveal()), [foundAnchor]);
+
+  const closing = rows.at(-1)?.kind === 'end' && state.queue.length === 0 ? rows.at(-2) : undefined;
+  return (
+    <div className="transcript-frame">
+      <section ref={scroller} className="transcript" aria-label="Transcript" tabIndex={0}>
+        <div className="column">
+          <div className="transcript-start">
+            {hasEarlier && (
+              <button type="button" className="link" disabled={paging.blocked} onClick={loadEarlier}>
+                Show earlier
+              </button>
+            )}
+          </div>
+          <FoldMemory value={folds}>
+            <Sought value={sought}>
+              <Virtualizer
+                ref={list}
+                data={rows}
+                scrollRef={scroller}
+                startMargin={START_PX}
+                shift={prepended}
+                onScroll={(offset) =>
+                  offset < LOAD_WITHIN_PX && hasEarlier && !stuck.current && !paging.blocked && loadEarlier()
+                }
+              >
+                {(row, index) => (
+                  <RowView
+                    key={row.key}
+                    row={row}
+                    streaming={moving && index === rows.length - 1}
+                    closing={row === closing}
+                  />
+                )}
+              </Virtualizer>
+            </Sought>
+          </FoldMemory>
+          <div className="transcript-end">
+            {state.turn && moving && (
+              <>
+                <Spinner /> Working <Elapsed since={state.turn.startedAt} />
+              </>
+            )}
+          </div>
+        </div>
+      </section>
+      {away && (
+        <button type="button" className="button to-end" onClick={toEnd}>
+          <ArrowDown />
+          {state.asks.some((ask) => ask.kind === 'permission' && ask.planId) ? 'A plan awaits approval' : 'Latest'}
+        </button>
+      )}
+    </div>
+  );
+}

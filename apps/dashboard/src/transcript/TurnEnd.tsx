@@ -1,0 +1,68 @@
+import type { acp } from '@acphub/client';
+import { CircleAlert, FileDiff } from 'lucide-react';
+import { use } from 'react';
+import { Cwd, Diff, LineCounts } from '../content/Diff.tsx';
+import { counted, duration, relativePath } from '../format.ts';
+import { Fold } from '../ui/Fold.tsx';
+import type { RowOf } from './rows.ts';
+
+const ENDINGS: Record<string, string> = {
+  end_turn: 'Finished',
+  cancelled: 'Stopped',
+  max_tokens: 'Stopped at the token limit',
+  max_turn_requests: 'Stopped at the request limit',
+  refusal: 'The model refused',
+  failed: 'The agent failed',
+  interrupted: 'The turn was interrupted',
+};
+
+function ChangedFiles({ id, diffs, partial }: { id: string; diffs: acp.Diff[]; partial: boolean }) {
+  const cwd = use(Cwd);
+  const paths = [...new Set(diffs.map(({ path }) => path))];
+  return (
+    <div className="changes">
+      <header>
+        <strong>{counted(paths.length, 'file')} changed</strong>
+        {partial && <small>in the part of the turn that is loaded</small>}
+        <LineCounts diffs={diffs} />
+      </header>
+      {paths.map((path) => {
+        const edits = diffs.filter((diff) => diff.path === path);
+        const summary = (
+          <>
+            <FileDiff />
+            <span className="clip mono">{relativePath(path, cwd)}</span>
+            <LineCounts diffs={edits} />
+          </>
+        );
+        return (
+          <Fold key={path} id={`${id} ${path}`} summary={summary}>
+            {() => edits.map((diff, index) => <Diff key={index} diff={diff} />)}
+          </Fold>
+        );
+      })}
+    </div>
+  );
+}
+
+export function TurnEnd({ row: { key, end, startedAt, diffs } }: { row: RowOf<'end'> }) {
+  const { stopReason, error } = end.outcome;
+  const ending = ENDINGS[stopReason] ?? 'Ended';
+  return (
+    <div className="stack">
+      {diffs.length > 0 && <ChangedFiles id={key} diffs={diffs} partial={startedAt === undefined} />}
+      {error ? (
+        <div className="problem">
+          <CircleAlert />
+          <p>
+            <strong>{ending}</strong>
+            <br />
+            {error.message}
+          </p>
+        </div>
+      ) : (
+        <p className="rule">{startedAt === undefined ? ending : `${ending} after ${duration(end.at - startedAt)}`}</p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,158 @@
+import {
+  type AskEntry,
+  type acp,
+  anchorOf,
+  type CallEvent,
+  type Entry,
+  type EventOf,
+  isCall,
+  isTextChunk,
+  laneOf,
+  type Prompt,
+  type ProposalEvent,
+  type SubagentInfo,
+  type TextChunkEvent,
+} from '@acphub/client';
+import { diffsIn } from '../content/diffs.ts';
+import { piecesOf } from '../content/pieces.ts';
+
+type Content =
+  | { kind: 'prompt'; prompt: Prompt; steered: boolean }
+  | { kind: 'text'; text: string }
+  | { kind: 'thought'; text: string }
+  | { kind: 'block'; block: acp.ContentBlock }
+  | { kind: 'calls'; calls: CallEvent[] }
+  | { kind: 'subagent'; subagent: SubagentInfo; rows: Row[] }
+  | { kind: 'plan'; proposal: ProposalEvent }
+  | { kind: 'answer'; entry: AskEntry }
+  | { kind: 'note'; text: string }
+  | { kind: 'end'; end: EventOf<'turn_ended'>; startedAt?: number; diffs: acp.Diff[] };
+
+/** One item of the list on screen. Its key stays the same as the conversation grows at either end. */
+export type Row = Content & { key: string; anchors: string[] };
+export type RowOf<Kind extends Row['kind']> = Extract<Row, { kind: Kind }>;
+
+const MAX_GROUP = 30;
+const LOOKING = new Set<unknown>(['read', 'search', 'fetch']);
+const COMPACTION: Record<string, string> = {
+  in_progress: 'Compacting the conversation',
+  completed: 'The conversation was compacted',
+};
+
+const onlyLooks = ({ update }: CallEvent) => LOOKING.has(update.kind) && update.status !== 'failed';
+
+const cutMessages = new WeakMap<TextChunkEvent, string[]>();
+
+function piecesIn(message: TextChunkEvent): string[] {
+  const pieces = cutMessages.get(message) ?? piecesOf(message.update.content.text);
+  cutMessages.set(message, pieces);
+  return pieces;
+}
+
+function updateContents(entry: EventOf<'update'>): Content[] {
+  if (isTextChunk(entry)) {
+    const { sessionUpdate, content } = entry.update;
+    if (content.text.trim() === '') return [];
+    if (sessionUpdate === 'agent_thought_chunk') return [{ kind: 'thought', text: content.text }];
+    return piecesIn(entry).map((text) => ({ kind: 'text', text }));
+  }
+  // A call without a title is the end of one that began on an earlier page.
+  if (isCall(entry)) return entry.update.title == null ? [] : [{ kind: 'calls', calls: [entry] }];
+  const { update } = entry;
+  if (update.sessionUpdate === 'agent_message_chunk' || update.sessionUpdate === 'user_message_chunk') {
+    return [{ kind: 'block', block: update.content }];
+  }
+  if (update.sessionUpdate !== 'compaction_update') return [];
+  return [
+    { kind: 'note', text: COMPACTION[update.status] ?? `The conversation was not compacted. ${update.error ?? ''}` },
+  ];
+}
+
+function contentsOf(entry: Entry): Content[] {
+  switch (entry.type) {
+    case 'update':
+      return updateContents(entry);
+    case 'turn_started':
+    case 'prompt_steered':
+      if (!entry.prompt) return [{ kind: 'note', text: 'The agent went on by itself' }];
+      return [{ kind: 'prompt', prompt: entry.prompt, steered: entry.type === 'prompt_steered' }];
+    case 'proposal':
+      return entry.status === 'abandoned' ? [] : [{ kind: 'plan', proposal: entry }];
+    case 'ask_opened':
+      return entry.closed ? [{ kind: 'answer', entry }] : [];
+    case 'context_lost':
+      return [{ kind: 'note', text: `The agent does not remember what is above. ${entry.reason}` }];
+    default:
+      return [];
+  }
+}
+
+/** Sorts entries into the lanes of the agent and its subagents, and turns them into rows. */
+class Layout {
+  readonly rows: Row[] = [];
+  readonly #subagents: Map<string, SubagentInfo>;
+  readonly #delegations: Set<string>;
+  readonly #lanes = new Map<string, Row[]>();
+  readonly #uses = new Map<string, number>();
+  #turn: { startedAt?: number; diffs: acp.Diff[] } = { diffs: [] };
+
+  constructor(subagents: SubagentInfo[]) {
+    this.#subagents = new Map(subagents.map((subagent) => [subagent.id, subagent]));
+    this.#delegations = new Set(subagents.map(({ toolCallId }) => toolCallId));
+  }
+
+  add(entry: Entry): void {
+    if (entry.type === 'subagent') return void this.#lane(entry.subagent.id);
+    if (entry.type === 'turn_ended')
+      return this.#push(this.rows, { kind: 'end', end: entry, ...this.#turn }, entry.turnId);
+    if (entry.type === 'turn_started') this.#turn = { startedAt: entry.at, diffs: [] };
+    if (isCall(entry)) {
+      if (entry.update.status === 'completed')
+        this.#turn.diffs = this.#turn.diffs.concat(diffsIn(entry.update.content));
+      // The subagent's own row stands for the call that started it, unless that has a failure to explain.
+      if (this.#delegations.has(entry.update.toolCallId) && entry.update.status !== 'failed') return;
+    }
+    const anchor = entry.type === 'ask_opened' ? entry.ask.id : anchorOf(entry);
+    for (const content of contentsOf(entry)) this.#push(this.#lane(laneOf(entry)), content, anchor);
+  }
+
+  #push(lane: Row[], content: Content, anchor = ''): void {
+    const last = lane.at(-1);
+    if (content.kind === 'calls' && last?.kind === 'calls' && last.calls.length < MAX_GROUP) {
+      if (content.calls.every(onlyLooks) && last.calls.every(onlyLooks)) {
+        last.calls.push(...content.calls);
+        last.anchors.push(anchor);
+        return;
+      }
+    }
+    const name = `${content.kind} ${anchor}`;
+    const use = this.#uses.get(name) ?? 0;
+    this.#uses.set(name, use + 1);
+    lane.push({ ...content, key: `${name} ${use}`, anchors: [anchor] });
+  }
+
+  /** A subagent's row appears where it is first heard of, even if it began on an earlier page. */
+  #lane(id: string | undefined): Row[] {
+    if (id === undefined) return this.rows;
+    const known = this.#lanes.get(id);
+    if (known) return known;
+    const rows: Row[] = [];
+    const subagent = this.#subagents.get(id) ?? { id, toolCallId: id, title: 'Subagent', status: 'completed' };
+    this.#lanes.set(id, rows);
+    this.#push(this.#lane(subagent.parent), { kind: 'subagent', subagent, rows }, subagent.toolCallId);
+    return rows;
+  }
+}
+
+export function rowsOf(entries: readonly Entry[], subagents: SubagentInfo[]): Row[] {
+  const layout = new Layout([
+    ...entries.flatMap((entry) => (entry.type === 'subagent' ? entry.subagent : [])),
+    ...subagents,
+  ]);
+  for (const entry of entries) layout.add(entry);
+  return layout.rows;
+}
+
+export const holds = (row: Row, anchor: string | undefined): boolean =>
+  anchor !== undefined &&
+  (row.anchors.includes(anchor) || (row.kind === 'subagent' && row.rows.some((inner) => holds(inner, anchor))));

@@ -1,0 +1,59 @@
+import { type RefObject, useLayoutEffect, useRef, useState } from 'react';
+
+const NEAR_END_PX = 32;
+/** How long after a wheel, key or touch a scroll still counts as the reader's doing. */
+const GESTURE_MS = 400;
+const GESTURES = ['wheel', 'touchmove', 'keydown', 'pointerdown', 'focusin'];
+
+/** Keeps a scroller at its end as its content grows, for as long as the reader leaves it there. */
+export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
+  const stuck = useRef(true);
+  const [away, setAway] = useState(false);
+
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element) return;
+    const listening = new AbortController();
+    const options = { passive: true, signal: listening.signal };
+    let gestureAt = Number.NEGATIVE_INFINITY;
+    let pressed = false;
+    let top = 0;
+    const atEnd = () => element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END_PX;
+    const report = () => setAway(!stuck.current && !atEnd());
+
+    // The list also scrolls by itself as it measures rows, which must not count as leaving the end.
+    function onScroll() {
+      const byReader = pressed || performance.now() - gestureAt < GESTURE_MS;
+      const now = element?.scrollTop ?? 0;
+      if (byReader && now < top && !atEnd()) stuck.current = false;
+      else if (now > top && atEnd()) stuck.current = true;
+      top = now;
+      report();
+    }
+    function onGesture({ type, timeStamp, target }: Event) {
+      gestureAt = timeStamp;
+      pressed = type === 'pointerdown' && target === element;
+    }
+    // Whoever opens something wants to read it from its start.
+    function onClick({ target }: Event) {
+      if (target instanceof Element && target.closest('.fold-head')) stuck.current = false;
+    }
+    for (const type of GESTURES) element.addEventListener(type, onGesture, options);
+    addEventListener('pointerup', onGesture, options);
+    element.addEventListener('scroll', onScroll, options);
+    element.addEventListener('click', onClick, options);
+
+    const sizes = new ResizeObserver(() => {
+      if (stuck.current) element.scrollTop = element.scrollHeight;
+      else if (atEnd()) stuck.current = true;
+      report();
+    });
+    for (const observed of [element, ...element.children]) sizes.observe(observed);
+    return () => {
+      listening.abort();
+      sizes.disconnect();
+    };
+  }, [scroller]);
+
+  return { stuck, away };
+}

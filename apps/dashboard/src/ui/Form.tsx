@@ -1,0 +1,65 @@
+import { CircleAlert } from 'lucide-react';
+import { type ReactNode, useId } from 'react';
+import { useAction } from '../hub/use-action.ts';
+
+export function Problem({ children }: { children?: ReactNode }) {
+  if (!children) return null;
+  return (
+    <p className="problem" role="alert">
+      <CircleAlert />
+      <span>{children}</span>
+    </p>
+  );
+}
+
+export function Labelled({ label, hint, children }: { label: string; hint?: string; children(id: string): ReactNode }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {children(id)}
+      {hint && <small>{hint}</small>}
+    </div>
+  );
+}
+
+interface FormProps {
+  submit: string;
+  /** What the button says while the hub is working on it. */
+  pending?: string;
+  danger?: boolean;
+  cancel?: string;
+  onSubmit(fields: FormData): Promise<unknown>;
+  onCancel?(): void;
+  children: ReactNode;
+}
+
+/** A form that asks the hub for something, and shows the refusal if there is one. */
+export function Form({ submit, pending = submit, danger, cancel = 'Cancel', onSubmit, onCancel, children }: FormProps) {
+  const { run, busy, blocked, error } = useAction({ inline: true });
+  return (
+    <form
+      className="form"
+      onSubmit={(event) => {
+        event.preventDefault();
+        const fields = new FormData(event.currentTarget);
+        void run(() => onSubmit(fields));
+      }}
+    >
+      {children}
+      <Problem>{error}</Problem>
+      <div className="actions">
+        <button type="submit" className={danger ? 'button danger' : 'button primary'} disabled={blocked}>
+          {busy ? pending : submit}
+        </button>
+        {onCancel && (
+          <button type="button" className="button" onClick={onCancel}>
+            {cancel}
+          </button>
+        )}
+      </div>
+    </form>
+  );
+}
+
+export const textField = (fields: FormData, name: string): string => String(fields.get(name) ?? '').trim();
