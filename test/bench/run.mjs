@@ -4,13 +4,14 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { adapters } from './sections/adapters.mjs';
 import { cluster } from './sections/cluster.mjs';
+import { dashboard } from './sections/dashboard.mjs';
 import { fanOut } from './sections/fan-out.mjs';
 import { history } from './sections/history.mjs';
 import { interfaces } from './sections/interfaces.mjs';
 import { isolation } from './sections/isolation.mjs';
 import { shapes } from './sections/shapes.mjs';
 
-const SECTIONS = { 'fan-out': fanOut, history, isolation, adapters, shapes, interfaces, cluster };
+const SECTIONS = { 'fan-out': fanOut, history, isolation, adapters, shapes, interfaces, dashboard, cluster };
 
 const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !SECTIONS[name]);

@@ -5,6 +5,7 @@ import { AskCard } from '../asks/AskCard.tsx';
 import { Cwd } from '../content/Diff.tsx';
 import { money, sessionPath } from '../format.ts';
 import { useQuery } from '../hub/context.ts';
+import { Advice } from '../ui/Advice.tsx';
 import { Watchers, Whereabouts } from '../ui/Facts.tsx';
 import { Progress } from '../ui/Progress.tsx';
 import { StatusBadge } from '../ui/Status.tsx';
@@ -52,7 +53,9 @@ export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
         <Whereabouts summary={session} />
       </div>
       <div className="card-step">
-        <p>{activityOf(session)}</p>
+        <p>
+          <Advice text={activityOf(session)} />
+        </p>
         {progress && <span className="figure">{`${progress.done}/${progress.total}`}</span>}
       </div>
       {progress && <Progress {...progress} active={step !== undefined && turnStartedAt !== undefined} />}

@@ -112,7 +112,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
               onClick={() => stopping.run(() => session.cancel())}
             >
               <Square className="filled" />
-              Stop
+              <span className="label">Stop</span>
             </button>
           )}
           {inTurn && ready && (
@@ -122,7 +122,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
           )}
           <button type="button" className="button primary" disabled={!ready} onClick={() => send(false)}>
             <ArrowUp />
-            {inTurn ? 'Queue' : 'Send'}
+            <span className="label">{inTurn ? 'Queue' : 'Send'}</span>
           </button>
         </div>
       </div>

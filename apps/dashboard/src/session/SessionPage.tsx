@@ -1,4 +1,4 @@
-import { atLeast, isCall, type SessionView, statusOf } from '@acphub/client';
+import { atLeast, ErrorCode, isCall, type SessionView, statusOf } from '@acphub/client';
 import { SearchX } from 'lucide-react';
 import { Link } from 'wouter';
 import { AskCard } from '../asks/AskCard.tsx';
@@ -46,7 +46,11 @@ export function SessionPage({ id }: { id: string }) {
     return (
       <main className="centered">
         <Empty icon={SearchX} title="This session is not available">
-          <p>{view.ended.message}</p>
+          <p>
+            {view.ended.code === ErrorCode.notFound
+              ? 'It was deleted, or your link does not cover it.'
+              : view.ended.message}
+          </p>
           {person.sessionId !== id && (
             <Link href="/" className="button">
               Go to the overview

@@ -34,17 +34,10 @@ export function Transcript({ view }: { view: SessionView }) {
   const [folds] = useState(() => new Map<string, boolean>());
   const scroller = useRef<HTMLElement>(null);
   const list = useRef<VirtualizerHandle>(null);
-  const { stuck, away } = useStickToEnd(scroller);
+  const { stuck, away, toEnd } = useStickToEnd(scroller);
   const prepended = usePrepended(rows);
   const paging = useAction();
   const loadEarlier = () => paging.run(() => session.loadEarlier());
-
-  function toEnd() {
-    stuck.current = true;
-    list.current?.scrollToIndex(rows.length - 1, { align: 'end', offset: START_PX * 2 });
-  }
-  const openAtEnd = useEffectEvent(toEnd);
-  useLayoutEffect(() => openAtEnd(), []);
 
   // A search hit is opened as ?seq=…&at=…
   const [search] = useSearchParams();

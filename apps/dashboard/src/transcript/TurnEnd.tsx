@@ -3,6 +3,7 @@ import { CircleAlert, FileDiff } from 'lucide-react';
 import { use } from 'react';
 import { Cwd, Diff, LineCounts } from '../content/Diff.tsx';
 import { counted, duration, relativePath } from '../format.ts';
+import { Advice } from '../ui/Advice.tsx';
 import { Fold } from '../ui/Fold.tsx';
 import type { RowOf } from './rows.ts';
 
@@ -57,7 +58,7 @@ export function TurnEnd({ row: { key, end, startedAt, diffs } }: { row: RowOf<'e
           <p>
             <strong>{ending}</strong>
             <br />
-            {error.message}
+            <Advice text={error.message} />
           </p>
         </div>
       ) : (

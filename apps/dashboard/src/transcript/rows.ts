@@ -110,7 +110,8 @@ class Layout {
       if (entry.update.status === 'completed')
         this.#turn.diffs = this.#turn.diffs.concat(diffsIn(entry.update.content));
       // The subagent's own row stands for the call that started it, unless that has a failure to explain.
-      if (this.#delegations.has(entry.update.toolCallId) && entry.update.status !== 'failed') return;
+      const explains = entry.update.status === 'failed' && entry.update.content?.length;
+      if (this.#delegations.has(entry.update.toolCallId) && !explains) return;
     }
     const anchor = entry.type === 'ask_opened' ? entry.ask.id : anchorOf(entry);
     for (const content of contentsOf(entry)) this.#push(this.#lane(laneOf(entry)), content, anchor);

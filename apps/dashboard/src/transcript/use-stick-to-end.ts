@@ -18,21 +18,25 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
     let gestureAt = Number.NEGATIVE_INFINITY;
     let pressed = false;
     let top = 0;
-    const atEnd = () => element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END_PX;
-    const report = () => setAway(!stuck.current && !atEnd());
+    const gap = () => element.scrollHeight - element.scrollTop - element.clientHeight;
+    const atEnd = () => gap() < 2;
+    const report = () => setAway(!stuck.current && gap() > NEAR_END_PX);
 
     // The list also scrolls by itself as it measures rows, which must not count as leaving the end.
     function onScroll() {
       const byReader = pressed || performance.now() - gestureAt < GESTURE_MS;
       const now = element?.scrollTop ?? 0;
       if (byReader && now < top && !atEnd()) stuck.current = false;
-      else if (now > top && atEnd()) stuck.current = true;
+      else if (now > top && gap() <= NEAR_END_PX) stuck.current = true;
       top = now;
       report();
     }
-    function onGesture({ type, timeStamp, target }: Event) {
-      gestureAt = timeStamp;
-      pressed = type === 'pointerdown' && target === element;
+    function onGesture(event: Event) {
+      gestureAt = performance.now();
+      pressed = event.type === 'pointerdown' && event.target === element;
+      // A wheel's event may come after the scroll that it caused.
+      if (event instanceof WheelEvent && event.deltaY < 0 && !atEnd()) stuck.current = false;
+      report();
     }
     // Whoever opens something wants to read it from its start.
     function onClick({ target }: Event) {
@@ -44,8 +48,11 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
     element.addEventListener('click', onClick, options);
 
     const sizes = new ResizeObserver(() => {
+      // A scroll in this same frame has not been announced yet.
+      onScroll();
       if (stuck.current) element.scrollTop = element.scrollHeight;
       else if (atEnd()) stuck.current = true;
+      top = element.scrollTop;
       report();
     });
     for (const observed of [element, ...element.children]) sizes.observe(observed);
@@ -55,5 +62,10 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
     };
   }, [scroller]);
 
-  return { stuck, away };
+  function toEnd() {
+    stuck.current = true;
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  }
+
+  return { stuck, away, toEnd };
 }

@@ -1,13 +1,16 @@
 import { CircleAlert } from 'lucide-react';
 import { type ReactNode, useId } from 'react';
 import { useAction } from '../hub/use-action.ts';
+import { Advice } from './Advice.tsx';
 
-export function Problem({ children }: { children?: ReactNode }) {
+export function Problem({ children }: { children?: string | false }) {
   if (!children) return null;
   return (
     <p className="problem" role="alert">
       <CircleAlert />
-      <span>{children}</span>
+      <span>
+        <Advice text={children} />
+      </span>
     </p>
   );
 }

@@ -1,0 +1,165 @@
+// The real Claude Code and Codex, driven through the page.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { button, eventually, expectAccessible, ownerLink, region, send, stepsOn, withBrowser } from '../kit/browser.ts';
+import { PHONE } from '../kit/chromium.mjs';
+import { TestHub } from '../kit/hub.ts';
+import { addClaude, addCodex, exec, realSession, tool } from '../kit/real-agents.ts';
+import { gate } from '../kit/waiting.ts';
+
+const { open, test } = withBrowser();
+
+const PLAN = '# Tidy up\n\n1. Read\n2. Fix\n';
+const task = (subject) => tool('TaskCreate', { subject, description: subject });
+const mark = (taskId, status) => tool('TaskUpdate', { taskId, status });
+const codexSteps = (parse, ship) =>
+  exec('update_plan', {
+    plan: [
+      { step: 'Parse', status: parse },
+      { step: 'Ship', status: ship },
+    ],
+  });
+
+/** The same moves, as each agent's model makes them. */
+const AGENTS = {
+  claude: {
+    label: 'Claude Code',
+    addModel: addClaude,
+    begin: [task('Parse'), task('Ship'), mark('1', 'in_progress')],
+    advance: [mark('1', 'completed'), mark('2', 'in_progress')],
+    run: (command) => tool('Bash', { command, description: 'Run it' }),
+    edit: (path) => [
+      tool('Read', { file_path: path }),
+      tool('Edit', { file_path: path, old_string: 'one', new_string: 'two' }),
+    ],
+    propose:
+      (content) =>
+      ({ body }) => [
+        tool('Write', { file_path: /\/[^\s"`]+\/plans\/[\w-]+\.md/.exec(JSON.stringify(body))[0], content }),
+        tool('ExitPlanMode'),
+      ],
+  },
+  codex: {
+    label: 'Codex',
+    addModel: addCodex,
+    begin: [codexSteps('in_progress', 'pending')],
+    advance: [codexSteps('completed', 'in_progress')],
+    run: (cmd) => exec('exec_command', { cmd, sandbox_permissions: 'require_escalated', justification: 'May I?' }),
+    edit: () => [exec('apply_patch', '*** Begin Patch\n*** Update File: a.txt\n@@\n-one\n+two\n*** End Patch')],
+    propose: (content) => [{ text: `<proposed_plan>\n${content}</proposed_plan>` }],
+  },
+};
+
+describe.each(Object.keys(AGENTS))('%s', (agent) => {
+  const { label, addModel, begin, advance, run, edit, propose } = AGENTS[agent];
+
+  test('the checklist ticks in two browsers at once; one approves, and the request leaves the other', async () => {
+    const { hub, model, id } = await realSession(agent);
+    const desk = await open(ownerLink(hub, id));
+    const phone = await open((await hub.invite('approver', id, { name: 'Phone' })).url, PHONE);
+    const seen = gate();
+    model.plays(...begin, () => seen.opened.then(() => advance[0]), ...advance.slice(1), run('touch shipped'));
+    await send(desk, 'Ship it');
+
+    await eventually(() => stepsOn(desk)).toEqual(['In progress: Parse', 'To do: Ship']);
+    await eventually(() => region(phone, 'Checklist').textContent()).toBe('Parse0 of 2');
+    await region(phone, 'Checklist').getByRole('button').click();
+    seen.open();
+    for (const page of [desk, phone]) {
+      await eventually(() => stepsOn(page)).toEqual(['Done: Parse', 'In progress: Ship']);
+      await region(page, 'Permission request').locator('pre').getByText('touch shipped').waitFor();
+      await expectAccessible(page);
+    }
+
+    await button(phone, 'Allow').click();
+    await region(desk, 'Permission request').waitFor({ state: 'detached' });
+    await desk.getByText('Phone approved touch shipped').waitFor();
+    await desk.getByText(/^Finished after/).waitFor();
+    expect(existsSync(join(hub.cwd, 'shipped'))).toBe(true);
+  });
+
+  test('a session is started in plan mode, its plan is approved, and the turn ends with the changed file', async () => {
+    const hub = new TestHub();
+    const model = await addModel(hub);
+    const path = join(hub.cwd, 'a.txt');
+    writeFileSync(path, 'one\n');
+    const page = await open(ownerLink(await hub.start()), { permissions: ['clipboard-read', 'clipboard-write'] });
+    await button(page, `Start ${label}`).click();
+    await page.getByLabel('Folder').fill(hub.cwd);
+    await page.getByRole('radio', { name: label, checked: true }).waitFor();
+    await button(page, 'Start').click();
+    const mode = page.getByLabel('Mode', { exact: true });
+    await mode.selectOption('plan');
+    await eventually(() => mode.inputValue()).toBe('plan');
+    expect(await page.getByLabel('Model', { exact: true }).locator('option').count()).toBeGreaterThan(0);
+    model.plays(propose(PLAN), ...edit(path));
+    await send(page, 'Plan it');
+
+    const card = region(page, 'Proposed plan');
+    await card.getByRole('heading', { name: 'Tidy up' }).waitFor();
+    await button(card, 'Revise…').waitFor();
+    await expectAccessible(page);
+    await button(card, 'Copy the plan').click();
+    await eventually(() => page.evaluate(() => navigator.clipboard.readText())).toBe(PLAN);
+    await card.locator('.primary').click();
+    await page.getByText('owner approved the plan').waitFor();
+
+    const request = region(page, 'Permission request');
+    await eventually(() => request.locator('.diff-line').allTextContents()).toEqual(['one', 'two']);
+    await button(request, 'Allow').click();
+    await page.locator('.changes').getByRole('button', { name: 'a.txt +1 −1' }).waitFor();
+    expect(readFileSync(path, 'utf8')).toBe('two\n');
+    expect(await mode.inputValue()).not.toBe('plan');
+  });
+
+  test('revising a plan turns it down and sends the changes', async () => {
+    const { hub, model, a, id } = await realSession(agent);
+    await a.set(id, 'mode', 'plan');
+    const page = await open(ownerLink(hub, id));
+    model.plays(propose(PLAN));
+    await send(page, 'Plan it');
+    await button(page, 'Revise…').click();
+    await page.getByLabel('What should change?').fill('Add a rollback step');
+    await button(page, 'Send changes').click();
+    await page.getByText('owner rejected the plan').waitFor();
+    await eventually(() => JSON.stringify(model.requests.at(-1).body)).toContain('Add a rollback step');
+  });
+
+  test('a viewer has no controls, and both pages recover from a restart of the hub', async () => {
+    const { hub, model, id } = await realSession(agent);
+    const owner = await open(ownerLink(hub, id));
+    const viewer = await open((await hub.invite('viewer', id)).url);
+    model.plays(...begin, run('touch never'));
+    await send(owner, 'Ship it');
+    await region(viewer, 'Permission request').getByText('touch never').waitFor();
+
+    const controls = () =>
+      viewer
+        .locator('main :is(button, input, select, textarea):visible:not([aria-expanded], [popovertarget])')
+        .evaluateAll((elements) => elements.map((element) => element.ariaLabel ?? element.textContent));
+    expect(await controls()).toEqual(['Copy code']);
+    await button(viewer, 'Session actions').click();
+    expect(await viewer.locator(':popover-open button').allTextContents()).toEqual([
+      'Export as Markdown',
+      'Export as JSON Lines',
+    ]);
+    await viewer.keyboard.press('Escape');
+    await expectAccessible(viewer);
+
+    await hub.kill('SIGKILL');
+    for (const page of [owner, viewer])
+      await page.getByRole('alert').getByText('The link to the hub is lost').waitFor();
+    expect(await button(owner, 'Allow').isDisabled()).toBe(true);
+
+    await hub.start(['--port', new URL(hub.url).port]);
+    for (const page of [owner, viewer]) {
+      await page.getByText('The turn was interrupted').waitFor();
+      await region(page, 'Permission request').waitFor({ state: 'detached' });
+      expect(await page.locator('.banner, .turning').count()).toBe(0);
+    }
+    model.plays(...advance);
+    await send(owner, 'Go on');
+    await eventually(() => stepsOn(viewer)).toEqual(['Done: Parse', 'In progress: Ship']);
+  });
+});

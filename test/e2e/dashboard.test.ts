@@ -1,0 +1,299 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect } from 'vitest';
+import {
+  button,
+  composer,
+  eventually,
+  expectAccessible,
+  ownerLink,
+  region,
+  send,
+  stepsOn,
+  withBrowser,
+} from '../kit/browser.ts';
+import { PHONE } from '../kit/chromium.mjs';
+import { puppetSession, TestHub } from '../kit/hub.ts';
+import { proxyTo } from '../kit/proxy.ts';
+import { output, steps } from '../kit/puppets.ts';
+import { PIXEL } from '../kit/real-agents.ts';
+
+const { open, test } = withBrowser();
+
+/** The owner's page, on a session whose puppet has just been prompted. */
+async function inTurn(options = {}) {
+  const session = await puppetSession();
+  const page = await open(ownerLink(session.hub, session.id), options);
+  await composer(page).fill('Go');
+  await button(page, 'Send').click();
+  return { ...session, page, turn: await session.agent.prompts.next() };
+}
+
+describe('signing in', () => {
+  test('the first run lists the agents and plays the demo; the token leaves the address and is remembered', async () => {
+    const hub = await new TestHub().start();
+    const page = await open(ownerLink(hub));
+    await page.getByText('npm install -g opencode-ai').waitFor();
+    expect(page.url()).toBe(`${hub.url}/`);
+    await expectAccessible(page);
+
+    await button(page, 'Run the demo').click();
+    await button(page, 'Allow').click();
+    await page.getByText('1 file changed').waitFor();
+    await region(page, 'Checklist')
+      .getByRole('button', { name: /Scout the code/ })
+      .click();
+    expect((await stepsOn(page)).slice(3)).toEqual([
+      'Done: Run the tests',
+      'Done: Search for callers',
+      'Done: Read greet.ts',
+    ]);
+    await expectAccessible(page);
+
+    const tab = await page.context().newPage();
+    await tab.goto(page.url());
+    await tab.getByText('1 file changed').waitFor();
+    expect(await page.context().cookies()).toEqual([]);
+  });
+
+  test('a shared link signs in with its role until it is revoked, and does not sign the owner out', async () => {
+    const { hub, page } = await inTurn();
+    await button(page, 'Share').click();
+    await page.getByLabel('Who is it for?').fill('Tablet');
+    await page.getByRole('radio', { name: 'Contributor' }).check();
+    await expectAccessible(page);
+    await button(page, 'Create link').click();
+    await page.getByRole('img', { name: 'QR code' }).waitFor();
+    const link = await page.getByLabel('Link', { exact: true }).inputValue();
+
+    const guest = await page.context().newPage();
+    await guest.goto(link);
+    await composer(guest).waitFor();
+    expect(await guest.getByRole('combobox').or(button(guest, 'Share')).count()).toBe(0);
+    await button(page, 'Revoke Tablet').click();
+    await guest.getByRole('heading', { name: 'Sign in' }).waitFor();
+    await expectAccessible(guest);
+    await guest.goto(hub.url);
+    await button(guest, 'New session').waitFor();
+
+    const stranger = await open(hub.url);
+    await stranger.getByLabel('Link or token').fill(ownerLink(hub));
+    await button(stranger, 'Sign in').click();
+    await stranger.getByRole('article', { name: 'Go' }).waitFor();
+  });
+});
+
+describe('the overview', () => {
+  test('what needs a person comes first, flags the tab, notifies, and is answered in place', async () => {
+    const { hub, page, agent } = await inTurn({ permissions: ['notifications'] });
+    const client = await hub.client();
+    await (await client.create({ cwd: hub.userHome })).rename('Elsewhere');
+    await page.getByRole('link', { name: /^Overview/ }).click();
+    await button(page, 'Settings').click();
+    await button(page, 'Turn notifications on').click();
+    await page.evaluate(() => {
+      document.hasFocus = () => false;
+    });
+    const icon = () => page.locator('link[rel=icon]').getAttribute('href');
+    const names = () => page.getByRole('heading', { level: 3 }).allTextContents();
+
+    const command = `make ${'--long-option '.repeat(40)}&&\nrm -r build`;
+    const answer = agent.ask('Build it', { kind: 'execute', rawInput: { command } });
+    await eventually(() => region(page, 'Needs you').locator('pre').textContent()).toBe(command);
+    expect([await names(), await page.title(), await icon()]).toEqual([
+      ['Go', 'Elsewhere'],
+      '(1) Needs you · acphub',
+      '/icon-attention.svg',
+    ]);
+    await eventually(() =>
+      page.evaluate(async () =>
+        (await (await navigator.serviceWorker.ready).getNotifications()).map(({ body }) => body),
+      ),
+    ).toEqual(['Needs you: Build it']);
+    await expectAccessible(page);
+
+    await page.keyboard.press('a');
+    for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
+    expect(await answer).toBe('yes');
+    await eventually(icon).toBe('/icon.svg');
+
+    await page.getByLabel('Filter by project').selectOption(hub.userHome);
+    await eventually(names).toEqual(['Elsewhere']);
+    await page.getByLabel('Filter by status').selectOption('working');
+    await page.getByRole('link', { name: 'Show all' }).click();
+    await eventually(names).toEqual(['Go', 'Elsewhere']);
+  });
+});
+
+describe('acting', () => {
+  test('prompts are queued, moved, edited and withdrawn, and the turn is stopped', async () => {
+    const { page, agent, turn } = await inTurn();
+    const items = region(page, 'Queue').getByRole('listitem');
+    for (const words of ['One', 'Two', 'Three']) await send(page, words);
+    await button(items.nth(2), 'Move up').click();
+    await eventually(() => items.locator('.clip').allTextContents()).toEqual(['One', 'Three', 'Two']);
+    await expectAccessible(page);
+    await button(items.nth(1), 'Edit').click();
+    await page.getByLabel('Queued prompt').fill('Third');
+    await button(page, 'Save').click();
+    await button(items.nth(0), 'Withdraw').click();
+    await eventually(() => items.locator('.clip').allTextContents()).toEqual(['Third', 'Two']);
+
+    turn.end();
+    expect((await agent.prompts.next()).text).toBe('Third');
+    await button(page, 'Stop').click();
+    await page.getByText(/^Stopped after/).waitFor();
+  });
+
+  test('a draft and its pasted image survive a reload, and slash commands complete', async () => {
+    const { hub, id, agent } = await puppetSession({
+      initialize: () => ({ protocolVersion: 1, agentCapabilities: { promptCapabilities: { image: true } } }),
+    });
+    const page = await open(ownerLink(hub, id));
+    agent.update('available_commands_update', {
+      availableCommands: ['rebase', 'review'].map((name) => ({ name, description: name })),
+    });
+    await composer(page).fill('/re');
+    await page.getByRole('option', { name: '/review' }).waitFor();
+    await expectAccessible(page);
+    for (const key of ['ArrowDown', 'Enter']) await composer(page).press(key);
+    await composer(page).evaluate((element, data) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(
+        new File([Uint8Array.from(atob(data), (char) => char.charCodeAt(0))], 'a.png', { type: 'image/png' }),
+      );
+      element.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
+    }, PIXEL.data);
+    await page.getByAltText('Attachment 1').waitFor();
+
+    await page.reload();
+    expect(await composer(page).inputValue()).toBe('/review ');
+    await composer(page).press('Enter');
+    expect((await agent.prompts.next()).params.prompt).toEqual([{ type: 'text', text: '/review' }, PIXEL]);
+    await region(page, 'Transcript').getByAltText('Attached').waitFor();
+  });
+
+  test('a question is answered on a phone, where nothing is wider than the screen', async () => {
+    const { page, agent } = await inTurn(PHONE);
+    agent.update('plan', { entries: steps('in_progress', 'pending') });
+    agent.say(`${'unbroken'.repeat(30)}\n\n\`\`\`\n${'wide '.repeat(60)}\n\`\`\``);
+    const properties = {
+      store: { type: 'string', title: 'Store', enum: ['SQLite', 'Postgres'] },
+      copies: { type: 'integer', title: 'Copies' },
+    };
+    const answer = agent.request('elicitation/create', {
+      sessionId: 'native',
+      mode: 'form',
+      message: 'Where to?',
+      requestedSchema: { type: 'object', properties },
+    });
+    await page.getByRole('radio', { name: 'Postgres' }).check();
+    await page.getByLabel('Copies').fill('3');
+    await expectAccessible(page);
+    const overflowing = await page
+      .locator('html, main, .transcript, .dock')
+      .evaluateAll((all) => all.filter((each) => each.scrollWidth > 390).length);
+    expect(overflowing).toBe(0);
+    await button(page, 'Answer').click();
+    expect(await answer).toEqual({ action: 'accept', content: { store: 'Postgres', copies: 3 } });
+  });
+
+  test('a session is renamed, exported, and deleted only after a confirmation', async () => {
+    const { hub, page, agent, turn } = await inTurn();
+    agent.say('The reply.');
+    turn.end();
+    const choose = (name) =>
+      button(page, 'Session actions')
+        .click()
+        .then(() => button(page, name).click());
+    await choose('Rename');
+    await page.keyboard.type('Better name\n');
+    await page.getByRole('heading', { name: 'Better name' }).waitFor();
+
+    const [download] = await Promise.all([page.waitForEvent('download'), choose('Export as Markdown')]);
+    expect(download.suggestedFilename()).toBe('Better name.md');
+    expect(readFileSync(await download.path(), 'utf8')).toContain('The reply.');
+
+    await choose('Delete');
+    await expectAccessible(page);
+    await page.keyboard.press('Escape');
+    expect(await hub.json(['ls'])).toHaveLength(1);
+    await choose('Delete');
+    await button(page.getByRole('dialog'), 'Delete').click();
+    await page.getByText('Your hub is running').waitFor();
+    expect(await hub.json(['ls'])).toEqual([]);
+  });
+});
+
+describe('the transcript', () => {
+  test("an agent's HTML stays text, and its images and script links do nothing", async () => {
+    const { page, agent } = await inTurn();
+    agent.say(
+      '<b id="raw">bold</b> ![chart](http://127.0.0.1:1/a.png) [run](javascript:void(0)) [docs](https://example.com/)\n\n',
+    );
+    agent.say('```js\nconst a = 1;\n```');
+    const transcript = region(page, 'Transcript');
+    await transcript.locator('.hljs-keyword').waitFor();
+    expect(await transcript.textContent()).toContain('<b id="raw">bold</b> Image not loaded: chart run docs');
+    expect(await transcript.locator('#raw, img').count()).toBe(0);
+    expect(await transcript.locator('a').evaluateAll((links) => links.map(({ href }) => href))).toEqual([
+      'https://example.com/',
+    ]);
+  });
+
+  test('a long one opens at its tail, follows only from there, and is searched back to its start', async () => {
+    const { page, agent, turn } = await inTurn();
+    agent.say('The aardvark came first.');
+    for (let index = 0; index < 600; index++) {
+      agent.update('tool_call', {
+        toolCallId: `${index}`,
+        title: `Call ${index}`,
+        status: 'completed',
+        content: output('x'.repeat(900)),
+      });
+    }
+    await page.getByText('Call 599').waitFor();
+    await page.reload();
+    await page.getByText('Call 599').hover();
+    await page.mouse.wheel(0, -1500);
+    await button(page, 'Latest').waitFor();
+    agent.say('The last word.');
+    turn.end();
+    await button(page, 'Send').waitFor();
+    expect(await page.getByText('The last word.').count()).toBe(0);
+    await button(page, 'Latest').click();
+    await page.getByText('The last word.').waitFor();
+
+    await page.reload();
+    await button(page, 'Search').click();
+    await eventually(async () => {
+      await page.getByRole('textbox', { name: 'Search' }).fill('');
+      await page.getByRole('textbox', { name: 'Search' }).fill('aardvark');
+      return page.locator('mark').count();
+    }).toBe(1);
+    await expectAccessible(page);
+    await page.keyboard.press('Enter');
+    await eventually(() => page.locator('[data-sought]').textContent()).toBe('The aardvark came first.');
+  });
+
+  test('a lost link stops every spinner, what was missed arrives after it, and a failure shows its cause', async () => {
+    const { hub, id, agent } = await puppetSession();
+    const proxy = await proxyTo(hub);
+    const page = await open(`${proxy.url}/sessions/${id}#token=${hub.token}`);
+    await send(page, 'Go');
+    const turn = await agent.prompts.next();
+    agent.update('plan', { entries: steps('in_progress') });
+    await region(page, 'Checklist').locator('.turning').waitFor();
+
+    proxy.refusing = true;
+    proxy.cut();
+    await page.getByText('The link to the hub is lost').waitFor();
+    expect(await page.locator('.turning').count()).toBe(0);
+    await expectAccessible(page);
+    agent.say('Said meanwhile.');
+    turn.fail({ code: -32603, message: 'The disk is full.' });
+    proxy.refusing = false;
+    await page.getByText('Said meanwhile.').waitFor();
+    await region(page, 'Transcript').getByText('The disk is full.').waitFor();
+    await eventually(() => page.locator('.banner, .turning').count()).toBe(0);
+  });
+});
