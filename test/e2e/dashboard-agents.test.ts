@@ -1,6 +1,7 @@
 // The real Claude Code and Codex, driven through the page.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { describe, expect } from 'vitest';
 import { button, eventually, expectAccessible, ownerLink, region, send, stepsOn, withBrowser } from '../kit/browser.ts';
 import { PHONE } from '../kit/chromium.mjs';
@@ -126,6 +127,25 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     await eventually(() => JSON.stringify(model.requests.at(-1).body)).toContain('Add a rollback step');
   });
 
+  test('a prompt steers the running turn, and a fork starts from the same conversation', async () => {
+    const { hub, model, id } = await realSession(agent);
+    const page = await open(ownerLink(hub, id));
+    model.plays(run('touch first'));
+    await send(page, 'Begin');
+    await region(page, 'Permission request').waitFor();
+    await send(page, 'Mind the tests', 'Control+Enter');
+    await page.getByText('Steered').waitFor();
+    await button(page, 'Allow').click();
+    await page.getByText(/^Finished after/).waitFor();
+    expect(JSON.stringify(model.requests.at(-1).body)).toContain('Mind the tests');
+
+    await button(page, 'Session actions').click();
+    await button(page, 'Fork').click();
+    await eventually(() => page.locator('[data-session-link]').count()).toBe(2);
+    await eventually(() => page.url()).not.toContain(id);
+    await region(page, 'Transcript').getByText('Mind the tests').waitFor();
+  });
+
   test('a viewer has no controls, and both pages recover from a restart of the hub', async () => {
     const { hub, model, id } = await realSession(agent);
     const owner = await open(ownerLink(hub, id));
@@ -162,4 +182,22 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     await send(owner, 'Go on');
     await eventually(() => stepsOn(viewer)).toEqual(['Done: Parse', 'In progress: Ship']);
   });
+});
+
+test('a conversation that began in a terminal is imported', async () => {
+  const hub = new TestHub();
+  (await addClaude(hub)).plays('Said in a terminal.');
+  await execa(join(hub.root, 'bin/claude'), ['-p', 'Begun outside'], {
+    cwd: hub.cwd,
+    env: hub.env,
+    extendEnv: false,
+    stdin: 'ignore',
+  });
+  const page = await open(ownerLink(await hub.start()));
+  await button(page, 'New session').click();
+  await button(page, 'Import a conversation').click();
+  await page.getByRole('button', { name: 'Begun outside' }).waitFor();
+  await expectAccessible(page);
+  await page.getByRole('button', { name: 'Begun outside' }).click();
+  await eventually(() => region(page, 'Transcript').textContent()).toContain('Said in a terminal.');
 });

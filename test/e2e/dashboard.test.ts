@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { execa } from 'execa';
 import { describe, expect } from 'vitest';
 import {
   button,
@@ -125,6 +126,25 @@ describe('the overview', () => {
 });
 
 describe('acting', () => {
+  test('a new session is refused with the reason, or starts in a worktree and shows its branch', async () => {
+    const { hub } = await puppetSession();
+    const page = await open(ownerLink(hub));
+    await button(page, 'New session').waitFor();
+    await page.keyboard.press('n');
+    await page.getByLabel('Folder').fill(hub.cwd);
+    await page.getByRole('checkbox', { name: 'git worktree' }).check();
+    await button(page, 'Start').click();
+    await eventually(() => page.getByRole('alert').textContent()).toMatch(/git/);
+    await expectAccessible(page);
+
+    const git = execa({ cwd: hub.cwd, env: hub.env, extendEnv: false });
+    await git`git init`;
+    await git`git -c user.name=test -c user.email=test@example.com commit --allow-empty -m Start`;
+    await button(page, 'Start').click();
+    const branch = await page.getByTitle('Branch').textContent();
+    expect((await git`git branch`).stdout).toContain(branch);
+  });
+
   test('prompts are queued, moved, edited and withdrawn, and the turn is stopped', async () => {
     const { page, agent, turn } = await inTurn();
     const items = region(page, 'Queue').getByRole('listitem');
@@ -238,6 +258,19 @@ describe('the transcript', () => {
     expect(await transcript.locator('a').evaluateAll((links) => links.map(({ href }) => href))).toEqual([
       'https://example.com/',
     ]);
+  });
+
+  test('shortened output is fetched whole on request', async () => {
+    const { page, agent } = await inTurn();
+    agent.update('tool_call', {
+      toolCallId: 'log',
+      title: 'Print the log',
+      status: 'completed',
+      content: output(`First line\n\n${'filler\n'.repeat(20_000)}`),
+    });
+    await page.getByRole('button', { name: 'Print the log' }).click();
+    await page.getByRole('button', { name: 'Show all of it' }).click();
+    await eventually(async () => (await page.locator('.call').textContent()).match(/filler/g).length).toBe(20_000);
   });
 
   test('a long one opens at its tail, follows only from there, and is searched back to its start', async () => {

@@ -29,3 +29,10 @@ test('a very long code block becomes several whole ones', () => {
   for (const piece of pieces) expect(piece).toMatch(/^```js\n(call\(\);\n)+```$/);
   expect(pieces.join('').match(/call/g)).toHaveLength(2000);
 });
+
+test('each piece of a very long table has its head', () => {
+  const pieces = piecesOf(`| A | B |\n|---|--:|\n${'| one | two |\n'.repeat(1000)}`);
+  expect(pieces.length).toBeGreaterThan(2);
+  for (const piece of pieces) expect(piece.startsWith('| A | B |\n|---|--:|\n| one')).toBe(true);
+  expect(pieces.join('').match(/one/g)).toHaveLength(1000);
+});

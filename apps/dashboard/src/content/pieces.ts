@@ -1,9 +1,10 @@
 /** A piece ends at the first paragraph break after this many characters, */
 const USUAL = 1500;
 /** at any line's end after this many, and inside a line that is this long by itself. */
-const LONGEST = 6000;
+const LONGEST = 4000;
 
 const FENCE = /^\s*(`{3,}|~{3,})(.*)/;
+const TABLE_HEAD = /^\|.*\n\|[ :|-]+\n/gm;
 
 function* linesOf(text: string): Generator<string> {
   for (let start = 0; start < text.length; ) {
@@ -29,7 +30,8 @@ export function piecesOf(markdown: string): string[] {
     const cutInLine = piece !== '' && !piece.endsWith('\n');
     if (atBreak || cutInLine || piece.length > LONGEST) {
       pieces.push(fence ? `${piece}${cutInLine ? '\n' : ''}${fence.mark}` : piece);
-      piece = fence?.opening ?? '';
+      const inTable = !atBreak && line.startsWith('|') && piece.endsWith('|\n');
+      piece = fence?.opening ?? (inTable ? (piece.match(TABLE_HEAD)?.at(-1) ?? '') : '');
     }
     piece += line;
     const [, mark, rest = ''] = FENCE.exec(line) ?? [];

@@ -18,6 +18,7 @@ export function NewSessionDialog({
   const workers = useQuery('_acphub/workers', {}).result?.workers ?? [];
   const offered = workers.flatMap(({ name, folders }) => (!worker || name === worker ? folders : []));
   const folders = [...new Set([...(useSessions() ?? []).map(projectOf), ...offered])];
+  const [lastUsed] = useState(folders[0]);
   const folderList = useId();
 
   async function create(fields: FormData) {
@@ -58,7 +59,7 @@ export function NewSessionDialog({
               id={id}
               name="cwd"
               list={folderList}
-              defaultValue={folders[0]}
+              defaultValue={lastUsed}
               placeholder="/path/to/project"
               pattern="/.*"
               title="A path that starts with /"

@@ -6,6 +6,7 @@ import { Cwd } from '../content/Diff.tsx';
 import { money, sessionPath } from '../format.ts';
 import { useQuery } from '../hub/context.ts';
 import { Advice } from '../ui/Advice.tsx';
+import { Contained } from '../ui/Contained.tsx';
 import { Watchers, Whereabouts } from '../ui/Facts.tsx';
 import { Progress } from '../ui/Progress.tsx';
 import { StatusBadge } from '../ui/Status.tsx';
@@ -59,7 +60,11 @@ export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
         {progress && <span className="figure">{`${progress.done}/${progress.total}`}</span>}
       </div>
       {progress && <Progress {...progress} active={step !== undefined && turnStartedAt !== undefined} />}
-      {reachable && session.asks.length > 0 && <OpenAsks session={session} />}
+      {reachable && session.asks.length > 0 && (
+        <Contained>
+          <OpenAsks session={session} />
+        </Contained>
+      )}
       <footer className="facts">
         {turnStartedAt ? <Elapsed since={turnStartedAt} /> : <Ago at={updatedAt} />}
         {cost && <span className="figure">{money(cost)}</span>}

@@ -3,6 +3,7 @@ import { Unplug } from 'lucide-react';
 import { useMemo } from 'react';
 import { HubContext, useObservable } from '../hub/context.ts';
 import { account } from '../hub/sign-in.ts';
+import { Contained } from '../ui/Contained.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { Moving } from '../ui/Spinner.tsx';
 import { Shell } from './Shell.tsx';
@@ -31,7 +32,9 @@ function Connected({ client }: { client: HubClient }) {
   return (
     <HubContext value={hub}>
       <Moving value={online}>
-        <Shell />
+        <Contained>
+          <Shell />
+        </Contained>
       </Moving>
     </HubContext>
   );

@@ -8,6 +8,7 @@ import { moment } from '../format.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { Steps } from '../session/Steps.tsx';
 import { SubagentLine } from '../session/SubagentTree.tsx';
+import { Contained } from '../ui/Contained.tsx';
 import { Fold } from '../ui/Fold.tsx';
 import { Moving } from '../ui/Spinner.tsx';
 import { Answered } from './Answered.tsx';
@@ -118,7 +119,7 @@ export function RowView(props: Props) {
   const sought = holds(props.row, anchor) ? anchor : undefined;
   return (
     <div className="row" data-kind={props.row.kind} data-sought={sought && true}>
-      {contentOf(props, sought)}
+      <Contained>{contentOf(props, sought)}</Contained>
     </div>
   );
 }
