@@ -26,18 +26,18 @@ export function piecesOf(markdown: string): string[] {
   let piece = '';
   let fence: { mark: string; opening: string } | undefined;
   for (const line of linesOf(markdown)) {
+    const [, mark, rest = ''] = FENCE.exec(line) ?? [];
+    const closes = fence && mark?.startsWith(fence.mark) && rest.trim() === '';
     const atBreak = !fence && piece.length > USUAL && piece.endsWith('\n\n') && /^\S/.test(line);
     const cutInLine = piece !== '' && !piece.endsWith('\n');
-    if (atBreak || cutInLine || piece.length > LONGEST) {
+    if (atBreak || cutInLine || (piece.length > LONGEST && !closes)) {
       pieces.push(fence ? `${piece}${cutInLine ? '\n' : ''}${fence.mark}` : piece);
       const inTable = !atBreak && line.startsWith('|') && piece.endsWith('|\n');
       piece = fence?.opening ?? (inTable ? (piece.match(TABLE_HEAD)?.at(-1) ?? '') : '');
     }
     piece += line;
-    const [, mark, rest = ''] = FENCE.exec(line) ?? [];
-    if (!mark) continue;
-    if (!fence) fence = rest.includes('`') ? undefined : { mark, opening: line };
-    else if (mark.startsWith(fence.mark) && rest.trim() === '') fence = undefined;
+    if (closes) fence = undefined;
+    else if (mark && !fence && !rest.includes('`')) fence = { mark, opening: line };
   }
   return [...pieces, piece];
 }
