@@ -25,7 +25,7 @@ const LOOKS = all
   ? Object.entries({ desktop: DESKTOP, phone: PHONE }).flatMap(([device, options]) =>
       ['light', 'dark'].map((colorScheme) => [`-${device}-${colorScheme}`, { ...options, colorScheme }]),
     )
-  : [['', { viewport: { width: 1280, height: 840 }, deviceScaleFactor: 1.5 }]];
+  : [['', { viewport: { width: 1280, height: 850 }, deviceScaleFactor: 1.5 }]];
 const pages = await Promise.all(LOOKS.map(([, options]) => browser.newPage({ ...options, locale: 'en-GB' })));
 
 /** Without a path, each page stays where it is. */

@@ -18,6 +18,7 @@ export function Choices({ options, answer, children }: Props) {
           key={optionId}
           type="button"
           className={kind === 'allow_once' ? 'button primary' : 'button'}
+          data-lasting={kind.endsWith('always') || undefined}
           disabled={blocked}
           onClick={() => run(() => answer({ action: 'select', optionId }))}
         >

@@ -92,13 +92,15 @@ class Layout {
   readonly rows: Row[] = [];
   readonly #subagents: Map<string, SubagentInfo>;
   readonly #delegations: Set<string>;
+  readonly #planCalls: Set<string>;
   readonly #lanes = new Map<string, Row[]>();
   readonly #uses = new Map<string, number>();
   #turn: { startedAt?: number; diffs: acp.Diff[] } = { diffs: [] };
 
-  constructor(subagents: SubagentInfo[]) {
+  constructor(subagents: SubagentInfo[], planCalls: string[]) {
     this.#subagents = new Map(subagents.map((subagent) => [subagent.id, subagent]));
     this.#delegations = new Set(subagents.map(({ toolCallId }) => toolCallId));
+    this.#planCalls = new Set(planCalls);
   }
 
   add(entry: Entry): void {
@@ -109,6 +111,7 @@ class Layout {
     if (isCall(entry)) {
       if (entry.update.status === 'completed')
         this.#turn.diffs = this.#turn.diffs.concat(diffsIn(entry.update.content));
+      if (this.#planCalls.has(entry.update.toolCallId)) return;
       // The subagent's own row stands for the call that started it, unless that has a failure to explain.
       const explains = entry.update.status === 'failed' && entry.update.content?.length;
       if (this.#delegations.has(entry.update.toolCallId) && !explains) return;
@@ -145,11 +148,15 @@ class Layout {
   }
 }
 
+/** The call that asks for a plan's approval, which the plan's card stands for. */
+const planCallOf = (entry: Entry) =>
+  entry.type === 'ask_opened' && entry.ask.kind === 'permission' && entry.ask.planId
+    ? entry.ask.toolCall.toolCallId
+    : [];
+
 export function rowsOf(entries: readonly Entry[], subagents: SubagentInfo[]): Row[] {
-  const layout = new Layout([
-    ...entries.flatMap((entry) => (entry.type === 'subagent' ? entry.subagent : [])),
-    ...subagents,
-  ]);
+  const recorded = entries.flatMap((entry) => (entry.type === 'subagent' ? entry.subagent : []));
+  const layout = new Layout([...recorded, ...subagents], entries.flatMap(planCallOf));
   for (const entry of entries) layout.add(entry);
   return layout.rows;
 }
