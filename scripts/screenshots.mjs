@@ -27,6 +27,8 @@ const LOOKS = all
     )
   : [['', { viewport: { width: 1280, height: 850 }, deviceScaleFactor: 1.5 }]];
 const pages = await Promise.all(LOOKS.map(([, options]) => browser.newPage({ ...options, locale: 'en-GB' })));
+// The scenes play in an instant, so the pages' clocks run ahead to give their turns an age.
+for (const page of pages) await page.clock.setSystemTime(Date.now() + 200_000);
 
 /** Without a path, each page stays where it is. */
 async function shoot(name, path, ready, prepare) {

@@ -36,6 +36,8 @@ describe('signing in', () => {
     await page.getByText('npm install -g opencode-ai').waitFor();
     expect(page.url()).toBe(`${hub.url}/`);
     await expectAccessible(page);
+    const { errors, data } = await (await page.context().newCDPSession(page)).send('Page.getAppManifest');
+    expect([errors, JSON.parse(data).display]).toEqual([[], 'standalone']);
 
     await button(page, 'Run the demo').click();
     await button(page, 'Allow').click();
@@ -273,6 +275,26 @@ describe('the transcript', () => {
     await eventually(async () => (await page.locator('.call').textContent()).match(/filler/g).length).toBe(20_000);
   });
 
+  test('large outputs do not leave the screen empty, and scrolling up reaches the first prompt', async () => {
+    const { page, agent } = await inTurn();
+    for (let index = 0; index < 90; index++) {
+      agent.update('tool_call', {
+        toolCallId: `${index}`,
+        title: `Call ${index}`,
+        status: 'completed',
+        content: output('x'.repeat(20_000)),
+      });
+      await page.getByText(`Call ${index}`, { exact: true }).waitFor({ state: 'attached' });
+    }
+    await page.reload();
+    await page.getByText('Call 75').waitFor();
+    await page.getByText('Call 89').hover();
+    await eventually(async () => {
+      await page.mouse.wheel(0, -600);
+      return page.locator('.prompt .typed').allTextContents();
+    }).toEqual(['Go']);
+  });
+
   test('a long one opens at its tail, follows only from there, and is searched back to its start', async () => {
     const { page, agent, turn } = await inTurn();
     agent.say('The aardvark came first.');
@@ -306,6 +328,9 @@ describe('the transcript', () => {
     await expectAccessible(page);
     await page.keyboard.press('Enter');
     await eventually(() => page.locator('[data-sought]').textContent()).toBe('The aardvark came first.');
+    await eventually(async () => Math.abs((await page.locator('[data-sought]').boundingBox()).y - 200)).toBeLessThan(
+      150,
+    );
   });
 
   test('a lost link stops every spinner, what was missed arrives after it, and a failure shows its cause', async () => {

@@ -15,6 +15,9 @@ import { useStickToEnd } from './use-stick-to-end.ts';
 /** The height of `.transcript-start`. */
 const START_PX = 40;
 const LOAD_WITHIN_PX = 300;
+const EARLIER_BYTES = 256 * 1024;
+/** A few large outputs can fill a page. Up to this many more are fetched unasked, to have this many rows. */
+const FILL = { pages: 6, rows: 30 };
 
 /** Whether this render put rows before those of the last one. */
 function usePrepended(rows: Row[]): boolean {
@@ -37,7 +40,12 @@ export function Transcript({ view }: { view: SessionView }) {
   const { stuck, away, toEnd } = useStickToEnd(scroller);
   const prepended = usePrepended(rows);
   const paging = useAction();
-  const loadEarlier = () => paging.run(() => session.loadEarlier());
+  const loadEarlier = () => paging.run(() => session.loadEarlier(EARLIER_BYTES));
+  const pagesFilled = useRef(0);
+  useEffect(() => {
+    if (hasEarlier && rows.length < FILL.rows && !paging.blocked && pagesFilled.current++ < FILL.pages)
+      void loadEarlier();
+  });
 
   // A search hit is opened as ?seq=…&at=…
   const [search] = useSearchParams();
