@@ -86,6 +86,19 @@ describe('signing in', () => {
 });
 
 describe('the overview', () => {
+  test('a new request joins the end of those that wait', async () => {
+    const { hub, puppets, page, agent } = await inTurn();
+    await page.goto(hub.url);
+    const waiting = () => region(page, 'Needs you').getByRole('heading', { level: 3 }).allTextContents();
+    void agent.ask();
+    await eventually(waiting).toEqual(['Go']);
+    await (await (await hub.client()).create({ cwd: hub.cwd })).send('Later');
+    const later = await puppets.next();
+    await later.prompts.next();
+    void later.ask();
+    await eventually(waiting).toEqual(['Go', 'Later']);
+  });
+
   test('what needs a person comes first, flags the tab, notifies, and is answered in place', async () => {
     const { hub, page, agent } = await inTurn({ permissions: ['notifications'] });
     const client = await hub.client();

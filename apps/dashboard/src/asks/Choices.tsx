@@ -20,7 +20,8 @@ export function Choices({ options, answer, children }: Props) {
           className={kind === 'allow_once' ? 'button primary' : 'button'}
           data-lasting={kind.endsWith('always') || undefined}
           disabled={blocked}
-          onClick={() => run(() => answer({ action: 'select', optionId }))}
+          // The second half of a double click would land on the next request.
+          onClick={({ detail }) => detail < 2 && run(() => answer({ action: 'select', optionId }))}
         >
           {name}
         </button>

@@ -9,13 +9,13 @@ import { Brand } from '../shell/Brand.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { Filters, passes } from './Filters.tsx';
 import { SessionCard } from './SessionCard.tsx';
-import { groupByUrgency } from './urgency.ts';
+import { groupByUrgency, useWaitingLine } from './urgency.ts';
 import { Welcome } from './Welcome.tsx';
 import { Workers } from './Workers.tsx';
 
 function Board({ sessions }: { sessions: OverviewEntry[] }) {
   const filters = new URLSearchParams(useDeferredValue(useSearch()));
-  const groups = groupByUrgency(sessions.filter((session) => passes(session, filters)));
+  const groups = groupByUrgency(useWaitingLine(sessions).filter((session) => passes(session, filters)));
   return (
     <>
       <div className="board-head">
