@@ -20,7 +20,7 @@ async function tailShown(page, record) {
   return shownAt.jsonValue();
 }
 
-/** The longest task, in milliseconds by the clock, that the page's main thread ran during `work`. */
+/** The longest task of the page's main thread during `work`: by the clock, and in CPU time, which a busy machine spares. */
 async function longestTask(browser, page, work) {
   await browser.startTracing(page, { categories: ['disabled-by-default-devtools.timeline'] });
   await work();
@@ -30,7 +30,8 @@ async function longestTask(browser, page, work) {
   );
   const tasks = traceEvents.filter(({ name, pid, tid, dur }) => name === 'RunTask' && dur && main.has(`${pid} ${tid}`));
   if (tasks.length === 0) throw new Error('The trace has no main-thread tasks.');
-  return tasks.reduce((longest, { dur }) => Math.max(longest, dur), 0) / 1000;
+  const longest = (field) => tasks.reduce((most, task) => Math.max(most, task[field] ?? 0), 0) / 1000;
+  return { ms: longest('dur'), cpuMs: longest('tdur') };
 }
 
 async function sessionAfter(hub, load) {
@@ -67,7 +68,8 @@ async function measureStreaming({ hub, browser, page, report, scale }, long) {
     await turn(long, load);
     await tailShown(page, lastRecordOf(load));
   });
-  report.under(`\`${load}\` into that session: longest task, ms`, longest, 50);
+  report.under(`\`${load}\` into that session: longest task, ms`, longest.ms, 50);
+  report.under('The same, in CPU time, ms', longest.cpuMs);
 }
 
 /** How long after a filter is chosen the page has painted the cards that fit it. */
@@ -117,7 +119,8 @@ async function measureOverview({ hub, browser, page, report, scale }, existing) 
     percentile(times, 0.5),
     200,
   );
-  report.under('The same: longest task, ms', longest, 100);
+  report.under('The same: longest task, ms', longest.ms, 100);
+  report.under('The same, in CPU time, ms', longest.cpuMs);
 }
 
 export async function dashboard({ report, rounds, scale }) {
