@@ -98,7 +98,7 @@ export function SessionMenu({ title, branch }: { title: string; branch?: string 
               <strong>{title}</strong> and its history are deleted for everyone, and its agent is stopped. This cannot
               be undone.{' '}
               {branch
-                ? `Uncommitted work is committed to the branch ${branch}.`
+                ? `Its worktree stays if it has uncommitted files, and the branch ${branch} if it is not merged.`
                 : 'Files in its folder stay as they are.'}
             </p>
           </Form>
