@@ -16,12 +16,13 @@ const MIN_FLEXIBLE = 8;
 
 export function table<Row>(rows: Row[], columns: Column<Row>[]): string[] {
   const paint = painter(process.stdout);
+  const cellOf = (text: string, style?: Style) => ({ text, style, width: widthOf(text) });
   const cells = [
-    columns.map(({ heading }) => heading),
-    ...rows.map((row) => columns.map(({ text }) => oneLine(text(row)))),
+    columns.map(({ heading }) => cellOf(heading, 'dim')),
+    ...rows.map((row) => columns.map(({ text, style }) => cellOf(oneLine(text(row)), style?.(row)))),
   ];
   const widths = columns.map((_, index) =>
-    cells.reduce((widest, line) => Math.max(widest, widthOf(line[index] ?? '')), 0),
+    cells.reduce((widest, line) => Math.max(widest, line[index]?.width ?? 0), 0),
   );
 
   const room = process.stdout.isTTY ? process.stdout.columns : Number.POSITIVE_INFINITY;
@@ -32,14 +33,12 @@ export function table<Row>(rows: Row[], columns: Column<Row>[]): string[] {
     widths[slack.indexOf(widest)] = widest - 1;
   }
 
-  return cells.map((line, at) =>
+  return cells.map((line) =>
     line
       .map((cell, index) => {
-        const width = widths[index] ?? 0;
-        const text = truncate(cell, width);
-        const row = rows[at - 1];
-        const style = row === undefined ? 'dim' : columns[index]?.style?.(row);
-        return (style && text ? paint(style, text) : text) + ' '.repeat(Math.max(0, width - widthOf(text)) + GAP);
+        const limit = widths[index] ?? 0;
+        const { text, style, width } = cell.width > limit ? cellOf(truncate(cell.text, limit), cell.style) : cell;
+        return (style && text ? paint(style, text) : text) + ' '.repeat(Math.max(0, limit - width) + GAP);
       })
       .join('')
       .trimEnd(),
