@@ -74,11 +74,9 @@ async function startServer(name, args, place, headers = () => ({})) {
     name,
     place,
     url,
-    async connect(clientCapabilities = {}) {
-      const client = await connectWebSocket(acp, headers());
-      await client.request('initialize', { protocolVersion: 1, clientCapabilities });
-      return client;
-    },
+    acp,
+    headers: headers(),
+    connect: (clientCapabilities) => connectWebSocket(acp, headers(), clientCapabilities),
   };
 }
 

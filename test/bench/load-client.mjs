@@ -92,7 +92,7 @@ export class LoadClient {
   }
 }
 
-export async function connectWebSocket(url, headers) {
+export async function connectWebSocket(url, headers, clientCapabilities = {}) {
   const socket = new WebSocket(url, { headers, perMessageDeflate: false });
   const client = new LoadClient({
     send: (json) => socket.send(json),
@@ -103,5 +103,6 @@ export async function connectWebSocket(url, headers) {
   socket.on('message', (data) => client.receive(data.toString()));
   socket.on('close', () => (client.closed = true)).on('error', () => (client.closed = true));
   await once(socket, 'open');
+  await client.request('initialize', { protocolVersion: 1, clientCapabilities });
   return client;
 }

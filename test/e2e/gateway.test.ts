@@ -322,3 +322,43 @@ describe('managing sessions', () => {
     expect(a.initialized.agentCapabilities.sessionCapabilities.close).toBeUndefined();
   });
 });
+
+describe('a client that breaks the rules', () => {
+  async function greeted(hub) {
+    const raw = await rawSocket(hub);
+    await raw.exchange({ method: 'initialize', params: { protocolVersion: 1 } });
+    return raw;
+  }
+  const next = async (inbox, wanted) => {
+    for (;;) {
+      const message = await inbox.next();
+      if (wanted(message)) return message;
+    }
+  };
+
+  test('cannot name a session by an id that only SQLite takes for it', async () => {
+    const { hub, a, id, agent } = await puppetSession();
+    const turn = await begin(a, id, agent);
+    const { exchange } = await greeted(hub);
+    for (const method of ['session/cancel', 'session/delete'])
+      expect((await exchange({ method, params: { sessionId: `${id}\0x` } })).error.message).toContain(
+        'expected no NUL',
+      );
+    turn.end();
+    expect(await turn.response).toMatchObject({ stopReason: 'end_turn' });
+  });
+
+  test('harms nobody with an error whose message is no text', async () => {
+    const { hub, a, id, agent } = await puppetSession();
+    await begin(a, id, agent);
+    const { socket, inbox, exchange } = await greeted(hub);
+    await exchange({ method: 'session/resume', params: { sessionId: id } });
+    const answer = agent.ask();
+    const request = await next(inbox, ({ method }) => method === 'session/request_permission');
+    socket.send(JSON.stringify({ jsonrpc: '2.0', id: request.id, error: { message: { toString: 0 } } }));
+    socket.send(JSON.stringify({ jsonrpc: '2.0', id: 'after', method: '_acphub/ping' }));
+    await next(inbox, ({ id }) => id === 'after');
+    (await a.asks.next()).choose('yes');
+    expect(await answer).toBe('yes');
+  });
+});

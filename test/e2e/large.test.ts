@@ -54,7 +54,7 @@ test('200 MB of history with a 20 MB result opens everywhere, in bounded pages, 
   expect((await hub.connect({ load: id })).updates('tool_call')).toHaveLength(3601);
 });
 
-test('output that is resent in full 2,000 times is stored about once, and reaches clients as it grows', async () => {
+test('output that is resent in full 2,000 times is stored about once', async () => {
   const session = await puppetSession();
   const { hub, id, agent } = session;
   let soFar = '';

@@ -160,9 +160,13 @@ describe('worktrees', () => {
 
     const { id, cwd, worktree } = await hub.json(['new', '--worktree']);
     await git('-C', cwd, 'commit', '--allow-empty', '-m', 'unmerged');
-    expect(await hub.json(['rm', id])).toEqual([{ id }]);
+    expect(await hub.json(['rm', id])).toEqual([{ id, unmerged: worktree.branch }]);
     expect(existsSync(cwd)).toBe(false);
     expect((await git('log', '-1', '--format=%s', worktree.branch)).stdout).toBe('unmerged');
+
+    const parent = await hub.json(['new', '--worktree']);
+    await hub.json(['rm', (await hub.json(['fork', parent.id])).id]);
+    expect(existsSync(parent.cwd)).toBe(true);
   });
 });
 
@@ -179,6 +183,9 @@ describe('search and export', () => {
       'การเชื่อมต่อล้มเหลว',
       'कनेक्शन विफल',
       'a "NEAR" OR * miss',
+      'before\0walrus',
+      `q${'\u20d0'.repeat(200)}`,
+      `q${' \u20d0'.repeat(10)} z`,
     ].entries()) {
       agent.update('tool_call', { toolCallId: `call-${index}`, title: 'Run', content: output(words) });
     }
@@ -194,7 +201,15 @@ describe('search and export', () => {
     expect(await find('hippopotamus')).toEqual(['A word split: [hippopotamus]']);
     expect(await find('连接')).toEqual(['Run 数据库[连接]失败了']);
     expect(await find('подключ')).toEqual(['Run Ошибка [Подключ]ения']);
-    for (const query of ['ล้มเหลว', 'विफल', '"near or"', 'NEAR( OR *', '"miss'])
+    for (const query of [
+      'walrus',
+      `"q${' \u20d0'.repeat(10)} z"`,
+      'ล้มเหลว',
+      'विफल',
+      '"near or"',
+      'NEAR( OR *',
+      '"miss',
+    ])
       expect(await find(query), query).toHaveLength(1);
     for (const query of ['', '***', '"', 'text:cafe', '接连']) expect(await find(query), query).toEqual([]);
 

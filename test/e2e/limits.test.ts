@@ -38,6 +38,51 @@ test('under a memory cap, oversize messages and a full queue are refused, and th
   expect(await turn.response).toMatchObject({ stopReason: 'end_turn' });
 });
 
+async function sessionOfPages(invite) {
+  const session = await puppetSession();
+  const { hub, a, id, agent } = session;
+  const turn = await begin(a, id, agent);
+  for (let index = 0; index < 80; index++) agent.say('x'.repeat(50_000));
+  turn.end();
+  await turn.response;
+  const { token, invitation } = await hub.invite(invite, id);
+  const raw = new WebSocket(hub.acp, { headers: { authorization: `Bearer ${token}` } }).on('error', () => {});
+  onTestFinished(() => raw.terminate());
+  await once(raw, 'open');
+  const send = (method, params) => raw.send(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }));
+  send('initialize', { protocolVersion: 1 });
+  await once(raw, 'message');
+  const { seq } = await a.request('_acphub/state', { sessionId: id });
+  /** Sends these after many large requests, in one write, and reads nothing. */
+  async function pileUp(pages, ...requests) {
+    raw.pause();
+    raw._socket.cork();
+    send('_acphub/attach', { sessionId: id, bytes: 1 });
+    for (let index = 0; index < pages; index++) send('_acphub/page', { sessionId: id, through: seq, bytes: 4 * MB });
+    for (const request of requests) send(...request);
+    raw._socket.uncork();
+    await hub.shows(id, ({ attached }) => attached.includes(invite));
+  }
+  return { ...session, invitation, pileUp };
+}
+
+test('responses do not pile up for a client that asks and never reads', async () => {
+  const { hub, pileUp } = await sessionOfPages('viewer');
+  await pileUp(300);
+  const metrics = await (
+    await fetch(`${hub.url}/metrics`, { headers: { authorization: `Bearer ${hub.token}` } })
+  ).text();
+  expect(Number(/^process_resident_memory_bytes (\d+)/m.exec(metrics)[1])).toBeLessThan(400 * MB);
+});
+
+test('requests that were waiting do not run once their invitation is revoked', async () => {
+  const { a, id, agent, invitation, pileUp } = await sessionOfPages('contributor');
+  await pileUp(20, ['_acphub/send', { sessionId: id, prompt: [text('too late')] }]);
+  await a.request('_acphub/invitations/revoke', { id: invitation.id });
+  for (let index = 0; index < 50; index++) await a.request('_acphub/ping', {});
+  expect((await begin(a, id, agent, 'from the owner')).text).toBe('from the owner');
+});
+
 test('at the limit of live agents an idle one sleeps to make room, and a busy one does not', async () => {
   const { hub, puppets, a, id, agent } = await puppetSession({ config: { maxAgents: 1 } });
   const turn = await begin(a, id, agent);

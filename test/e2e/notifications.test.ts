@@ -75,3 +75,14 @@ test("Slack's form keeps a name from mentioning anyone", async () => {
   (await promptUnwatched(session, '<!channel> & co')).end();
   expect(JSON.parse((await session.calls.next()).body).text).toContain('&lt;!channel&gt; &amp; co');
 });
+
+test('a script that runs a turn does not count as looking', async () => {
+  const { hub, puppets, calls } = await sessionWithWebhook('json');
+  const running = hub.cli(['run', 'go', '--on-ask', 'wait']);
+  const agent = await puppets.next();
+  const turn = await agent.prompts.next();
+  agent.ask();
+  expect(JSON.parse((await calls.next()).body).event).toBe('needs_action');
+  turn.end();
+  await running;
+});

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, test } from 'vitest';
@@ -149,10 +149,10 @@ test('exit codes tell what went wrong, and errors go to stderr, as JSON if asked
     [['wait', 'work', '--timeout', '0.1s'], 124, 'the status is working'],
   ]) {
     const { exitCode, stdout, stderr } = await hub.cli([...args, '--json'], options);
-    expect([exitCode, stdout, JSON.parse(stderr).error.message], args.join(' ')).toEqual([
+    expect([exitCode, stdout, JSON.parse(stderr).error], args.join(' ')).toEqual([
       code,
       '',
-      expect.stringContaining(words),
+      { code, message: expect.stringContaining(words) },
     ]);
   }
   (await agent.prompts.next()).fail({ code: -32603, message: 'Broken' });
@@ -181,6 +181,9 @@ test('control sequences in agent text reach no terminal', async () => {
   agent.say(`findable ${HOSTILE}`);
   agent.update('plan', { entries: [{ content: HOSTILE, status: 'in_progress' }] });
   agent.update('tool_call', { toolCallId: 'call', title: HOSTILE, content: output(HOSTILE) });
+  agent.update('config_option_update', {
+    configOptions: [{ type: 'boolean', id: HOSTILE, name: 'x', currentValue: true }],
+  });
   agent.ask(HOSTILE);
   await hub.cli(['wait', 'work', '--for', 'action']);
   await hub.cli(['rename', 'work', HOSTILE]);
@@ -253,4 +256,67 @@ test('doctor checks each agent, with a remedy for each problem', async () => {
   });
   delete hub.env.ANTHROPIC_API_KEY;
   expect((await examine()).claude).toMatch(/^problem: .*claude auth login/);
+});
+
+test('doctor notices a hub that was started with a shorter PATH', async () => {
+  const hub = new TestHub();
+  await addCodex(hub);
+  await hub.cli(['ls'], { env: { PATH: '/nowhere' } });
+  const findings = JSON.parse((await hub.cli(['doctor', '--json'])).stdout);
+  expect(findings.find(({ name }) => name === 'hub')).toMatchObject({
+    status: 'problem',
+    detail: expect.stringContaining('codex'),
+  });
+});
+
+test('a request shows its whole command, and --answer does not allow it', async () => {
+  const { hub, agent } = await named();
+  await hub.json(['send', 'work', 'go']);
+  await agent.prompts.next();
+  const answer = agent.ask('npm test', { rawInput: { command: 'npm test && git push -f' } });
+  await hub.cli(['wait', 'work', '--for', 'action']);
+  expect((await hub.cli(['status', 'work'])).stdout).toContain('$ npm test && git push -f');
+  expect(await hub.cli(['approve', 'work', '--answer', 'no'])).toMatchObject({ exitCode: 2 });
+  await hub.json(['deny', 'work']);
+  expect(await answer).toBe('no');
+});
+
+test('`send --wait` with a key takes over the turn that an earlier command began', async () => {
+  const { hub, agent } = await named();
+  await hub.json(['send', 'work', 'go', '--key', 'nightly']);
+  const turn = await agent.prompts.next();
+  const answer = agent.ask();
+  await hub.cli(['wait', 'work', '--for', 'action']);
+  const again = hub.cli(['send', 'work', 'go', '--key', 'nightly', '--wait', '--on-ask', 'allow']);
+  expect(await answer).toBe('yes');
+  agent.say('Done.');
+  turn.end();
+  expect(await again).toMatchObject({ exitCode: 0, stdout: 'Done.', stderr: expect.stringContaining('sent before') });
+});
+
+test('a request is rejected when the input that would answer it ends', async () => {
+  const { hub, agent } = await named();
+  const sending = hub.cli(['send', 'work', 'go', '--wait', '--on-ask', 'ask']);
+  const turn = await agent.prompts.next();
+  expect([await agent.ask('one'), await agent.ask('two')]).toEqual(['no', 'no']);
+  turn.end();
+  expect((await sending).stderr).toContain('Rejected: two');
+});
+
+test('an attachment is refused if it would be damaged, and announced if the agent cannot take it', async () => {
+  const { hub, agent } = await named();
+  writeFileSync(join(hub.cwd, 'latin.txt'), 'café', 'latin1');
+  expect((await hub.cli(['send', 'work', 'Read', '--attach', 'latin.txt'])).stderr).toContain('is not UTF-8 text');
+  writeFileSync(join(hub.cwd, 'paper.pdf'), '%PDF');
+  const sending = hub.cli(['send', 'work', 'Read', '--attach', 'paper.pdf', '--wait']);
+  (await agent.prompts.next()).end();
+  expect((await sending).stderr).toContain('An attachment was left out');
+});
+
+test.skipIf(!existsSync('/dev/full'))('an export that cannot be written fails', async () => {
+  const { hub } = await named();
+  expect(await hub.cli(['export', 'work'], { stdout: openSync('/dev/full', 'w') })).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('The output is incomplete'),
+  });
 });

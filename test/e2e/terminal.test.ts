@@ -53,12 +53,12 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
     await terminal.shows(pinned);
     expect((await terminal.tmux('display', '-p', '#{pane_title}')).stdout).not.toBe('hijacked');
 
-    for (const [columns, rows] of [
-      [200, 50],
-      [80, 24],
+    for (const [columns, rows, firstStep] of [
+      [200, 50, 21],
+      [80, 24, 28],
     ]) {
       await terminal.tmux('resize-window', '-x', String(columns), '-y', String(rows));
-      await terminal.shows(new RegExp(`^── Queue 1 ─{${columns - 11}}$`, 'm'));
+      await terminal.shows(new RegExp(`^── Checklist 30/32 ─{${columns - 19}}\\n\\[x\\] Step ${firstStep}$`, 'm'));
       await terminal.shows(pinned);
       expect((await terminal.screen()).match(/Checklist/g)).toHaveLength(1);
     }
@@ -88,6 +88,40 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
     await hub.start();
     await terminal.shows(/\[interrupted\] The hub stopped unexpectedly/);
   });
+
+  test.each([
+    ['attach', (id) => `acphub attach ${id}`],
+    ['a piped prompt', (id) => `echo go | acphub send ${id} --wait`],
+  ])(
+    'with %s, a number is a place in the list, words are no choice, and a secret is not shown',
+    async (way, command) => {
+      const { hub, a, id, agent } = await puppetSession();
+      const terminal = await openTerminal(hub, command(id), 80, 24);
+      await (way === 'attach' ? begin(a, id, agent) : agent.prompts.next());
+      const properties = {
+        cores: { type: 'string', enum: ['2', '4', '8'] },
+        password: { type: 'string', _meta: { acphub: { secret: true } } },
+      };
+      const answer = agent.request('elicitation/create', {
+        sessionId: 'native',
+        mode: 'form',
+        message: 'Well?',
+        requestedSchema: { properties },
+      });
+      await terminal.shows(/3\. 8/);
+      await terminal.enter('many');
+      await terminal.shows(way === 'attach' ? /none of the choices/ : /many\ncores/);
+      await terminal.press('C-u');
+      await terminal.enter('2');
+      await terminal.shows(/password/);
+      await terminal.tmux('send-keys', '-l', 'hunter2');
+      if (way === 'attach') await terminal.shows(/> •{7}/);
+      await terminal.press('Enter');
+      expect(await answer).toEqual({ action: 'accept', content: { cores: '4', password: 'hunter2' } });
+      expect(await terminal.screen()).not.toContain('hunter2');
+      expect((await a.request('_acphub/state', { sessionId: id })).state.queue).toEqual([]);
+    },
+  );
 
   test('run asks, and NO_COLOR keeps it plain', async () => {
     const { hub, puppets } = await puppetHub();

@@ -9,21 +9,24 @@ export interface CommonOptions extends Target {
   json?: boolean;
 }
 
-interface Patience {
+interface Manner {
   /** Waits for a lost hub for as long as it takes. */
   patient?: boolean;
   /** Starts this home's hub if it is not running. */
   start?: boolean;
+  /** Whether nobody looks at what this command shows, so that it must not keep notifications back. */
+  away?: boolean;
 }
 
 /** Runs `work` with a client, which rides out a restart of the hub. */
 export async function withClient<Result>(
-  { patient = false, start = true, ...target }: Target & Patience,
+  { patient = false, start = true, away = !process.stdout.isTTY, ...target }: Target & Manner,
   work: (client: HubClient) => Promise<Result>,
 ): Promise<Result> {
   let mayStart = start;
   const client = await connect({ address: addressOf(target, () => mayStart) });
   mayStart = false;
+  if (away) client.setAway(true);
 
   let timer: NodeJS.Timeout | undefined;
   const lost = new Promise<never>((_, reject) => {
@@ -65,11 +68,9 @@ export async function resolveSession(client: HubClient, reference: string): Prom
 /** Runs `work` on a session that is open with its state and, unless `bytes` asks for more, next to no history. */
 export const withSession = <Result>(
   reference: string,
-  { bytes = 1, ...options }: Target & Patience & { bytes?: number },
+  { bytes = 1, ...options }: Target & Manner & { bytes?: number },
   work: (session: Session, client: HubClient) => Promise<Result>,
 ): Promise<Result> =>
-  withClient(options, async (client) => {
-    // A script is not someone looking, so it must not keep notifications back.
-    if (!process.stdout.isTTY) client.setAway(true);
-    return work(await client.open(await resolveSession(client, reference), { bytes }), client);
-  });
+  withClient(options, async (client) =>
+    work(await client.open(await resolveSession(client, reference), { bytes }), client),
+  );

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
@@ -22,7 +23,7 @@ async function attachment(file: string): Promise<acp.ContentBlock> {
   if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { type: 'image', mimeType, data: bytes.toString('base64') };
   if (mimeType === 'application/pdf')
     return { type: 'resource', resource: { uri, mimeType, blob: bytes.toString('base64') } };
-  if (bytes.includes(0))
+  if (bytes.includes(0) || !isUtf8(bytes))
     throw mistake(`${file} is not UTF-8 text, an image or a PDF. Convert it, or name it in the prompt instead.`);
   return { type: 'resource', resource: { uri, text: new TextDecoder().decode(bytes) } };
 }

@@ -3,12 +3,14 @@ import { fileURLToPath } from 'node:url';
 import {
   type acp,
   isRecord,
+  noticeEvent,
   type SelectOption,
   type ToolCallFields,
   textBlock,
   updateEvent,
   verbatimOutput,
 } from '@acphub/protocol';
+import type { Wire } from './driver.ts';
 
 export const messageChunk = (messageId: string, text: string, sub?: string) =>
   updateEvent({ sessionUpdate: 'agent_message_chunk', messageId, content: textBlock(text) }, sub);
@@ -108,7 +110,11 @@ export function promptParts(content: acp.ContentBlock[]): PromptPart[] {
   });
 }
 
-export const unreadable = (mimeType: string) => `(The user attached ${mimeType} data, which you cannot be given.)`;
+/** Warns that an attachment is left out, and returns what the model is told in its place. */
+export function leaveOut({ emit, setup }: Wire<unknown>, mimeType: string): string {
+  emit(noticeEvent('warning', 'An attachment was left out', `${setup.profile.name} cannot be given ${mimeType} data.`));
+  return `(The user attached ${mimeType} data, which you cannot be given.)`;
+}
 
 export const byName = (pairs: { name: string; value: string }[]) =>
   Object.fromEntries(pairs.map(({ name, value }) => [name, value]));

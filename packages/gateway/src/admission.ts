@@ -15,7 +15,6 @@ export interface DoorLimits {
 export const DOOR_LIMITS: DoorLimits = { connections: 4096, connectionsPerGuest: 256, anonymous: 512, refusals: 30 };
 
 const MINUTE_MS = 60_000;
-const REQUEST_MS = 10_000;
 const MAX_ADDRESSES = 1000;
 
 const keyOf = ({ remoteAddress, remotePort, localPort }: Socket) => `${remoteAddress} ${remotePort} ${localPort}`;
@@ -30,10 +29,7 @@ export class Admission {
 
   constructor(servers: Server[], limits: DoorLimits) {
     this.#limits = limits;
-    for (const server of servers) {
-      server.headersTimeout = server.requestTimeout = REQUEST_MS;
-      server.on('connection', (socket) => this.#accept(socket));
-    }
+    for (const server of servers) server.on('connection', (socket) => this.#accept(socket));
   }
 
   signedIn(socket: Duplex): void {

@@ -48,6 +48,8 @@ export class Connection {
   author: Author;
   audience: Audience = audienceOf({});
   initialized = false;
+  /** Its invitation has ended, so requests that were waiting must not run. */
+  dismissed = false;
   #away = false;
   #silentBeats = 0;
   #expiry?: NodeJS.Timeout;
@@ -70,6 +72,7 @@ export class Connection {
     };
     socket.on('data', alive).on('drain', alive);
     webSocket.on('message', (data) => this.#receive(data.toString()));
+    webSocket.on('ping', () => this.#holdBack());
     webSocket.on('error', (error) =>
       services.log.warn({ person: person.name, reason: error.message }, 'dropped a connection'),
     );
@@ -161,6 +164,7 @@ export class Connection {
   }
 
   close(code: number, reason: string): void {
+    this.dismissed ||= code === CLOSE_UNAUTHORIZED;
     this.#webSocket.close(code, reason);
     this.#release();
   }
@@ -175,8 +179,17 @@ export class Connection {
 
   #receive(json: string): void {
     if (!this.outlet.open) return;
-    this.peer.receive(json);
-    // A client that asks without reading would pile its responses up here.
+    try {
+      this.peer.receive(json);
+    } catch (err) {
+      this.services.log.error({ person: this.person.name, err }, 'could not handle a message');
+      this.close(CLOSE_INTERNAL, 'The hub could not handle a message. Connect again.');
+    }
+    this.#holdBack();
+  }
+
+  /** A client that asks without reading would pile its responses up here. */
+  #holdBack(): void {
     if (!this.outlet.congested || this.#webSocket.isPaused) return;
     this.#webSocket.pause();
     this.outlet.ready().then(() => this.#webSocket.resume());

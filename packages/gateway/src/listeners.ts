@@ -3,6 +3,10 @@ import { createServer, type Server } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 
+const REQUEST_MS = 10_000;
+/** How long someone who has shown no token may take over a request. */
+const PATIENCE = { headersTimeout: REQUEST_MS, requestTimeout: REQUEST_MS, connectionsCheckingInterval: 1000 };
+
 export interface Listen {
   host: string;
   port: number;
@@ -24,12 +28,12 @@ async function listenOn(server: Server, host: string, port: number, scheme: stri
 }
 
 export async function openListeners({ host, port, tls }: Listen): Promise<Listeners> {
-  const plain = createServer();
+  const plain = createServer(PATIENCE);
   if (!tls) {
     const url = await listenOn(plain, host, port, 'http');
     return { servers: [plain], url, localUrl: url };
   }
-  const secure = createSecureServer(tls);
+  const secure = createSecureServer({ ...tls, ...PATIENCE, handshakeTimeout: REQUEST_MS });
   const url = await listenOn(secure, host, port, 'https');
   return { servers: [secure, plain], url, localUrl: await listenOn(plain, '127.0.0.1', 0, 'http') };
 }

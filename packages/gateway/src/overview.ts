@@ -5,6 +5,7 @@ import type { Connection } from './connection.ts';
 
 /** The first change goes out at once; later ones are gathered for this long. */
 const GATHER_MS = 100;
+const RETRY_MS = 1000;
 
 export async function listFor(directory: Directory, person: Person, query: ListQuery): Promise<SessionSummary[]> {
   if (person.sessionId === undefined) return directory.list(query);
@@ -21,23 +22,30 @@ export function watchOverview(connection: Connection): () => void {
   const changed = new Set<string>();
   let sending = true;
 
-  async function sendChanges() {
+  async function sendLatest(ids: string[]) {
+    const summaries = await Promise.all(ids.map((id) => directory.get(id)));
+    const sessions = await withPresence(
+      directory,
+      summaries.flatMap((summary) => (summary?.listed ? summary : [])),
+    );
+    const removed = ids.filter((_, index) => !summaries[index]);
+    if (sessions.length + removed.length > 0) connection.notify('_acphub/sessions/changed', { sessions, removed });
+  }
+
+  async function send() {
     sending = true;
     while (changed.size > 0 && connection.outlet.open) {
       const ids = [...changed];
       changed.clear();
-      const summaries = await Promise.all(ids.map((id) => directory.get(id)));
-      const sessions = await withPresence(
-        directory,
-        summaries.flatMap((summary) => (summary?.listed ? summary : [])),
-      );
-      const removed = ids.filter((_, index) => !summaries[index]);
-      if (sessions.length + removed.length > 0) connection.notify('_acphub/sessions/changed', { sessions, removed });
+      await sendLatest(ids).catch((err) => {
+        log.warn({ err }, 'could not send the overview, and will try again');
+        for (const id of ids) changed.add(id);
+        return sleep(RETRY_MS);
+      });
       await Promise.all([sleep(GATHER_MS), connection.outlet.ready()]);
     }
     sending = false;
   }
-  const send = () => void sendChanges().catch((err) => log.warn({ err }, 'could not send the overview'));
 
   const unwatch = directory.watch((change) => {
     if (change.type === 'invitation_revoked') return;

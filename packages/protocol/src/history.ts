@@ -1,10 +1,8 @@
-import type { SessionEvent } from './events.ts';
 import type { Checkpoint, Journal, Slice } from './seams.ts';
 import { initialState, reduce } from './state.ts';
 import { type CallEvent, isCall, mergeCall } from './tool-calls.ts';
 
 const READ_BYTES = 256 * 1024;
-const BATCH_BYTES = 128 * 1024;
 
 export const endOf = ({ after, events }: Slice): number => after + events.length;
 
@@ -66,14 +64,4 @@ export async function wholeCall(
     call = call ? mergeCall(call, event, Number.POSITIVE_INFINITY) : event;
   }
   return call;
-}
-
-/** Events as JSON arrays of a bounded size, which is how journals store them. */
-export function encodeBatches(events: SessionEvent[]): { count: number; json: string }[] {
-  const json = JSON.stringify(events);
-  if (json.length <= BATCH_BYTES || events.length === 1) return [{ count: events.length, json }];
-  const perBatch = Math.ceil(events.length / Math.ceil((1.5 * json.length) / BATCH_BYTES));
-  const batches = [];
-  for (let at = 0; at < events.length; at += perBatch) batches.push(...encodeBatches(events.slice(at, at + perBatch)));
-  return batches;
 }

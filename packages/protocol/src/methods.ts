@@ -12,7 +12,12 @@ import type { Entry } from './transcript.ts';
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
-const id = z.string().min(1).max(256);
+// SQLite would end an id at a NUL, and take it for another.
+const id = z
+  .string()
+  .min(1)
+  .max(256)
+  .regex(/^[^\0]*$/, 'expected no NUL');
 const session = z.object({ sessionId: id });
 const queuedPrompt = session.extend({ promptId: id });
 const folder = z.string().regex(/^\/[^\0]*$/, 'expected an absolute path');
@@ -20,7 +25,7 @@ const pageBytes = z
   .int()
   .min(1)
   .max(MAX_PAGE_BYTES)
-  .default(128 * 1024);
+  .default(32 * 1024);
 const position = z.object({ journal: id, seq: z.int().min(0) });
 const meta = <Shape extends z.ZodRawShape>(shape: Shape) => z.object({ acphub: z.object(shape).nullish() }).nullish();
 

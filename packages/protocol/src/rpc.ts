@@ -131,7 +131,9 @@ export class RpcPeer {
   #settle(id: RpcId, result: unknown, error: Failure | undefined): void {
     const onReply = this.#waiting.get(id);
     this.#waiting.delete(id);
-    onReply?.(error ? { error: HubError.from(error) } : { result });
+    if (!error) return onReply?.({ result });
+    const message = typeof error.message === 'string' ? error.message : 'The request failed.';
+    onReply?.({ error: HubError.from({ ...error, message }) });
   }
 
   #refuse(id: RpcId, code: number, message: string): void {

@@ -70,6 +70,8 @@ export type Adoption = Pick<Conversation, 'agent' | 'nativeId' | 'worker'>;
 export interface Removal {
   /** The session's worktree, if it holds files that are in no commit and so was left in place. */
   kept?: string;
+  /** The worktree's branch, if the worktree is gone and the branch was left because it is not merged. */
+  unmerged?: string;
 }
 
 export interface WorkerInfo {
@@ -115,6 +117,8 @@ export interface ListQuery {
   cwd?: string;
   /** A session's name, or the start of its id. */
   matching?: string;
+  /** Includes the sessions that were never prompted or named. */
+  unlisted?: boolean;
   /** The last session of the page before. */
   after?: Pick<SessionSummary, 'updatedAt' | 'id'>;
   limit: number;

@@ -95,7 +95,7 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
   };
 }
 
-export const fitsQuery = (summary: SessionSummary, { cwd, matching }: ListQuery): boolean =>
-  summary.listed &&
+export const fitsQuery = (summary: SessionSummary, { cwd, matching, unlisted = false }: ListQuery): boolean =>
+  (summary.listed || unlisted) &&
   (cwd === undefined || summary.cwd === cwd || summary.worktree?.project === cwd) &&
   (matching === undefined || summary.name === matching || summary.id.startsWith(matching));

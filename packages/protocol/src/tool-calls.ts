@@ -63,3 +63,9 @@ export function mergeCall(earlier: CallEvent, later: CallEvent, limit = OUTPUT_L
   else update.content = [extendOutput(soleOutput(update.content), append, limit)];
   return merged;
 }
+
+/** The command line in a call's input, which some agents give as a list of words. */
+export function commandIn({ rawInput }: { rawInput?: unknown }): string | undefined {
+  const { command } = Object(rawInput);
+  return typeof command === 'string' ? command : Array.isArray(command) ? command.join(' ') : undefined;
+}

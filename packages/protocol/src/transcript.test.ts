@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fenced } from './content.ts';
-import { encodeBatches } from './history.ts';
 import { extendOutput, verbatimOutput } from './tool-calls.ts';
 import { Transcript } from './transcript.ts';
 
@@ -70,14 +69,4 @@ test('shortened output is the same however it arrived, and never splits a charac
 
 test('text cannot close the code block that it is put in', () => {
   expect(fenced('```\n# heading\n````')).toBe('`````\n```\n# heading\n````\n`````');
-});
-
-test('batches are bounded unless one event alone is larger', () => {
-  const events = [...Array(300).fill('x'.repeat(1000)), 'y'.repeat(500_000), 'z'].map((title) => ({
-    type: 'titled',
-    title,
-  }));
-  const batches = encodeBatches(events);
-  expect(batches.flatMap(({ json }) => JSON.parse(json))).toEqual(events);
-  expect(batches.filter(({ json, count }) => count > 1 && json.length > 128 * 1024)).toEqual([]);
 });

@@ -35,10 +35,12 @@ export class Actors {
     const { acknowledged } = await this.#lanes.run(id, async () => {
       const session = await this.#revive(id);
       // An imported session has yet to learn what its agent's options are.
-      if (request.type === 'configure' && session.resting && session.state.options.length === 0)
+      if (request.type === 'configure' && session.resting && session.state.options.length === 0) {
+        this.#makeRoom();
         await session.request({ type: 'wake' });
+      }
       const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
-      if (!repeated && session.resting && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
+      if (!repeated && !session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
       return { acknowledged: repeated ?? session.request(request) };
     });
     return acknowledged;
@@ -85,7 +87,7 @@ export class Actors {
   }
 
   async #rest(id: string, session: LiveSession): Promise<void> {
-    if (this.#live.get(id) !== session || !(session.resting || session.broken)) return;
+    if (this.#live.get(id) !== session || !(session.dispensable || session.broken)) return;
     await this.#retire(id, STOPPED);
     // A new actor ends what the broken one left open. One that broke without an agent would only break again.
     if (session.broken && session.state.awake && !this.#closing) await this.#revive(id);

@@ -274,3 +274,33 @@ test('whatever happens in whatever order, every turn ends once, every prompt set
   });
   await fc.assert(property, { seed: 2027, numRuns: 150 });
 });
+
+test('an agent that exits while the journal refuses loses nothing', async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  const refusedTwice = gate();
+  let refusals = 0;
+  rig.beforeCommit = () => {
+    if (++refusals === 2) refusedTwice.open();
+    throw new HubError(ErrorCode.unavailable, 'The disk is full.');
+  };
+  rig.agent.emit(chunk('the answer'));
+  rig.agent.endTurn();
+  await rig.agent.end();
+  await refusedTwice.opened;
+  rig.beforeCommit = nextTick;
+  expect(await rig.ended()).toEqual({ stopReason: 'end_turn' });
+  expect(rig.of('update')[0].update.content.text).toBe('the answer');
+});
+
+test('a change of mode fails if its agent is replaced before confirming it', async () => {
+  const rig = await setUp({ options: [select('mode', 'default', 'default', 'plan')] });
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  const change = rig.send({ type: 'configure', optionId: 'mode', value: 'plan' }).catch(({ message }) => message);
+  await rig.agent.commands.next();
+  await rig.send({ type: 'cancel' });
+  rig.clock.increment(MINUTE);
+  expect(await change).toContain('stopped before it confirmed the change');
+});

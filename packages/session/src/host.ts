@@ -149,8 +149,8 @@ export class LocalHost implements Host {
       await directory.remove(id);
       await rm(wireLogPath(folders, id), { force: true });
       // A fork works in its parent's worktree.
-      if (!worktree || (await directory.list({ cwd, limit: 1 })).length > 0) return {};
-      return (await removeWorktree(worktree)) ? {} : { kept: worktree.root };
+      if (!worktree || (await directory.list({ cwd, unlisted: true, limit: 1 })).length > 0) return {};
+      return removeWorktree(worktree);
     });
   }
 

@@ -105,7 +105,7 @@ export class LiveSession {
     this.#actor.on('recorded', ({ events, state }) => this.#recorder.record(events, state));
     this.#actor.on('settled', (settlement) => this.#tickets.get(settlement.ticket)?.(settlement));
     this.#actor.subscribe({
-      next: ({ value }) => value === 'asleep' && onRest(),
+      next: ({ value }) => value === 'asleep' && this.#recorder.committed().then(onRest, () => {}),
       error: onBroken,
       complete: this.#finish,
     });
@@ -123,6 +123,11 @@ export class LiveSession {
 
   get resting(): boolean {
     return this.#actor.getSnapshot().value === 'asleep';
+  }
+
+  /** Asleep with everything stored, so that nothing would be lost with the actor. */
+  get dispensable(): boolean {
+    return this.resting && this.#recorder.caughtUp;
   }
 
   /** It has an agent that is not on its way out. */

@@ -11,6 +11,7 @@ import {
 } from '@acphub/protocol';
 import { fromCallback, setup } from 'xstate';
 import * as commands from './commands.ts';
+import { abort, endTurn, fail, fallAsleep, interruptAgent, refuseUnconfirmed } from './endings.ts';
 import { Ledger, type SessionContext, type Settlement } from './ledger.ts';
 import { runaway } from './limits.ts';
 import type { LinkCommand, LinkEvent } from './link.ts';
@@ -60,32 +61,6 @@ const HUB_DIED: Failure = {
   code: ErrorCode.unavailable,
   message: 'The hub stopped unexpectedly during this turn. Send a prompt to go on.',
 };
-
-function abort(ledger: Ledger, outcome: Outcome) {
-  ledger.closeWork(outcome.error ? 'failed' : 'cancelled');
-  ledger.endTurn(outcome);
-  if (outcome.error) ledger.settleWaiting(outcome.error);
-}
-
-const fail = (ledger: Ledger, error: Failure) => abort(ledger, { stopReason: 'failed', error });
-
-function fallAsleep(ledger: Ledger) {
-  ledger.closeWork('failed');
-  ledger.context.abilities = ledger.context.restoring = undefined;
-  if (ledger.state.awake) ledger.record({ type: 'agent_changed', awake: false });
-}
-
-function interruptAgent(ledger: Ledger) {
-  ledger.closeAsks();
-  ledger.tell({ type: 'cancel' });
-}
-
-function endTurn(ledger: Ledger, { outcome }: On<'agent.turn_ended'>) {
-  const { backgroundTasks, subagents } = ledger.state;
-  const worksOn = backgroundTasks > 0 || subagents.some(({ status }) => status === 'running');
-  if (outcome.stopReason === 'cancelled' || (outcome.error && !worksOn)) abort(ledger, outcome);
-  else ledger.endTurn(outcome);
-}
 
 const absorb = act((ledger, { outputs }: On<'agent.output'>) => {
   for (const output of outputs) ledger.absorb(output);
@@ -208,6 +183,7 @@ export const sessionMachine = base.createMachine({
             target: 'stopping',
             actions: act((ledger) => fail(ledger, runaway(ledger.context.agentName, ledger.state) as Failure)),
           },
+          exit: act(refuseUnconfirmed),
           initial: 'idle',
           on: {
             wake: { actions: act((ledger, { ticket }: On<'wake'>) => ledger.settle({ ticket })) },

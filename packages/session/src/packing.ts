@@ -18,6 +18,8 @@ import {
 /** Characters of diffs and images, and of raw input and output, that travel with a tool call. */
 const CONTENT_LIMIT = 1024 * 1024;
 const RAW_LIMIT = OUTPUT_LIMIT;
+/** A command may run for days. Past this much output, its updates are stored as they come. */
+const REMEMBERED_LIMIT = 16 * 1024 * 1024;
 
 /** About the length of a value's JSON, without making it. */
 export function sizeOf(value: unknown): number {
@@ -122,7 +124,7 @@ export class Packer {
       : append
         ? (earlier ?? '') + append
         : earlier;
-    if (settled) this.#outputs.delete(key);
+    if (settled || (text && text.length > REMEMBERED_LIMIT)) this.#outputs.delete(key);
     else this.#outputs.set(key, text ?? null);
 
     if (!earlier || !text || !update.content || update.sessionUpdate === 'tool_call') return event;

@@ -46,6 +46,7 @@ export class Recorder {
   readonly #abandoned = new AbortController();
   #next?: { events: SessionEvent[]; state: SessionState };
   #committed: Promise<number>;
+  #uncommitted = 0;
   #sinceCheckpoint = 0;
   #checkpointSize = 0;
   /** Why the journal is refusing commits, while it is. */
@@ -64,11 +65,14 @@ export class Recorder {
     }
     const batch = { events: [...events], state };
     this.#next = batch;
+    this.#uncommitted++;
     this.#committed = this.#committed.then(async (seq) => {
       // Whatever else is ready to be read joins this commit.
       await nextTick();
       this.#next = undefined;
-      return this.#commit(batch.events, batch.state, seq);
+      const end = await this.#commit(batch.events, batch.state, seq);
+      this.#uncommitted--;
+      return end;
     });
     this.#committed.catch(this.#options.onFailed);
   }
@@ -76,6 +80,10 @@ export class Recorder {
   /** Resolves to the journal's position once everything recorded so far is in it. */
   committed(): Promise<number> {
     return this.#committed;
+  }
+
+  get caughtUp(): boolean {
+    return this.#uncommitted === 0;
   }
 
   /** Stops trying a journal that refuses. */

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { inheritedEnv } from '@acphub/agents';
-import { ErrorCode, HubError, headline, type Worktree } from '@acphub/protocol';
+import { ErrorCode, HubError, headline, type Removal, type Worktree } from '@acphub/protocol';
 import { execa } from 'execa';
 
 const git = (cwd: string, ...args: string[]) =>
@@ -30,16 +30,15 @@ export async function addWorktree(
   return { cwd, worktree };
 }
 
-/** Removes a worktree only if nothing would be lost with it, ignored files included. Says whether it is gone. */
-export async function removeWorktree({ project, root, branch }: Worktree): Promise<boolean> {
+/** Removes a worktree only if nothing would be lost with it, ignored files included. Says what is left. */
+export async function removeWorktree({ project, root, branch }: Worktree): Promise<Removal> {
   const [status, head] = await Promise.all([
     git(root, 'status', '--porcelain', '--ignored', '--untracked-files=normal'),
     // Commits on a detached HEAD have nothing else to hold them.
     git(root, 'symbolic-ref', '--quiet', 'HEAD'),
   ]);
   if (status.failed || status.stdout || head.failed || (await git(project, 'worktree', 'remove', '--', root)).failed)
-    return false;
+    return { kept: root };
   // git refuses if the branch has commits that are not merged.
-  await git(project, 'branch', '--delete', '--', branch);
-  return true;
+  return (await git(project, 'branch', '--delete', '--', branch)).failed ? { unmerged: branch } : {};
 }

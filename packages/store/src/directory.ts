@@ -34,10 +34,10 @@ export class SqliteDirectory implements Directory {
     return this.#select<SessionSummary>('SELECT summary AS json FROM sessions WHERE id = ?', id)[0];
   }
 
-  async list({ cwd, matching, after, limit }: ListQuery): Promise<SessionSummary[]> {
+  async list({ cwd, matching, unlisted, after, limit }: ListQuery): Promise<SessionSummary[]> {
     const sql = `
       SELECT summary AS json FROM sessions
-      WHERE listed AND (updated_at, id) < (?1, ?2) AND ${cwd ? '(cwd = ?3 OR project = ?3)' : '?3 IS NULL'}
+      WHERE ${unlisted ? '' : 'listed AND'} (updated_at, id) < (?1, ?2) AND ${cwd ? '(cwd = ?3 OR project = ?3)' : '?3 IS NULL'}
         AND (?4 IS NULL OR name = ?4 OR substr(id, 1, length(?4)) = ?4)
       ORDER BY updated_at DESC, id DESC LIMIT ?5`;
     return this.#select(

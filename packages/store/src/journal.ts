@@ -2,7 +2,6 @@ import {
   type Checkpoint,
   type Commit,
   ErrorCode,
-  encodeBatches,
   endOf,
   HubError,
   type Journal,
@@ -11,6 +10,7 @@ import {
   trimSlice,
   type Unsubscribe,
 } from '@acphub/protocol';
+import { encodeBatches } from './batches.ts';
 import type { Database } from './database.ts';
 
 interface BatchRow {
@@ -46,7 +46,7 @@ export class SqliteJournal implements Journal {
 
   async append(sessionId: string, { events, attachments, checkpoint }: Commit, expectedSeq: number): Promise<number> {
     const database = this.#database;
-    const batches = events.length > 0 ? encodeBatches(events) : [];
+    const batches = encodeBatches(events);
     const state = checkpoint ? JSON.stringify(checkpoint) : '';
     database.transaction(() => {
       let seq = this.#head(sessionId);

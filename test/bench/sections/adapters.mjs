@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { acphub, testModules, testNode } from '../../kit/binaries.mjs';
 import { claudeEnv, startAnthropicStub } from '../../kit/stubs/anthropic-stub.mjs';
 import { startResponsesStub, writeCodexHome } from '../../kit/stubs/responses-stub.mjs';
+import { startEditor } from '../editor.mjs';
 import { newPlace, startAcphub, withHubs } from '../hubs.mjs';
-import { interleaved, startEditor, turn, withCpu } from '../loads.mjs';
+import { interleaved, turn, withCpu } from '../loads.mjs';
 
 /** The flood agent's records, so that the same client verifies them. */
 function recordsFor(prompt) {

@@ -1,8 +1,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { acphub } from '../../kit/binaries.mjs';
+import { startEditor } from '../editor.mjs';
 import { startAcphub, withHubs } from '../hubs.mjs';
-import { interleaved, openSession, startEditor, timed, turn } from '../loads.mjs';
+import { interleaved, openSession, timed, turn } from '../loads.mjs';
 
 const run = promisify(execFile);
 

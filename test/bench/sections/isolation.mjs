@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
 import { startAcphub, startBaseline, withHubs } from '../hubs.mjs';
 import { interleaved, openSession, percentile, turn, withCpu } from '../loads.mjs';
 
@@ -46,15 +48,14 @@ async function manyLive({ report, scale }) {
 const floodBesidePaced = ({ report, rounds, scale }) =>
   withAcphub(async (hub) => {
     const [{ p99 }] = await interleaved([hub], rounds, async () => {
-      const [flooding, paced] = [await openSession(hub, 1), await openSession(hub, 1)];
-      let done = false;
-      const flood = (async () => {
-        while (!done) await turn(flooding, `mixed ${scale(100_000)}`);
-      })();
+      const paced = await openSession(hub, 1);
+      const workerData = { acp: hub.acp, headers: hub.headers, cwd: hub.place.cwd, text: `mixed ${scale(100_000)}` };
+      const flooding = new Worker(new URL('../flooding-client.mjs', import.meta.url), { workerData });
+      await once(flooding, 'message');
       await turn(paced, `paced ${scale(400)} 200`);
-      done = true;
-      await flood;
-      for (const session of [flooding, paced]) session.close();
+      await flooding.terminate();
+      paced.close();
+      await hub.usageAtRest();
       return { p99: percentile(paced.clients[0].transcript.latenciesMicros, 0.99) / 1000 };
     });
     report.under("A paced session's p99 latency while another floods, ms", p99, 25);

@@ -14,9 +14,14 @@ const progressOn = (ask: Ask, progress?: Progress): Progress =>
 
 const numbered = (names: string[]) => names.map((name, index) => visible(`${index + 1}. ${name}`));
 
+const fieldAt = (ask: Ask, progress?: Progress) =>
+  ask.kind === 'question' ? fieldsOf(ask)[progressOn(ask, progress).field] : undefined;
+
+export const wantsSecret = (ask: Ask, progress?: Progress): boolean => fieldAt(ask, progress)?.secret ?? false;
+
 export function choiceLines(ask: Ask, progress?: Progress): string[] {
   if (ask.kind === 'permission') return numbered(ask.options.map(({ name }) => name));
-  const field = fieldsOf(ask)[progressOn(ask, progress).field];
+  const field = fieldAt(ask, progress);
   if (!field) return [];
   return [
     visible(`${field.description ?? field.title}${field.required ? '' : ' (Enter skips)'}`),

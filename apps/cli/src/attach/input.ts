@@ -26,6 +26,11 @@ export function edit({ before, after }: Draft, input: string, key: Key): Draft {
   return key.ctrl || key.meta ? { before, after } : { before: before + plain(input.replace(/\r\n?/g, '\n')), after };
 }
 
+export const masked = ({ before, after }: Draft): Draft => ({
+  before: '•'.repeat(before.length),
+  after: '•'.repeat(after.length),
+});
+
 /** With the cursor in reverse video, which is not a colour. */
 export function withCursor({ before, after }: Draft): string {
   const first = firstCharacter(after);

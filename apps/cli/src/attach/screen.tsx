@@ -2,9 +2,9 @@ import { atLeast, type HubClient, messageOf, type Session, statusOf } from '@acp
 import { Box, Text, useApp, useInput, useStdout } from 'ink';
 import { useEffect, useReducer, useRef, useState } from 'react';
 import { oneLine } from '../terminal/output.ts';
-import { applyLine, choiceLines, type Progress } from './answering.ts';
+import { applyLine, choiceLines, type Progress, wantsSecret } from './answering.ts';
 import { dockLines, rule } from './dock.ts';
-import { EMPTY, edit, withCursor } from './input.ts';
+import { EMPTY, edit, masked, withCursor } from './input.ts';
 import { askLines, clipped, transcriptTail, wrapped } from './lines.ts';
 
 const FRAME_MS = 33;
@@ -67,7 +67,10 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     const { answer, progress: next } = ask && !steer ? applyLine(ask, line, progress) : {};
     if (ask && answer) attempt(session.answer(ask.id, answer));
     else if (next) setProgress(next);
-    else if (line) {
+    else if (ask && !steer) {
+      draft.current = typed;
+      setMessage('That is none of the choices. Type a number, or Ctrl-S to tell the agent this.');
+    } else if (line) {
       attempt(
         session.send(line, { steer }).catch((error) => {
           draft.current = typed;
@@ -105,7 +108,10 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     ...(ask ? choiceLines(ask, progress).flatMap((line) => wrapped(line, width, 'yellow')) : []),
     ...dockLines(state, width, height),
     rule(oneLine([state.title ?? 'New session', status, settings].filter(Boolean).join(' · ')), width),
-    ...wrapped(`> ${withCursor(draft.current)}`, width).slice(-INPUT_ROWS),
+    ...wrapped(
+      `> ${withCursor(ask && wantsSecret(ask, progress) ? masked(draft.current) : draft.current)}`,
+      width,
+    ).slice(-INPUT_ROWS),
     clipped(oneLine(message) || keys, width, message ? 'yellow' : 'dim'),
   ].slice(-height);
 

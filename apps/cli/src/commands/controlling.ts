@@ -36,7 +36,7 @@ function formAnswer(ask: QuestionAsk, given: string[] = []): Answer {
   for (const text of given) {
     const named = fields.find(({ name }) => text.startsWith(`${name}=`));
     const field = named ?? fields[0];
-    const value = field && parseValue(field, named ? text.slice(named.name.length + 1) : text);
+    const value = field && parseValue(field, named ? text.slice(named.name.length + 1) : text, false);
     if (!field || value === undefined)
       throw new CliError(ExitCode.usage, `"${text}" is not an answer. The fields are: ${describe()}.`);
     content[field.name] = value;
@@ -46,9 +46,14 @@ function formAnswer(ask: QuestionAsk, given: string[] = []): Answer {
 
 function answerFor(ask: Ask, verdict: 'allow' | 'reject', { option, answer }: AnswerOptions): Answer {
   if (ask.kind === 'question') return verdict === 'allow' ? formAnswer(ask, answer) : { action: 'decline' };
+  const offered = ask.options.map(({ optionId, name }) => `${optionId} (${name})`).join(', ');
+  if (answer?.length)
+    throw new CliError(
+      ExitCode.usage,
+      `This request takes no --answer. Use \`acphub deny\`, or --option with one of: ${offered}.`,
+    );
   const chosen = option ? { action: 'select' as const, optionId: option } : plainAnswer(ask, verdict);
   if (chosen) return chosen;
-  const offered = ask.options.map(({ optionId, name }) => `${optionId} (${name})`).join(', ');
   throw new CliError(
     ExitCode.usage,
     `This request cannot be decided just once. Use \`acphub approve --option\` with one of: ${offered}.`,
@@ -130,9 +135,10 @@ export const remove = (references: string[], options: CommonOptions) =>
     for (const id of new Set(await Promise.all(references.map((reference) => resolveSession(client, reference))))) {
       removed.push({ id, ...(await client.request('session/delete', { sessionId: id }))._meta.acphub });
     }
-    const lines = removed.map(
-      ({ id, kept }) =>
-        `Deleted ${id.slice(0, 8)}.${kept ? ` Its worktree has files that are in no commit, so it is kept: ${oneLine(kept)}` : ''}`,
-    );
+    const lines = removed.flatMap(({ id, kept, unmerged }) => [
+      `Deleted ${id.slice(0, 8)}.`,
+      ...(kept ? [`Its worktree has files that are in no commit, so it is kept: ${oneLine(kept)}`] : []),
+      ...(unmerged ? [`Its branch ${unmerged} is not merged, so it is kept.`] : []),
+    ]);
     report(options, removed, lines.join('\n'));
   });

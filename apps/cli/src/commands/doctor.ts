@@ -3,7 +3,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { checkAgent, isInstalled, type Profile } from '@acphub/agents';
 import { messageOf } from '@acphub/protocol';
-import type { CommonOptions } from '../connect.ts';
+import { type CommonOptions, withClient } from '../connect.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
 import { type Config, configReader, parseConfig, profilesOf } from '../hub/config.ts';
@@ -64,6 +64,21 @@ async function agent(profile: Profile, { agents, defaultAgent }: Config): Promis
   return { name, status: failure ? 'problem' : 'ok', detail };
 }
 
+/** A hub keeps the environment that it was started with, which may be an editor's. */
+const environment = (profiles: Profile[]) =>
+  withClient({ start: false }, async (client) => {
+    const { agents } = await client.request('_acphub/agents', {});
+    const unseen = profiles
+      .filter(
+        (profile) => isInstalled(profile) && agents.some(({ name, installed }) => name === profile.name && !installed),
+      )
+      .map(({ name }) => name);
+    if (unseen.length === 0) return 'it finds the agents that this shell finds';
+    throw new Error(
+      `It was started with a PATH that lacks ${unseen.join(' and ')}. Run \`acphub stop\`, and start it from this shell.`,
+    );
+  });
+
 export async function doctor({ json }: CommonOptions) {
   let config = parseConfig('', home.config);
   const findings = [await check('node', node), await check('home', homeFolder)];
@@ -73,6 +88,7 @@ export async function doctor({ json }: CommonOptions) {
       return 'no mistakes';
     }),
     await check('port', () => port(config)),
+    ...((await runningHub()) ? [await check('hub', () => environment(profilesOf(config)))] : []),
     ...(await Promise.all(
       profilesOf(config).flatMap((profile) => (profile.name === 'demo' ? [] : agent(profile, config))),
     )),

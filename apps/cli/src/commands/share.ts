@@ -1,4 +1,4 @@
-import type { Invitation } from '@acphub/client';
+import { type Invitation, isLoopback } from '@acphub/client';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { oneLine, print, printJson, warn } from '../terminal/output.ts';
@@ -36,6 +36,10 @@ export async function share(reference: string | undefined, options: ShareOptions
     if (json) printJson({ ...invitation, url, token });
     else print(url);
     warn(`${oneLine(name)} ${REACH[role]}`);
+    if (isLoopback(new URL(url).hostname))
+      warn(
+        'The link opens on this machine only. For other devices, give the hub a --public-url: see docs/dashboard.md.',
+      );
     if (!json)
       warn(`The link works until ${expiry(invitation)}. To end it sooner: acphub share revoke ${invitation.id}`);
   });

@@ -5,7 +5,7 @@ import { checklistLines } from '../terminal/checklist.ts';
 import { oneLine, plain, print, printJson, visible } from '../terminal/output.ts';
 
 const facts = (pairs: [string, string | undefined][]) =>
-  pairs.flatMap(([name, value]) => (value ? `${`${name}:`.padEnd(9)} ${oneLine(value)}` : []));
+  pairs.flatMap(([name, value]) => (value ? `${`${oneLine(name)}:`.padEnd(9)} ${oneLine(value)}` : []));
 
 const section = (heading: string, lines: string[]) =>
   lines.length > 0 ? ['', heading, ...lines.map((line) => `  ${line}`)] : [];

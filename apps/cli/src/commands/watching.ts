@@ -12,6 +12,7 @@ import { CliError, ExitCode } from '../exit-codes.ts';
 import { checklistLines } from '../terminal/checklist.ts';
 import { LogPrinter } from '../terminal/log-printer.ts';
 import { drained, plain, print, printJson, warn } from '../terminal/output.ts';
+import { assertNoFailure } from '../terminal/run-turn.ts';
 
 export const plan = (reference: string, options: CommonOptions) =>
   withSession(reference, options, async (session) => {
@@ -60,7 +61,7 @@ export const wait = (
   reference: string,
   options: CommonOptions & { for: 'idle' | 'action' | 'any'; timeout?: number },
 ) =>
-  withSession(reference, { ...options, patient: true }, async (session) => {
+  withSession(reference, { ...options, patient: true, away: true }, async (session) => {
     const reached = (state: SessionState) =>
       (options.for !== 'action' && isIdle(state)) || (options.for !== 'idle' && state.asks.length > 0);
     const timedOut = new Promise<never>((_, reject) => {
@@ -79,5 +80,5 @@ export const wait = (
     const outcome = state.lastTurn?.outcome;
     if (options.json) printJson({ id: session.id, status: statusOf(state), outcome, asks: state.asks });
     else print(statusOf(state));
-    if (isIdle(state) && outcome?.error) throw new CliError(ExitCode.failed, outcome.error.message);
+    if (isIdle(state) && outcome) assertNoFailure(outcome);
   });

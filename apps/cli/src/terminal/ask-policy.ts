@@ -1,12 +1,13 @@
 import { type Ask, askTitle, ErrorCode, hasCode, messageOf, plainAnswer, type Session } from '@acphub/client';
-import { askPerson } from './asks.ts';
+import { askPerson } from './ask-person.ts';
 import { oneLine, warn } from './output.ts';
 
 export type AskPolicy = 'ask' | 'reject' | 'allow' | 'wait';
 
 async function decide(session: Session, ask: Ask, policy: AskPolicy | undefined, signal: AbortSignal) {
   const title = oneLine(askTitle(ask));
-  if (policy === 'ask') return session.answer(ask.id, await askPerson(ask, signal));
+  const given = policy === 'ask' && (await askPerson(ask, signal));
+  if (given) return session.answer(ask.id, given);
   if (policy === 'wait') return warn(`Waiting for an answer from another client: ${title}`);
 
   const allowed = policy === 'allow' ? plainAnswer(ask, 'allow') : undefined;
@@ -19,10 +20,11 @@ async function decide(session: Session, ask: Ask, policy: AskPolicy | undefined,
 
 /** Deals with the session's asks one at a time, while `applies` is true. Returns a function that stops doing so. */
 export function handleAsks(session: Session, chosen: AskPolicy | undefined, applies: () => boolean): () => void {
-  const policy = chosen ?? (process.stdin.isTTY && process.stderr.isTTY ? 'ask' : undefined);
+  const policy = chosen ?? (process.stderr.isTTY ? 'ask' : undefined);
   let current: { id: string; settled: AbortController } | undefined;
 
-  const unsubscribe = session.view.subscribe(({ state: { asks } }) => {
+  const review = () => {
+    const { asks } = session.view.get().state;
     if (asks.some(({ id }) => id === current?.id)) return;
     current?.settled.abort();
     const [ask] = applies() ? asks : [];
@@ -32,7 +34,9 @@ export function handleAsks(session: Session, chosen: AskPolicy | undefined, appl
       if (error.name === 'AbortError' || hasCode(error, ErrorCode.conflict)) return;
       warn(`The request is still open: ${oneLine(messageOf(error))}`);
     });
-  });
+  };
+  const unsubscribe = session.view.subscribe(review);
+  review();
   return () => {
     unsubscribe();
     current?.settled.abort();

@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { messageOf } from '@acphub/client';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -36,9 +35,4 @@ export const report = ({ json }: { json?: boolean }, result: unknown, sentence: 
 
 export async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
-}
-
-export function reportError(error: unknown, json: boolean): void {
-  const message = messageOf(error);
-  warn(json ? toJson({ error: { code: Object(error).code, message } }) : `acphub: ${plain(message)}`);
 }

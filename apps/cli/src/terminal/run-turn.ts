@@ -1,4 +1,4 @@
-import type { acp, Outcome, SendOptions, Session } from '@acphub/client';
+import type { acp, Outcome, SendOptions, Session, SessionState } from '@acphub/client';
 import type { CommonOptions } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { type AskPolicy, handleAsks } from './ask-policy.ts';
@@ -9,8 +9,13 @@ export interface TurnOptions extends CommonOptions, SendOptions {
   onAsk?: AskPolicy;
 }
 
-function assertEndedNormally({ stopReason, error }: Outcome) {
+export function assertNoFailure({ stopReason, error }: Outcome) {
   if (error) throw new CliError(stopReason === 'interrupted' ? ExitCode.unavailable : ExitCode.failed, error.message);
+}
+
+function assertEndedNormally(outcome: Outcome) {
+  assertNoFailure(outcome);
+  const { stopReason } = outcome;
   if (stopReason === 'cancelled') throw new CliError(ExitCode.cancelled, 'The turn was cancelled.');
   if (stopReason !== 'end_turn')
     throw new CliError(ExitCode.failed, `The agent stopped early (${stopReason}). Send a prompt to go on.`);
@@ -19,15 +24,15 @@ function assertEndedNormally({ stopReason, error }: Outcome) {
 /** Sends a prompt and shows its turn. The first Ctrl-C cancels the turn, and the second leaves it. */
 export async function runTurn(session: Session, prompt: acp.ContentBlock[], options: TurnOptions): Promise<void> {
   let reply = '';
-  let ours = false;
+  let keyedId: string | undefined;
+  const isOurs = ({ turn }: SessionState) =>
+    turn?.prompts.some(({ id, author }) => id === keyedId || session.isOwn(author)) ?? false;
   const printer = options.json
     ? new TurnPrinter((text) => (reply += text), false)
     : new TurnPrinter((text) => process.stdout.write(text), process.stdout.isTTY);
   session.onEvent((event, state) => {
-    ours = state.turn?.prompts.some(({ author }) => session.isOwn(author)) ?? false;
-    if (ours) printer.show(event, state);
+    if (isOurs(state)) printer.show(event, state);
   });
-  const stopAnswering = handleAsks(session, options.onAsk, () => ours);
 
   let interrupted = false;
   process.on('SIGINT', () => {
@@ -37,6 +42,15 @@ export async function runTurn(session: Session, prompt: acp.ContentBlock[], opti
     session.cancel().catch(() => {});
   });
 
+  // An earlier command may have sent this key, and then its turn is ours too.
+  if (options.key) {
+    const { promptId, disposition } = await session.send(prompt, options);
+    keyedId = promptId;
+    const running = session.view.get().state.turn?.prompts.find(({ id }) => id === promptId);
+    if (disposition === 'ended' || (running && !session.isOwn(running.author)))
+      warn('A prompt with this key was sent before. `acphub log` has all of its turn.');
+  }
+  const stopAnswering = handleAsks(session, options.onAsk, () => isOurs(session.view.get().state));
   const outcome = await session.prompt(prompt, { steer: options.steer, key: options.key }).finally(() => {
     stopAnswering();
     printer.finish();

@@ -1,14 +1,11 @@
-import { type acp, isRecord } from '@acphub/client';
+import { type acp, commandIn, isRecord } from '@acphub/client';
 import { CallContent } from './Blocks.tsx';
 import { Code } from './Code.tsx';
 import { diffsIn } from './diffs.ts';
 
 /** The command as it will run, which an agent's title may shorten or merely describe. */
-export function commandOf({ kind, title, rawInput }: acp.ToolCallUpdate): string | undefined {
-  const command = isRecord(rawInput) ? rawInput.command : undefined;
-  if (kind !== 'execute') return undefined;
-  return typeof command === 'string' ? command : Array.isArray(command) ? command.join(' ') : (title ?? undefined);
-}
+export const commandOf = (call: acp.ToolCallUpdate): string | undefined =>
+  call.kind === 'execute' ? (commandIn(call) ?? call.title ?? undefined) : undefined;
 
 const hasInput = ({ rawInput }: acp.ToolCallUpdate) => isRecord(rawInput) && Object.keys(rawInput).length > 0;
 

@@ -3,7 +3,7 @@ import { conforms } from '@acphub/protocol/acp-schema';
 import type { Driver } from '../driver.ts';
 import { agentFailure, type Cause, causeOfStatus, refusal } from '../failures.ts';
 import { CLIENT_INFO, emptyRecord, nextId, notify, request, take } from '../requests.ts';
-import { asText, promptParts, unreadable } from '../vocabulary.ts';
+import { asText, leaveOut, promptParts } from '../vocabulary.ts';
 import { answerAsk, cancelAsks, openAsk, withdrawAsk } from './asks.ts';
 import { adoptOptions, assumeEarlierOptions, configure, noteValue, optionsOf } from './options.ts';
 import { completeDraft } from './plans.ts';
@@ -147,7 +147,8 @@ function receiveResponse(wire: AcpWire, { id, result: raw, error }: RpcMessage) 
 }
 
 /** The prompt in the forms that the agent said it takes. */
-function promptFor({ promptCapabilities: takes }: acp.AgentCapabilities, content: acp.ContentBlock[]) {
+function promptFor(wire: AcpWire, content: acp.ContentBlock[]) {
+  const takes = wire.state.capabilities.promptCapabilities;
   const supported = {
     text: true,
     resource_link: true,
@@ -160,7 +161,7 @@ function promptFor({ promptCapabilities: takes }: acp.AgentCapabilities, content
       ? block
       : promptParts([block]).map((part) => ({
           type: 'text',
-          text: 'text' in part ? part.text : unreadable(part.mimeType),
+          text: 'text' in part ? part.text : leaveOut(wire, part.mimeType),
         })),
   );
 }
@@ -170,7 +171,7 @@ function sendPrompt(wire: AcpWire, content: acp.ContentBlock[]) {
   const { sessionId } = state;
   if (!state.remembered) remember(wire);
   state.messages[''] = undefined;
-  request(wire, 'session/prompt', { sessionId, prompt: promptFor(state.capabilities, content) }, { for: 'prompt' });
+  request(wire, 'session/prompt', { sessionId, prompt: promptFor(wire, content) }, { for: 'prompt' });
 }
 
 export const acpDriver: Driver<AcpState, RpcMessage> = {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type acp, type Outcome, updateEvent } from '@acphub/protocol';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
-import { compaction, type PromptPart, promptParts, unreadable } from '../vocabulary.ts';
+import { compaction, leaveOut, type PromptPart, promptParts } from '../vocabulary.ts';
 import { readSettings } from './settings.ts';
 import type { ClaudeWire, ResultFrame, TokenCounts } from './wire.ts';
 
@@ -12,18 +12,18 @@ const CAUSES = new Map<string | undefined, Cause>([
   ['overloaded', 'overloaded'],
 ]);
 
-function promptBlock(part: PromptPart) {
+function promptBlock(wire: ClaudeWire, part: PromptPart) {
   if ('text' in part) return { type: 'text', text: part.text };
   const source = { type: 'base64', media_type: part.mimeType, data: part.data };
   if (part.mimeType.startsWith('image/')) return { type: 'image', source };
   return part.mimeType === 'application/pdf'
     ? { type: 'document', source }
-    : { type: 'text', text: unreadable(part.mimeType) };
+    : { type: 'text', text: leaveOut(wire, part.mimeType) };
 }
 
 export function sendPrompt(wire: ClaudeWire, content: acp.ContentBlock[]) {
   const uuid = randomUUID();
-  const message = { role: 'user', content: promptParts(content).map(promptBlock) };
+  const message = { role: 'user', content: promptParts(content).map((part) => promptBlock(wire, part)) };
   wire.state.prompts.push(uuid);
   wire.send({ type: 'user', uuid, message, parent_tool_use_id: null });
 }

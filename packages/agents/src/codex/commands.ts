@@ -1,7 +1,7 @@
-import type { acp } from '@acphub/protocol';
-import { commandsOffered, type PromptPart, promptParts, unreadable } from '../vocabulary.ts';
+import { type acp, noticeEvent } from '@acphub/protocol';
+import { commandsOffered, leaveOut, type PromptPart, promptParts } from '../vocabulary.ts';
 import { collaborationMode } from './settings.ts';
-import type { CodexState, CodexWire } from './wire.ts';
+import type { CodexWire } from './wire.ts';
 
 interface TurnRequest {
   method: string;
@@ -47,26 +47,31 @@ function slashCommandIn([first]: acp.ContentBlock[]) {
   return { name, argument: argument.trim() };
 }
 
-function inputItem(part: PromptPart) {
+function inputItem(wire: CodexWire, part: PromptPart) {
   if ('text' in part) return { type: 'text', text: part.text };
   const [type] = part.mimeType.split('/');
   if (type === 'image' || type === 'audio') return { type, url: `data:${part.mimeType};base64,${part.data}` };
-  return { type: 'text', text: unreadable(part.mimeType) };
+  return { type: 'text', text: leaveOut(wire, part.mimeType) };
 }
 
-export function inputOf({ skills }: CodexState, content: acp.ContentBlock[]): object[] {
+export function inputOf(wire: CodexWire, content: acp.ContentBlock[]): object[] {
   const command = slashCommandIn(content);
-  const invoked = skills.filter(({ name }) => name === command.name);
-  return [...promptParts(content).map(inputItem), ...invoked.map(({ name, path }) => ({ type: 'skill', name, path }))];
+  const invoked = wire.state.skills.filter(({ name }) => name === command.name);
+  return [
+    ...promptParts(content).map((part) => inputItem(wire, part)),
+    ...invoked.map(({ name, path }) => ({ type: 'skill', name, path })),
+  ];
 }
 
 /** The request that starts a turn for this prompt. */
-export function turnRequest(state: CodexState, content: acp.ContentBlock[]): TurnRequest {
+export function turnRequest(wire: CodexWire, content: acp.ContentBlock[]): TurnRequest {
   const { name, argument } = slashCommandIn(content);
   const command = COMMANDS.find((each) => each.name === name);
+  if (command && content.length > 1)
+    wire.emit(noticeEvent('warning', 'An attachment was left out', `/${name} takes none.`));
   if (command) return command.request(argument);
   return {
     method: 'turn/start',
-    params: { input: inputOf(state, content), collaborationMode: collaborationMode(state.settings) },
+    params: { input: inputOf(wire, content), collaborationMode: collaborationMode(wire.state.settings) },
   };
 }

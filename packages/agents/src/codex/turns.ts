@@ -37,7 +37,7 @@ export function sendPrompt(wire: CodexWire, content: acp.ContentBlock[]) {
 function steerHeld(wire: CodexWire) {
   const { threadId, turn } = wire.state;
   for (const content of turn?.held.splice(0) ?? []) {
-    const params = { threadId, expectedTurnId: turn?.id, input: inputOf(wire.state, content) };
+    const params = { threadId, expectedTurnId: turn?.id, input: inputOf(wire, content) };
     request(wire, 'turn/steer', params, { for: 'steer', content });
   }
 }
@@ -50,7 +50,7 @@ function advance(wire: CodexWire) {
 
   const content = turn.cancelled ? undefined : turn.held.shift();
   if (content) {
-    const { method, params } = turnRequest(state, content);
+    const { method, params } = turnRequest(wire, content);
     Object.assign(turn, { phase: 'starting', planId: undefined, outcome: undefined });
     request(wire, method, { threadId, ...params }, { for: 'turn' });
   } else if (turn.planId && !turn.cancelled && !turn.outcome && state.settings.mode === 'plan') {

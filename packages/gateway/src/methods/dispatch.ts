@@ -20,6 +20,9 @@ import { libraryMethods } from './library.ts';
 import { promptingMethods } from './prompting.ts';
 
 const MAX_REQUESTS_IN_FLIGHT = 1024;
+/** With more than this many in flight, requests begin one by one, and only while their client keeps up in reading. */
+const HEAP = 8;
+const HEAP_LANE = '';
 
 const handlers: Handlers = {
   ...hubMethods,
@@ -43,7 +46,13 @@ function parse(method: Method, params: unknown) {
   throw new HubError(ErrorCode.invalidParams, `Invalid parameters for ${method}. ${problems.join('; ')}`);
 }
 
-async function authorize({ person, services }: Connection, method: Method, sessionId: string | undefined) {
+async function hasRoom({ outlet }: Connection) {
+  do await outlet.ready();
+  while (outlet.open && outlet.congested);
+}
+
+async function authorize({ person, services, dismissed }: Connection, method: Method, sessionId: string | undefined) {
+  if (dismissed) throw new HubError(ErrorCode.forbidden, 'The invitation has ended. Ask the owner for a new one.');
   const { role, hubWide } = handlers[method];
   // A session outside the grant looks exactly like one that does not exist.
   if (sessionId !== undefined && !(maySee(person, sessionId) && (await services.directory.get(sessionId)))) {
@@ -86,6 +95,7 @@ export function createDispatcher(): (connection: Connection, call: IncomingCall)
       if (sessionId !== undefined) {
         release = await new Promise<() => void>((begin) => lanes.run(sessionId, () => new Promise<void>(begin)));
       }
+      if (inFlight > HEAP) await lanes.run(HEAP_LANE, () => hasRoom(connection));
       await authorize(connection, method, sessionId);
       return await handler.handle(params, { ...connection.services, connection, respond, release });
     } finally {

@@ -80,7 +80,8 @@ export class IndexFile {
     let { last_anchor: lastAnchor, last_text: lastText } = this.progress(sessionId);
     database.transaction(() => {
       for (const entry of new Transcript(slice.events, Number.POSITIVE_INFINITY).entries) {
-        const [anchor, own] = [anchorOf(entry), searchableText(entry)];
+        // SQLite would end the text at a NUL.
+        const [anchor, own] = [anchorOf(entry), searchableText(entry).replaceAll('\0', ' ')];
         if (anchor === undefined || !own) continue;
         const text = anchor === lastAnchor && (isTextChunk(entry) || 'append' in entry) ? lastText + own : own;
         database.run('INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)', sessionId, slice.after, anchor, text);

@@ -38,7 +38,7 @@ export function snippetOf(text: string, terms: string[]): SearchHit['snippet'] {
   const words = terms.map((term) =>
     folded(term.normalize())
       .match(/[\p{L}\p{N}\p{M}]+/gu)
-      ?.join('[^\\p{L}\\p{N}]*'),
+      ?.join('[^\\p{L}\\p{N}\\p{M}]*'),
   );
   const pattern = new RegExp(words.join('|'), 'gu');
   const whole = text.normalize();
