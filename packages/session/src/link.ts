@@ -10,7 +10,7 @@ import {
 import { fromCallback } from 'xstate';
 
 /** How much of an agent's output may wait for the journal. It also bounds how long a flood keeps other sessions waiting. */
-const BACKLOG_LIMIT = 256 * 1024;
+const BACKLOG_LIMIT = 120 * 1024;
 
 export type LinkCommand = AgentCommand | { type: 'end' } | { type: 'give_up' };
 

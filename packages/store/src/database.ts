@@ -108,6 +108,8 @@ export function openDatabase(path: string): Database {
     }
     // NORMAL survives any crash of the hub. A power cut can take back the last commits, but leaves the file whole.
     database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST');
+    // A checkpoint waits for the disk, and every session with it, so each is kept to 2 MB.
+    database.exec('PRAGMA wal_autocheckpoint = 500');
     if (version < MIGRATIONS.length) {
       database.transaction(() =>
         database.exec(`${MIGRATIONS.slice(version).join('')} PRAGMA user_version = ${MIGRATIONS.length}`),
