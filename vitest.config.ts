@@ -6,6 +6,7 @@ export default defineConfig({
     // Generous, because real agents start slowly on a busy machine. No test waits for any of it to pass.
     testTimeout: 90_000,
     hookTimeout: 60_000,
+    expect: { poll: { timeout: 30_000 } },
     maxWorkers: 2,
   },
 });

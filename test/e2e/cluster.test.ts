@@ -149,7 +149,8 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     turn.end();
     await nats.servers[0].start();
     await turn.response;
-    expect([a.text().length, (await fetch(`${hub.url}/healthz`)).status]).toEqual([10_000_000, 200]);
+    expect(a.text().length).toBe(10_000_000);
+    await expect.poll(async () => (await fetch(`${hub.url}/healthz`)).status).toBe(200);
   });
 
   test('placement goes by agent, folder, labels and load, says what is missing, and respects a drain', async () => {

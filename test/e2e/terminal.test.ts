@@ -19,7 +19,7 @@ async function openTerminal(hub, command, columns, rows) {
   await tmux('new-session', '-d', '-x', String(columns), '-y', String(rows), `${command}; echo "exited $?"; cat`);
   onTestFinished(() => tmux('kill-server'));
   const screen = async () => (await tmux('capture-pane', '-p')).stdout;
-  const shows = (pattern) => expect.poll(screen, { timeout: 20_000 }).toMatch(pattern);
+  const shows = (pattern) => expect.poll(screen).toMatch(pattern);
   return {
     tmux,
     screen,

@@ -8,4 +8,4 @@ export async function isRunning(pid) {
 }
 
 /** Another's child gives no event when it ends, so this has to look. */
-export const ended = (pid) => expect.poll(() => isRunning(pid), { timeout: 20_000 }).toBe(false);
+export const ended = (pid) => expect.poll(() => isRunning(pid)).toBe(false);

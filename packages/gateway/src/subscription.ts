@@ -1,9 +1,21 @@
-import { type Checkpoint, type Journal, readHistory, type SessionState, type UpdateEvent } from '@acphub/protocol';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Checkpoint,
+  ErrorCode,
+  hasCode,
+  type Journal,
+  readHistory,
+  type SessionState,
+  type UpdateEvent,
+} from '@acphub/protocol';
 import type { AskRelay } from './ask-relay.ts';
 import { Batch, encodeUpdate } from './batch.ts';
 import type { Lease } from './feed.ts';
 import { frame, type Outlet } from './outlet.ts';
 import type { Viewpoint } from './projection/audience.ts';
+
+/** A journal that is away, as NATS is during an election, is waited for this long before its client is let go. */
+const RETRY = { times: 30, ms: 1000 };
 
 export interface SubscriptionOptions {
   journal: Journal;
@@ -85,6 +97,18 @@ export class Subscription {
   }
 
   async #catchUp(): Promise<void> {
+    for (let failures = 0; ; failures++) {
+      try {
+        return await this.#readToLive();
+      } catch (error) {
+        if (this.closed) return;
+        if (!hasCode(error, ErrorCode.unavailable) || failures === RETRY.times) throw error;
+        await sleep(RETRY.ms, undefined, { ref: false });
+      }
+    }
+  }
+
+  async #readToLive(): Promise<void> {
     const { journal, outlet, viewpoint, asks } = this.#options;
     const { feed } = this;
     if (outlet.congested) await outlet.ready();
