@@ -2,9 +2,12 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { isTextChunk } from '@acphub/client';
 import { startGateway } from '@acphub/gateway';
+import { ErrorCode, HubError, initialState, summarize } from '@acphub/protocol';
 import { openStore } from '@acphub/store';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
+import { connectAcp } from '../kit/acp-client.ts';
+import { chunk } from '../kit/fake-agents.ts';
 import { puppetSession } from '../kit/hub.ts';
 import { proxyTo } from '../kit/proxy.ts';
 import { begin } from '../kit/puppets.ts';
@@ -45,4 +48,24 @@ test('the hub drops a client that has gone silent', async () => {
     headers: { authorization: `Bearer ${owner.token}` },
   });
   expect((await once(mute, 'close'))[0]).toBe(1006);
+});
+
+test('a client that is catching up outlasts a journal that is briefly away', async () => {
+  const store = openStore(join(scratchFolder(), 'db'));
+  const { journal, directory } = store;
+  const owner = { name: 'owner', token: 'made-up-token' };
+  const listen = { host: '127.0.0.1', port: 0 };
+  const gateway = await startGateway({ ...store, log: silentLog, version: '1', owner, listen, webhook() {} });
+  onTestFinished(() => gateway.close(store.close));
+  await directory.put(summarize({ id: 'one', agent: 'fake', cwd: '/', createdAt: 0 }, initialState));
+  await journal.append('one', { events: [chunk('missed')] }, 0);
+  const client = await connectAcp({ url: `${gateway.url.replace('http', 'ws')}/acp`, token: owner.token, cwd: '/' });
+  // This keeps the session's feed open, so that the next read is the catch-up's.
+  await client.request('session/resume', { sessionId: 'one', cwd: '/' });
+
+  vi.spyOn(journal, 'read').mockRejectedValueOnce(new HubError(ErrorCode.unavailable, 'NATS is away.'));
+  const after = { journal: journal.id, seq: 0 };
+  await client.request('session/resume', { sessionId: 'one', cwd: '/', _meta: { acphub: { after } } });
+  await client.sees('missed');
+  expect(journal.read).toHaveBeenCalledTimes(2);
 });
