@@ -24,7 +24,7 @@ async function openTerminal(hub, command, columns, rows) {
     tmux,
     screen,
     shows,
-    press: (key) => tmux('send-keys', key),
+    press: (...keys) => tmux('send-keys', ...keys),
     async enter(line, key = 'Enter') {
       await tmux('send-keys', '-l', line);
       await shows(new RegExp(`[>:] ${line}`));
@@ -78,6 +78,42 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
     expect(agent.turn).toBeDefined();
   });
 
+  test('attach takes keys that arrive together one by one, and a paste as text', async () => {
+    const { hub, id, agent } = await puppetSession();
+    const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);
+    await terminal.shows(/New session · idle/);
+    await terminal.press(
+      'wrong',
+      'C-u',
+      'one twoo',
+      'BSpace',
+      'M-Enter',
+      'xthree',
+      ...Array(6).fill('Left'),
+      'DC',
+      'Enter',
+    );
+    const turn = await agent.prompts.next();
+    expect(turn.text).toBe('one two\nthree');
+    turn.end();
+
+    await terminal.tmux(
+      'set-buffer',
+      'first\n\tsecond\n\u0004',
+      ';',
+      'paste-buffer',
+      '-p',
+      ';',
+      'send-keys',
+      '!',
+      'Enter',
+    );
+    expect((await agent.prompts.next()).text).toBe('first\n\tsecond\n!');
+    await terminal.shows(/working/);
+    await terminal.press('Escape');
+    await terminal.shows(/\[cancelled\]/);
+  });
+
   test('attach says when the link is lost, and shows the interrupted turn once it is back', async () => {
     const { hub, a, id, agent } = await puppetSession();
     await begin(a, id, agent);
@@ -120,6 +156,16 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
       expect(await answer).toEqual({ action: 'accept', content: { cores: '4', password: 'hunter2' } });
       expect(await terminal.screen()).not.toContain('hunter2');
       expect((await a.request('_acphub/state', { sessionId: id })).state.queue).toEqual([]);
+
+      const typedAhead = agent.request('elicitation/create', {
+        sessionId: 'native',
+        mode: 'form',
+        message: 'Again?',
+        requestedSchema: { properties: { cores: properties.cores, name: { type: 'string' } } },
+      });
+      await terminal.shows(/Again\?.*cores/s);
+      await terminal.press('3', 'Enter', 'ahead', 'Enter');
+      expect(await typedAhead).toEqual({ action: 'accept', content: { cores: '8', name: 'ahead' } });
     },
   );
 

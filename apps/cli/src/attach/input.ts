@@ -1,5 +1,5 @@
-import type { Key } from 'ink';
 import { plain } from '../terminal/output.ts';
+import type { Input } from './use-keys.ts';
 
 /** The text on either side of the cursor. */
 export interface Draft {
@@ -13,17 +13,34 @@ const lastCharacter = (text: string) => [...text.slice(-2)].at(-1) ?? '';
 const firstCharacter = (text: string) => [...text.slice(0, 2)][0] ?? '';
 const without = (text: string, end: string) => text.slice(0, text.length - end.length);
 
-export function edit({ before, after }: Draft, input: string, key: Key): Draft {
+export function edit({ before, after }: Draft, input: Input): Draft {
   const [last, first] = [lastCharacter(before), firstCharacter(after)];
-  if (key.leftArrow) return { before: without(before, last), after: last + after };
-  if (key.rightArrow) return { before: before + first, after: after.slice(first.length) };
-  // Most terminals send the code for delete when backspace is pressed.
-  if (key.backspace || key.delete) return { before: without(before, last), after };
-  if (key.home || (key.ctrl && input === 'a')) return { before: '', after: before + after };
-  if (key.end || (key.ctrl && input === 'e')) return { before: before + after, after: '' };
-  if (key.ctrl && input === 'u') return { before: '', after };
-  if (key.ctrl && input === 'w') return { before: before.replace(/\S*\s*$/, ''), after };
-  return key.ctrl || key.meta ? { before, after } : { before: before + plain(input.replace(/\r\n?/g, '\n')), after };
+  switch (input.key) {
+    case 'left':
+      return { before: without(before, last), after: last + after };
+    case 'right':
+      return { before: before + first, after: after.slice(first.length) };
+    case 'backspace':
+      return { before: without(before, last), after };
+    case 'delete':
+      return { before, after: after.slice(first.length) };
+    case 'home':
+    case 'ctrl-a':
+      return { before: '', after: before + after };
+    case 'end':
+    case 'ctrl-e':
+      return { before: before + after, after: '' };
+    case 'ctrl-u':
+      return { before: '', after };
+    case 'ctrl-w':
+      return { before: before.replace(/\S*\s*$/, ''), after };
+    case 'alt-return':
+      return { before: `${before}\n`, after };
+    case undefined:
+      return { before: before + plain(input.text.replace(/\r\n?/g, '\n')), after };
+    default:
+      return { before, after };
+  }
 }
 
 export const masked = ({ before, after }: Draft): Draft => ({

@@ -1,11 +1,12 @@
 import { atLeast, type HubClient, messageOf, type Session, statusOf } from '@acphub/client';
-import { Box, Text, useApp, useInput, useStdout } from 'ink';
+import { Box, Text, useApp, useStdout } from 'ink';
 import { useEffect, useReducer, useRef, useState } from 'react';
 import { oneLine } from '../terminal/output.ts';
 import { applyLine, choiceLines, type Progress, wantsSecret } from './answering.ts';
 import { dockLines, rule } from './dock.ts';
 import { EMPTY, edit, masked, withCursor } from './input.ts';
 import { askLines, clipped, transcriptTail, wrapped } from './lines.ts';
+import { useKeys } from './use-keys.ts';
 
 const FRAME_MS = 33;
 const INPUT_ROWS = 5;
@@ -38,8 +39,8 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
   const redraw = useRedraw(client, session, stdout);
   // Keys can come faster than renders.
   const draft = useRef(EMPTY);
+  const progress = useRef<Progress>(undefined);
   const [scrolled, setScrolled] = useState(0);
-  const [progress, setProgress] = useState<Progress>();
   const [message, setMessage] = useState('');
 
   const { state, entries, hasEarlier, ended } = session.view.get();
@@ -64,9 +65,9 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     const line = (typed.before + typed.after).trim();
     draft.current = EMPTY;
     setScrolled(0);
-    const { answer, progress: next } = ask && !steer ? applyLine(ask, line, progress) : {};
+    const { answer, progress: next } = ask && !steer ? applyLine(ask, line, progress.current) : {};
     if (ask && answer) attempt(session.answer(ask.id, answer));
-    else if (next) setProgress(next);
+    else if (next) progress.current = next;
     else if (ask && !steer) {
       draft.current = typed;
       setMessage('That is none of the choices. Type a number, or Ctrl-S to tell the agent this.');
@@ -83,17 +84,24 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
   // One row is left free: ink clears the whole screen for each frame that fills it.
   const [width, height] = [stdout.columns, stdout.rows - 1];
 
-  useInput((input, key) => {
+  const scrollBy = (rows: number) => setScrolled((now) => Math.max(0, (now === scrolled ? shownScroll : now) + rows));
+  const actions: Record<string, () => unknown> = {
+    'ctrl-c': exit,
+    'ctrl-d': exit,
+    return: () => submit(false),
+    'ctrl-s': () => submit(true),
+    escape: () => attempt(session.cancel()),
+    'ctrl-x': () => attempt(session.withdrawPrompt(state.queue.at(-1)?.id ?? 'none')),
+    up: () => scrollBy(1),
+    down: () => scrollBy(-1),
+    pageup: () => scrollBy(Math.floor(height / 2)),
+    pagedown: () => scrollBy(-Math.floor(height / 2)),
+  };
+  useKeys((input) => {
     setMessage('');
-    const page = Math.floor((stdout.rows - 1) / 2);
-    if (key.ctrl && (input === 'c' || input === 'd')) exit();
-    else if (key.return && key.meta) draft.current = edit(draft.current, '\n', { ...key, meta: false });
-    else if (key.return || (key.ctrl && input === 's')) submit(!key.return);
-    else if (key.escape) attempt(session.cancel());
-    else if (key.ctrl && input === 'x') attempt(session.withdrawPrompt(state.queue.at(-1)?.id ?? 'none'));
-    else if (key.pageUp || key.upArrow) setScrolled(shownScroll + (key.pageUp ? page : 1));
-    else if (key.pageDown || key.downArrow) setScrolled(Math.max(0, shownScroll - (key.pageDown ? page : 1)));
-    else draft.current = edit(draft.current, input, key);
+    const action = input.key && actions[input.key];
+    if (action) action();
+    else draft.current = edit(draft.current, input);
     redraw();
   });
 
@@ -105,11 +113,11 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
       ? 'Enter queues · Ctrl-S steers · Ctrl-X unqueues · Esc stops · Ctrl-D leaves'
       : 'Enter sends · Alt-Enter adds a line · PgUp scrolls · Ctrl-D leaves';
   const bottom = [
-    ...(ask ? choiceLines(ask, progress).flatMap((line) => wrapped(line, width, 'yellow')) : []),
+    ...(ask ? choiceLines(ask, progress.current).flatMap((line) => wrapped(line, width, 'yellow')) : []),
     ...dockLines(state, width, height),
     rule(oneLine([state.title ?? 'New session', status, settings].filter(Boolean).join(' · ')), width),
     ...wrapped(
-      `> ${withCursor(ask && wantsSecret(ask, progress) ? masked(draft.current) : draft.current)}`,
+      `> ${withCursor(ask && wantsSecret(ask, progress.current) ? masked(draft.current) : draft.current)}`,
       width,
     ).slice(-INPUT_ROWS),
     clipped(oneLine(message) || keys, width, message ? 'yellow' : 'dim'),

@@ -1,3 +1,4 @@
+import { on } from 'node:events';
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
@@ -49,10 +50,13 @@ export async function askPerson(ask: Ask, signal: AbortSignal): Promise<Answer |
   const terminal = createInterface({ input, output, terminal: input.isTTY });
   terminal.on('SIGINT', () => process.emit('SIGINT'));
   const closed = new Promise<undefined>((resolve) => terminal.once('close', () => setImmediate(resolve, undefined)));
+  // `question` would drop a line that was typed ahead.
+  const lines = on(terminal, 'line', { signal });
   const read: Read = async (prompt, secret = false) => {
-    const typed = terminal.question(prompt, { signal });
+    terminal.setPrompt(prompt);
+    terminal.prompt(true);
     muted = secret;
-    const line = await typed;
+    const [line]: [string] = (await lines.next()).value;
     muted = false;
     if (secret) warn('');
     return line.trim();
@@ -60,6 +64,7 @@ export async function askPerson(ask: Ask, signal: AbortSignal): Promise<Answer |
   try {
     return await Promise.race([converse(ask, read), closed]);
   } finally {
+    lines.return?.();
     terminal.close();
     keyboard?.destroy();
   }
