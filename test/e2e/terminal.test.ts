@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { EVERYTHING } from '../kit/acp-client.ts';
 import { puppetHub, puppetSession } from '../kit/hub.ts';
 import { findProgram } from '../kit/programs.mjs';
 import { begin, steps } from '../kit/puppets.ts';
@@ -27,7 +28,7 @@ async function openTerminal(hub, command, columns, rows) {
     press: (...keys) => tmux('send-keys', ...keys),
     async enter(line, key = 'Enter') {
       await tmux('send-keys', '-l', line);
-      await shows(new RegExp(`[>:] ${line}`));
+      await shows(new RegExp(`> ${line}`));
       await tmux('send-keys', key);
     },
   };
@@ -146,7 +147,7 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
       });
       await terminal.shows(/3\. 8/);
       await terminal.enter('many');
-      await terminal.shows(way === 'attach' ? /none of the choices/ : /many\ncores/);
+      await terminal.shows(way === 'attach' ? /none of the choices/ : /none of the choices.*3\. 8\n>/s);
       await terminal.press('C-u');
       await terminal.enter('2');
       await terminal.shows(/password/);
@@ -168,6 +169,25 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
       expect(await typedAhead).toEqual({ action: 'accept', content: { cores: '8', name: 'ahead' } });
     },
   );
+
+  test('what was typed for a request goes with it when someone else answers', async () => {
+    const { hub, a, id, agent } = await puppetSession({ capabilities: EVERYTHING });
+    const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);
+    const requestedSchema = { properties: { password: { type: 'string', _meta: { acphub: { secret: true } } } } };
+    agent.request('elicitation/create', { sessionId: 'native', mode: 'form', message: 'Well?', requestedSchema });
+    agent.ask('make test');
+    agent.ask('make deploy');
+    await terminal.shows(/password/);
+    await terminal.press('hunter2', 'C-s');
+    await terminal.shows(/> •{7}/);
+    (await a.asks.next()).answer({ action: 'decline' });
+    await terminal.shows(/make test\n1\. Yes.*\n> *\n/s);
+    await terminal.press('1');
+    await terminal.shows(/> 1/);
+    (await a.asks.next()).choose('no');
+    await terminal.shows(/make deploy\n1\. Yes.*\n> *\n/s);
+    expect(agent.prompts.all).toEqual([]);
+  });
 
   test('run asks, and NO_COLOR keeps it plain', async () => {
     const { hub, puppets } = await puppetHub();

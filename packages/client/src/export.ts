@@ -4,17 +4,20 @@ import {
   askTitle,
   type Entry,
   endOf,
+  escapeMarkdown,
   fenced,
   foldInPieces,
   headline,
   isCall,
   isTextChunk,
   laneOf,
+  markdownChecklist,
   type SessionEvent,
   type SessionSummary,
   type Slice,
 } from '@acphub/protocol';
 import type { HubClient } from './client.ts';
+import { wholeDiff } from './diffs.ts';
 
 export type ExportFormat = 'markdown' | 'jsonl';
 
@@ -33,17 +36,14 @@ export async function* readEvents(
   }
 }
 
-const inline = (text: string) => headline(text, 200).replace(/[\\`*_[\]<>#]/g, '\\$&');
+const inline = (text: string) => escapeMarkdown(headline(text, 200));
 const quoted = (text: string) => text.replace(/^/gm, '> ');
-const marked = (mark: string, text?: string | null) =>
-  text ? `${text.replace(/\n$/, '').replace(/^/gm, mark)}\n` : '';
 
 const blockText = (block: acp.ContentBlock) =>
   block.type === 'text' ? block.text : `*(${inline(block.type === 'resource_link' ? block.uri : block.type)})*`;
 
 function contentMarkdown(item: acp.ToolCallContent): string[] {
-  if (item.type === 'diff')
-    return [fenced(`--- ${item.path}\n${marked('-', item.oldText)}${marked('+', item.newText)}`, 'diff')];
+  if (item.type === 'diff') return [fenced([`--- ${item.path}`, ...wholeDiff(item)].join('\n'), 'diff')];
   if (item.type !== 'content') return [];
   return [item.content.type === 'text' ? fenced(item.content.text) : blockText(item.content)];
 }
@@ -102,8 +102,7 @@ async function* markdown(summary: SessionSummary, checklist: acp.PlanEntry[], sl
     );
     yield blocks.map((block) => `\n${block}\n`).join('');
   }
-  if (checklist.length === 0) return;
-  yield `\n## Checklist\n\n${checklist.map(({ status, content }) => `- [${status === 'completed' ? 'x' : ' '}] ${inline(content)}\n`).join('')}`;
+  if (checklist.length > 0) yield `\n## Checklist\n\n${markdownChecklist(checklist)}\n`;
 }
 
 export async function* exportSession(

@@ -50,6 +50,9 @@ export function headline(text: string, limit = 80): string {
   return line.length > limit ? `${line.slice(0, safeCut(line, limit - 1))}…` : line;
 }
 
+/** Text as one line of Markdown that shows just that text. */
+export const escapeMarkdown = (text: string): string => text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>#]/g, '\\$&');
+
 /** A Markdown code block that no text inside it can close. */
 export function fenced(text: string, language = ''): string {
   let fence = '```';

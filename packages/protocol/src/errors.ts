@@ -48,3 +48,6 @@ export const hasCode = (error: unknown, code: number): boolean => error instance
 
 export const sessionNotFound = (id: string) =>
   new HubError(ErrorCode.notFound, `There is no session "${id}". List the sessions to see which exist.`);
+
+export const promptNotQueued = () =>
+  new HubError(ErrorCode.conflict, 'That prompt is no longer in the queue: it has started, or was withdrawn.');

@@ -1,5 +1,6 @@
 export type * as acp from '@agentclientprotocol/sdk/unstable';
 export * from './asks.ts';
+export * from './checklist.ts';
 export * from './commands.ts';
 export * from './content.ts';
 export * from './errors.ts';

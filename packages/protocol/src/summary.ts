@@ -1,6 +1,6 @@
 import { askTitle } from './asks.ts';
+import { activeStep, doneIn, wordingOf } from './checklist.ts';
 import { headline } from './content.ts';
-import { hubMeta } from './events.ts';
 import type { ListQuery } from './seams.ts';
 import { hasBackgroundWork, type SessionState } from './state.ts';
 
@@ -67,8 +67,7 @@ export function statusOf(state: SessionState): Status {
 export function summarize(identity: SessionIdentity, state: SessionState): SessionSummary {
   const { id, agent, cwd, createdAt, worktree, worker } = identity;
   const { checklist, turn, lastTurn } = state;
-  const active = checklist.find(({ status }) => status === 'in_progress');
-  const done = checklist.filter(({ status }) => status === 'completed').length;
+  const active = activeStep(checklist);
   return {
     id,
     name: state.title ?? 'New session',
@@ -78,8 +77,8 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
     worker,
     conversationId: state.memory?.fork ? undefined : state.memory?.conversationId,
     status: statusOf(state),
-    step: active && headline(hubMeta(active).activeForm ?? active.content, 200),
-    progress: checklist.length > 0 ? { done, total: checklist.length } : undefined,
+    step: active && headline(wordingOf(active), 200),
+    progress: checklist.length > 0 ? { done: doneIn(checklist), total: checklist.length } : undefined,
     cost: state.usage?.cost ?? undefined,
     queued: state.queue.length,
     asks: state.asks.map((ask) => ({ id: ask.id, title: headline(askTitle(ask), 200) })),

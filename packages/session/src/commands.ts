@@ -9,6 +9,7 @@ import {
   headline,
   openCall,
   type Prompt,
+  promptNotQueued,
   type SessionState,
   updateEvent,
   withoutSecrets,
@@ -50,10 +51,7 @@ export function changeQueue(
   command: Ticketed<CommandOf<'edit_prompt' | 'move_prompt' | 'withdraw_prompt'>>,
 ) {
   const { ticket, promptId, by } = command;
-  if (!ledger.state.queue.some(({ id }) => id === promptId)) {
-    const message = 'That prompt is no longer in the queue: it has started, or was withdrawn.';
-    return ledger.settle({ ticket, error: { code: ErrorCode.conflict, message } });
-  }
+  if (!ledger.state.queue.some(({ id }) => id === promptId)) return ledger.settle({ ticket, error: promptNotQueued() });
   const error = command.type === 'edit_prompt' ? queueRefusal(ledger.state, command.content, promptId) : undefined;
   if (error) return ledger.settle({ ticket, error });
   if (command.type === 'edit_prompt') ledger.record({ type: 'prompt_edited', promptId, content: command.content, by });

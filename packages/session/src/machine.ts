@@ -9,7 +9,7 @@ import {
   type SessionEvent,
   type SessionState,
 } from '@acphub/protocol';
-import { fromCallback, setup } from 'xstate';
+import { fromCallback, not, setup } from 'xstate';
 import * as commands from './commands.ts';
 import { abort, endTurn, fail, fallAsleep, interruptAgent, refuseUnconfirmed } from './endings.ts';
 import { Ledger, type SessionContext, type Settlement } from './ledger.ts';
@@ -228,7 +228,7 @@ export const sessionMachine = base.createMachine({
                 },
                 background: {
                   always: {
-                    guard: ({ context: { state } }) => state.asks.length === 0 && !hasBackgroundWork(state),
+                    guard: not('hasBackgroundWork'),
                     target: 'quiet',
                   },
                   on: { cancel: { actions: [withdrawOwnPrompts, act(interruptAgent), cancelTurn] } },

@@ -1,5 +1,5 @@
 // What is pinned between the transcript and the input.
-import { type acp, headline, hubMeta, type SessionState, textOf } from '@acphub/client';
+import { type acp, activeStep, headline, type SessionState, textOf, wordingOf } from '@acphub/client';
 import { checklistLine, progressOf, STEP_STYLES } from '../terminal/checklist.ts';
 import { oneLine } from '../terminal/output.ts';
 import { widthOf } from '../terminal/width.ts';
@@ -13,9 +13,6 @@ export function rule(title: string, width: number): string {
   return `${paint('dim', '──')}${label}${paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(label))))}`;
 }
 
-const activeWording = (entry: acp.PlanEntry) =>
-  entry.status === 'in_progress' ? { ...entry, content: hubMeta(entry).activeForm ?? entry.content } : entry;
-
 /** As much of the checklist as fits, around the step that is being worked on. */
 function checklistRows(entries: acp.PlanEntry[], width: number, room: number): string[] {
   const active = entries.findIndex(({ status }) => status === 'in_progress');
@@ -23,14 +20,14 @@ function checklistRows(entries: acp.PlanEntry[], width: number, room: number): s
   const start = Math.max(0, Math.min((focus === -1 ? entries.length : focus) - 1, entries.length - room));
   return entries
     .slice(start, start + room)
-    .map((entry) => clipped(checklistLine(activeWording(entry)), width, STEP_STYLES[entry.status]));
+    .map((entry) => clipped(checklistLine({ ...entry, content: wordingOf(entry) }), width, STEP_STYLES[entry.status]));
 }
 
 export function dockLines({ checklist, subagents, queue }: SessionState, width: number, height: number): string[] {
   const running = subagents.filter(({ status }) => status === 'running').slice(0, SUBAGENT_ROWS);
   const subagentRows = running.map(({ title, checklist: own, steps }) => {
-    const active = own.find(({ status }) => status === 'in_progress');
-    const doing = active ? activeWording(active).content : steps.at(-1)?.title;
+    const active = activeStep(own);
+    const doing = active ? wordingOf(active) : steps.at(-1)?.title;
     return clipped(
       oneLine(`↳ ${title}${own.length > 0 ? ` ${progressOf(own)}` : ''}${doing ? `: ${doing}` : ''}`),
       width,

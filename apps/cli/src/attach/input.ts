@@ -9,6 +9,8 @@ export interface Draft {
 
 export const EMPTY: Draft = { before: '', after: '' };
 
+export const lineOf = ({ before, after }: Draft): string => before + after;
+
 const lastCharacter = (text: string) => [...text.slice(-2)].at(-1) ?? '';
 const firstCharacter = (text: string) => [...text.slice(0, 2)][0] ?? '';
 const without = (text: string, end: string) => text.slice(0, text.length - end.length);

@@ -1,6 +1,7 @@
 // A session as lines of text that fit a width.
 import {
   type CallUpdate,
+  compare,
   type Entry,
   isCall,
   isTextChunk,
@@ -35,6 +36,8 @@ export const clipped = (text: string, width: number, style?: Style): string => {
 
 const linesOf = (text: string | null | undefined) => (text ? plain(text).trimEnd().split('\n') : []);
 
+const diffStyle = (line: string) => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : undefined);
+
 const CALL_MARKS = {
   pending: ['dim', '○'],
   in_progress: ['cyan', '●'],
@@ -47,14 +50,11 @@ function callLines({ title, status, kind, content }: CallUpdate, width: number):
   const [style, mark] = CALL_MARKS[status ?? 'pending'];
   const detail = (content ?? []).flatMap((item) => {
     if (item.type === 'diff') {
-      const [before, after] = [linesOf(item.oldText), linesOf(item.newText)];
-      const [had, has] = [new Set(before), new Set(after)];
-      const removed = before.filter((line) => !has.has(line)).map((line) => clipped(`  - ${line}`, width, 'red'));
-      const added = after.filter((line) => !had.has(line)).map((line) => clipped(`  + ${line}`, width, 'green'));
-      const changed = [...removed, ...added];
-      return changed.length > DIFF_LINES
-        ? [...changed.slice(0, DIFF_LINES), paint('dim', `  … ${changed.length - DIFF_LINES} more`)]
-        : changed;
+      const changed = compare(item)
+        .hunks.flat()
+        .filter((line) => !line.startsWith(' '));
+      const shown = changed.slice(0, DIFF_LINES).map((line) => clipped(`  ${plain(line)}`, width, diffStyle(line)));
+      return changed.length > DIFF_LINES ? [...shown, paint('dim', `  … ${changed.length - DIFF_LINES} more`)] : shown;
     }
     const shown = isTextOutput(item) && (kind === 'execute' || status === 'failed');
     return shown
@@ -123,7 +123,6 @@ export function transcriptTail(entries: readonly Entry[], width: number, rows: n
 export function askLines({ asks: [ask], subagents }: SessionState, width: number): string[] {
   if (!ask) return [];
   const asker = subagents.find(({ id }) => id === ask.sub)?.title;
-  const styleOf = (line: string) => (line.startsWith('+ ') ? 'green' : line.startsWith('- ') ? 'red' : undefined);
   const heading = clipped(`${oneLine(asker ?? 'The agent')} asks:`, width, ['bold', 'yellow']);
-  return ['', heading, ...describeAsk(ask).flatMap((line) => wrapped(line, width, styleOf(line)))];
+  return ['', heading, ...describeAsk(ask).flatMap((line) => wrapped(line, width, diffStyle(line)))];
 }

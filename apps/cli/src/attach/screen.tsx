@@ -1,10 +1,10 @@
 import { atLeast, type HubClient, messageOf, type Session, statusOf } from '@acphub/client';
 import { Box, Text, useApp, useStdout } from 'ink';
 import { useEffect, useReducer, useRef, useState } from 'react';
+import { applyLine, choiceLines, type Progress, wantsSecret } from '../terminal/answering.ts';
 import { oneLine } from '../terminal/output.ts';
-import { applyLine, choiceLines, type Progress, wantsSecret } from './answering.ts';
 import { dockLines, rule } from './dock.ts';
-import { EMPTY, edit, masked, withCursor } from './input.ts';
+import { EMPTY, edit, lineOf, masked, withCursor } from './input.ts';
 import { askLines, clipped, transcriptTail, wrapped } from './lines.ts';
 import { useKeys } from './use-keys.ts';
 
@@ -46,6 +46,15 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
   const { state, entries, hasEarlier, ended } = session.view.get();
   const { state: link, person = { role: 'viewer' } } = client.status.get();
   const ask = atLeast(person, 'approver') ? state.asks[0] : undefined;
+  const secret = ask !== undefined && wantsSecret(ask, progress.current);
+
+  // A half-typed answer must not approve the next request, nor a secret become a prompt.
+  const shown = useRef({ askId: ask?.id, secret });
+  if (shown.current.askId && shown.current.askId !== ask?.id) {
+    if (shown.current.secret || /^\s*\d+\s*$/.test(lineOf(draft.current))) draft.current = EMPTY;
+  }
+  shown.current = { askId: ask?.id, secret };
+
   const attempt = (action: Promise<unknown>) => action.catch((error) => setMessage(messageOf(error)));
 
   useEffect(() => {
@@ -62,7 +71,7 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
 
   function submit(steer: boolean) {
     const typed = draft.current;
-    const line = (typed.before + typed.after).trim();
+    const line = lineOf(typed).trim();
     draft.current = EMPTY;
     setScrolled(0);
     const { answer, progress: next } = ask && !steer ? applyLine(ask, line, progress.current) : {};
@@ -89,7 +98,7 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     'ctrl-c': exit,
     'ctrl-d': exit,
     return: () => submit(false),
-    'ctrl-s': () => submit(true),
+    'ctrl-s': () => secret || submit(true),
     escape: () => attempt(session.cancel()),
     'ctrl-x': () => attempt(session.withdrawPrompt(state.queue.at(-1)?.id ?? 'none')),
     up: () => scrollBy(1),
@@ -116,10 +125,7 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     ...(ask ? choiceLines(ask, progress.current).flatMap((line) => wrapped(line, width, 'yellow')) : []),
     ...dockLines(state, width, height),
     rule(oneLine([state.title ?? 'New session', status, settings].filter(Boolean).join(' · ')), width),
-    ...wrapped(
-      `> ${withCursor(ask && wantsSecret(ask, progress.current) ? masked(draft.current) : draft.current)}`,
-      width,
-    ).slice(-INPUT_ROWS),
+    ...wrapped(`> ${withCursor(secret ? masked(draft.current) : draft.current)}`, width).slice(-INPUT_ROWS),
     clipped(oneLine(message) || keys, width, message ? 'yellow' : 'dim'),
   ].slice(-height);
 

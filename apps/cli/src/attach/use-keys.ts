@@ -2,8 +2,6 @@ import { emitKeypressEvents, type Interface, type Key } from 'node:readline';
 import { useStdin } from 'ink';
 import { useEffect, useRef } from 'react';
 
-/** The terminal marks where a paste starts and ends, so that its line breaks are not taken for Enter. */
-const BRACKETED_PASTE = { on: '\u001b[?2004h', off: '\u001b[?2004l' };
 /** How long a lone Esc waits to be the start of another key. */
 const ESCAPE_MS = 50;
 
@@ -32,11 +30,7 @@ export function useKeys(handle: (input: Input) => void) {
       }
     };
     emitKeypressEvents(stdin, { escapeCodeTimeout: ESCAPE_MS } as unknown as Interface);
-    stdin.setRawMode(true).on('keypress', onKey);
-    process.stdout.write(BRACKETED_PASTE.on);
-    return () => {
-      process.stdout.write(BRACKETED_PASTE.off);
-      stdin.setRawMode(false).off('keypress', onKey).pause();
-    };
+    stdin.on('keypress', onKey);
+    return () => void stdin.off('keypress', onKey).pause();
   }, [stdin]);
 }

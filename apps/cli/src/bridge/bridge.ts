@@ -8,14 +8,14 @@ import {
   type LinkLoss,
   Observable,
   oversize,
-  type Position,
   type ResultOf,
   type RpcId,
   type RpcMessage,
 } from '@acphub/client';
 import { addressOf, type Target } from '../locate.ts';
 import { oneLine, warn } from '../terminal/output.ts';
-import { rootOf, ShownAsks } from './asks.ts';
+import { ShownAsks } from './asks.ts';
+import { type Meta, Places, type UpdateParams } from './places.ts';
 
 /** After a crash, how long a supervisor has to bring the hub back before a waiting request starts it. */
 const SUPERVISOR_GRACE_MS = 3000;
@@ -24,8 +24,6 @@ const PATIENCE_MS = 60_000;
 const CLOSING_MS = 5000;
 
 type Fields = Record<string, unknown>;
-type Meta<Acphub> = { _meta?: { acphub?: Acphub } };
-type UpdateParams = { sessionId: string } & Meta<{ seq?: number; more?: boolean }>;
 
 /** A message from the editor that the hub has yet to get, or to answer. */
 interface Outgoing {
@@ -48,11 +46,8 @@ export class Bridge {
   /** By the id under which the hub gets them, which is the bridge's own. */
   readonly #outgoing = new Map<RpcId, Outgoing>();
   readonly #ownRequests = new Map<RpcId, (response: RpcMessage) => void>();
-  /** How far the editor has got in each session that it is attached to. */
-  readonly #positions = new Map<string, Position>();
+  readonly #places = new Places();
   readonly #unanswered = new Observable(0);
-  /** The updates of an event whose last has not come. Passing them on early could repeat them. */
-  #held: string[] = [];
   #greeting?: Fields;
   #nextId = 1;
   #connected = false;
@@ -135,7 +130,7 @@ export class Bridge {
     const { message } = outgoing;
     const sessionId = message.params?.sessionId;
     // The hub would attach it anyway, but without telling us where.
-    if (message.method === 'session/prompt' && typeof sessionId === 'string' && !this.#positions.has(sessionId))
+    if (message.method === 'session/prompt' && typeof sessionId === 'string' && !this.#places.of(sessionId))
       this.#resume(sessionId);
     outgoing.sent = true;
     this.#link.send(JSON.stringify(message.id === undefined ? message : { ...message, id }));
@@ -152,10 +147,10 @@ export class Bridge {
   #resume(sessionId: string): void {
     this.#request(
       'session/resume',
-      withMeta({ sessionId }, { after: this.#positions.get(sessionId) }),
+      withMeta({ sessionId }, { after: this.#places.of(sessionId) }),
       ({ result, error }) => {
-        if (error?.code === ErrorCode.notFound) this.#positions.delete(sessionId);
-        this.#notePosition(sessionId, result);
+        if (error?.code === ErrorCode.notFound) this.#places.forget(sessionId);
+        this.#places.note(sessionId, result);
         if ((result as Meta<{ reset?: boolean }>)?._meta?.acphub?.reset)
           warn(`acphub: the hub has another history for ${sessionId}. Open it again to see that.`);
       },
@@ -165,7 +160,7 @@ export class Bridge {
   #reattach(): void {
     this.#connected = true;
     if (this.#greeting) this.#request('initialize', this.#greeting);
-    for (const sessionId of this.#positions.keys()) {
+    for (const sessionId of this.#places.sessionIds) {
       this.#resume(sessionId);
       this.#request('_acphub/state', { sessionId }, ({ result }) => {
         const asks = (result as ResultOf<'_acphub/state'> | undefined)?.state.asks ?? [];
@@ -180,21 +175,13 @@ export class Bridge {
 
   #fromHub(json: string): void {
     const message: RpcMessage = JSON.parse(json);
-    if (message.method === 'session/update') this.#passUpdate(json, message.params as UpdateParams);
+    if (message.method === 'session/update')
+      this.#places.advance(json, message.params as UpdateParams).forEach(this.#toEditor);
     else if (message.method === undefined) this.#passResponse(message);
     else if (message.id !== undefined) this.#asks.show(message);
     else if (message.method === '$/cancel_request')
       this.#asks.withdraw((message.params as { requestId: RpcId }).requestId);
     else this.#toEditor(json);
-  }
-
-  #passUpdate(json: string, params: UpdateParams): void {
-    const { seq, more } = params._meta?.acphub ?? {};
-    this.#held.push(json);
-    if (more) return;
-    for (const update of this.#held.splice(0)) this.#toEditor(update);
-    const position = seq === undefined ? undefined : this.#positions.get(rootOf(params.sessionId));
-    if (position && seq) position.seq = seq;
   }
 
   #passResponse(response: RpcMessage): void {
@@ -204,19 +191,11 @@ export class Bridge {
     const request = this.#outgoing.get(id)?.message;
     if (!request) return;
     if (request.method === 'initialize' && !response.error) this.#greeting = request.params;
-    if (request.method === 'session/delete') this.#positions.delete(String(request.params?.sessionId));
-    this.#notePosition(
-      (response.result as Fields | undefined)?.sessionId ?? request.params?.sessionId,
-      response.result,
-    );
+    if (request.method === 'session/delete') this.#places.forget(String(request.params?.sessionId));
+    this.#places.note((response.result as Fields | undefined)?.sessionId ?? request.params?.sessionId, response.result);
     this.#toEditor(encodeRpc({ ...response, id: request.id }));
     this.#outgoing.delete(id);
     this.#unanswered.set(this.#outgoing.size);
-  }
-
-  #notePosition(sessionId: unknown, result: unknown): void {
-    const position = (result as Meta<{ position?: Position }> | undefined)?._meta?.acphub?.position;
-    if (position && typeof sessionId === 'string') this.#positions.set(sessionId, { ...position });
   }
 
   #lose({ error, deliberate }: LinkLoss): void {
@@ -224,7 +203,7 @@ export class Bridge {
       this.#connected = false;
       this.#lostAt = Date.now();
       this.#startFrom = Date.now() + SUPERVISOR_GRACE_MS;
-      this.#held = [];
+      this.#places.linkLost();
       this.#ownRequests.clear();
       this.#asks.linkLost();
       // Half a replay cannot be continued, and a second one would show the first half twice.

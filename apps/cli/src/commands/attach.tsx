@@ -3,7 +3,8 @@ import { CliError, ExitCode } from '../exit-codes.ts';
 import type { Target } from '../locate.ts';
 import { warn } from '../terminal/output.ts';
 
-const ALTERNATE_SCREEN = { enter: '\u001b[?1049h\u001b[H', leave: '\u001b[?1049l' };
+/** The alternate screen, and marks around a paste, so that its line breaks are not taken for Enter. */
+const MODES = { enter: '\u001b[?1049h\u001b[H\u001b[?2004h', leave: '\u001b[?2004l\u001b[?1049l' };
 
 export async function attach(reference: string, options: Target) {
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
@@ -15,11 +16,13 @@ export async function attach(reference: string, options: Target) {
   const [{ render }, { Screen }] = await Promise.all([import('ink'), import('../attach/screen.tsx')]);
 
   await withSession(reference, { ...options, patient: true, bytes: 64 * 1024 }, async (session, client) => {
-    process.stdout.write(ALTERNATE_SCREEN.enter);
+    process.stdin.setRawMode(true);
+    process.stdout.write(MODES.enter);
     try {
       await render(<Screen client={client} session={session} />, { exitOnCtrlC: false }).waitUntilExit();
     } finally {
-      process.stdout.write(ALTERNATE_SCREEN.leave);
+      process.stdout.write(MODES.leave);
+      process.stdin.setRawMode(false);
     }
     warn(`Detached. The session goes on; to return: acphub attach ${session.id.slice(0, 8)}`);
   });

@@ -26,6 +26,7 @@ const sessionTable = (sessions: OverviewEntry[]): string[] =>
     { heading: 'STEP', text: ({ asks, step }) => asks[0]?.title ?? step ?? '', flexible: true },
   ]);
 
+const MOST = 10_000;
 const NO_SESSIONS = 'There are no sessions yet. Try: acphub run --agent demo hello';
 
 function watch(client: HubClient, { json }: CommonOptions): Promise<never> {
@@ -54,7 +55,8 @@ function watch(client: HubClient, { json }: CommonOptions): Promise<never> {
 export const ls = (options: CommonOptions & { watch?: boolean }) =>
   withClient({ ...options, patient: options.watch }, async (client) => {
     if (options.watch) return watch(client, options);
-    const { sessions } = await client.request('_acphub/sessions', { limit: 10_000 });
+    const { sessions } = await client.request('_acphub/sessions', { limit: MOST });
+    if (sessions.length === MOST) warn(`These are the latest ${MOST} sessions. \`acphub search\` finds older ones.`);
     if (options.json) printJson(sessions);
     else if (sessions.length > 0) print(sessionTable(sessions).join('\n'));
     else warn(NO_SESSIONS);

@@ -3,34 +3,22 @@ import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
 import { ReadStream } from 'node:tty';
-import { type Answer, type Ask, type FormValues, fieldsOf } from '@acphub/client';
-import { describeAsk, parseValue } from './asks.ts';
-import { visible, warn } from './output.ts';
+import type { Answer, Ask } from '@acphub/client';
+import { applyLine, choiceLines, type Progress, wantsSecret } from './answering.ts';
+import { describeAsk } from './asks.ts';
+import { warn } from './output.ts';
 
-type Read = (prompt: string, secret?: boolean) => Promise<string>;
-
-const list = (names: string[]) => warn(names.map((name, index) => `  ${index + 1}. ${visible(name)}`).join('\n'));
+type Read = (secret: boolean) => Promise<string>;
 
 async function converse(ask: Ask, read: Read): Promise<Answer> {
   warn(`\n${describeAsk(ask).join('\n')}`);
-  if (ask.kind === 'permission') {
-    list(ask.options.map(({ name }) => name));
-    for (;;) {
-      const option = ask.options[Number(await read(`Choose 1 to ${ask.options.length}: `)) - 1];
-      if (option) return { action: 'select', optionId: option.optionId };
-    }
+  for (let progress: Progress | undefined; ; ) {
+    for (const line of choiceLines(ask, progress)) warn(`  ${line}`);
+    const { answer, progress: next } = applyLine(ask, await read(wantsSecret(ask, progress)), progress);
+    if (answer) return answer;
+    if (next) progress = next;
+    else warn('That is none of the choices.');
   }
-  const content: FormValues = {};
-  for (const field of fieldsOf(ask)) {
-    if (field.description && field.description !== ask.message) warn(visible(field.description));
-    if (field.choices) list(field.choices.map(({ title }) => title));
-    for (let typed: string | undefined; !(field.name in content) && (typed !== '' || field.required); ) {
-      typed = await read(`${visible(field.title)}${field.required ? '' : ' (Enter skips)'}: `, field.secret);
-      const value = typed ? parseValue(field, typed) : undefined;
-      if (value !== undefined) content[field.name] = value;
-    }
-  }
-  return Object.keys(content).length > 0 ? { action: 'accept', content } : { action: 'decline' };
 }
 
 /** Undefined if the input ends first. Aborting the signal, as when someone else answers first, rejects. */
@@ -52,8 +40,7 @@ export async function askPerson(ask: Ask, signal: AbortSignal): Promise<Answer |
   const closed = new Promise<undefined>((resolve) => terminal.once('close', () => setImmediate(resolve, undefined)));
   // `question` would drop a line that was typed ahead.
   const lines = on(terminal, 'line', { signal });
-  const read: Read = async (prompt, secret = false) => {
-    terminal.setPrompt(prompt);
+  const read: Read = async (secret) => {
     terminal.prompt(true);
     muted = secret;
     const [line]: [string] = (await lines.next()).value;

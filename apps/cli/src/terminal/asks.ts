@@ -5,34 +5,29 @@ import {
   answerText,
   askTitle,
   commandIn,
+  compare,
   type Field,
   type FormValues,
   isRecord,
+  isTextOutput,
 } from '@acphub/client';
 import { oneLine, visible } from './output.ts';
 
-const marked = (mark: string, text: string | null | undefined) =>
-  text
-    ? text
-        .replace(/\n$/, '')
-        .split('\n')
-        .map((line) => `${mark} ${line}`)
-    : [];
-
 /** All of what is being asked: the whole command, and the whole diff. */
 export function describeAsk(ask: Ask): string[] {
-  const lines = askTitle(ask).split('\n');
+  const parts = [askTitle(ask)];
   if (ask.kind === 'permission') {
     const { content, rawInput } = ask.toolCall;
     for (const item of content ?? []) {
-      if (item.type === 'diff') lines.push(...marked('-', item.oldText), ...marked('+', item.newText));
-      else if (item.type === 'content' && item.content.type === 'text') lines.push(...item.content.text.split('\n'));
+      if (item.type === 'diff')
+        parts.push(...compare(item).hunks.map((hunk) => [`@@ ${item.path}`, ...hunk].join('\n')));
+      else if (isTextOutput(item)) parts.push(item.content.text);
     }
     const command = commandIn(ask.toolCall);
-    if (command && command !== askTitle(ask)) lines.push(...marked('$', command));
-    else if (!command && !content?.length && !ask.planId && isRecord(rawInput)) lines.push(JSON.stringify(rawInput));
+    if (command && command !== askTitle(ask)) parts.push(command.trimEnd().replace(/^/gm, '$$ '));
+    else if (!command && !content?.length && !ask.planId && isRecord(rawInput)) parts.push(JSON.stringify(rawInput));
   }
-  return lines.map(visible);
+  return visible(parts.join('\n')).split('\n');
 }
 
 export const answerLine = (ask: Ask, { answer, by }: { answer?: Answer; by?: Author }): string =>

@@ -51,7 +51,7 @@ async function* rowsOf(file: string): AsyncGenerator<Row> {
   for await (const text of createReadStream(file, 'utf8')) {
     for (const line of splitter.push(text)) {
       const row = parsed(line);
-      if (row && isRecord(row.message) && !row.isSidechain) yield row as Row;
+      if (row && isRecord(row.message) && row.message.content && !row.isSidechain) yield row as Row;
     }
   }
 }

@@ -1,5 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { type acp, atLeast, ErrorCode, HubError, type Outcome, type Person, sessionNotFound } from '@acphub/protocol';
+import {
+  type acp,
+  atLeast,
+  ErrorCode,
+  HubError,
+  type Outcome,
+  type Person,
+  promptNotQueued,
+  sessionNotFound,
+} from '@acphub/protocol';
 import { type CommandContext, command } from './command.ts';
 import type { Handlers } from './define.ts';
 import { scopedId } from './hub.ts';
@@ -21,8 +30,7 @@ function assertMaySend(person: Person, content: acp.ContentBlock[]) {
 async function assertMayChange({ connection: { person }, feeds }: CommandContext, sessionId: string, promptId: string) {
   if (atLeast(person, 'approver')) return;
   const prompt = (await feeds.current(sessionId)).state.queue.find(({ id }) => id === promptId);
-  if (!prompt)
-    throw new HubError(ErrorCode.conflict, 'That prompt is no longer in the queue: it has started, or was withdrawn.');
+  if (!prompt) throw promptNotQueued();
   if (prompt.author.id === person.id) return;
   throw new HubError(
     ErrorCode.forbidden,

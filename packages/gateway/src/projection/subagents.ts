@@ -1,5 +1,8 @@
+import type { SessionEvent } from '@acphub/protocol';
 import {
   type acp,
+  escapeMarkdown,
+  markdownChecklist,
   markdownOutput,
   type SessionState,
   type Subagent,
@@ -30,20 +33,19 @@ export function childState({ sessionId }: Viewpoint, state: SessionState, subage
   return updateEvent({ sessionUpdate: 'subagent_update', ...update }, parent);
 }
 
-const escaped = (text: string) => text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>]/g, '\\$&');
-
 const STEP_MARKS = { pending: '…', in_progress: '…', completed: '✓', failed: '✗' };
 
 function digest(state: SessionState, subagent: Subagent): string[] {
-  const tasks = subagent.checklist.map(
-    ({ content, status }) =>
-      `- [${status === 'completed' ? 'x' : ' '}] ${escaped(content)}${status === 'in_progress' ? ' (in progress)' : ''}`,
-  );
-  const steps = subagent.steps.map(({ title, status }) => `- ${STEP_MARKS[status]} ${escaped(title)}`);
+  const steps = subagent.steps.map(({ title, status }) => `- ${STEP_MARKS[status]} ${escapeMarkdown(title)}`);
   const children = state.subagents
     .filter(({ parent }) => parent === subagent.id)
-    .flatMap((child) => [`**${escaped(child.title)}** (${child.status})`, ...digest(state, child)]);
-  return [tasks.join('\n'), steps.join('\n'), ...children, subagent.report?.output.content.text ?? ''].filter(Boolean);
+    .flatMap((child) => [`**${escapeMarkdown(child.title)}** (${child.status})`, ...digest(state, child)]);
+  return [
+    markdownChecklist(subagent.checklist),
+    steps.join('\n'),
+    ...children,
+    subagent.report?.output.content.text ?? '',
+  ].filter(Boolean);
 }
 
 /** What stands for a subagent inside its parent's tool call: a link to its session, or its work in brief. */
@@ -64,4 +66,10 @@ export function outermost(state: SessionState, id: string): Subagent | undefined
     subagent = findSubagent(state, subagent.parent);
   }
   return subagent;
+}
+
+/** The subagent whose tool call an update redraws, on a client that has no child sessions. */
+export function redrawnBy(event: SessionEvent, before: SessionState, after: SessionState): Subagent | undefined {
+  if (event.type !== 'update' || event.sub === undefined) return undefined;
+  return findSubagent(after, event.sub) === findSubagent(before, event.sub) ? undefined : outermost(after, event.sub);
 }

@@ -2,6 +2,7 @@ import { setImmediate as nextTick } from 'node:timers/promises';
 import {
   type Directory,
   type DirectoryChange,
+  endOf,
   isBusy,
   type Journal,
   Lanes,
@@ -117,7 +118,7 @@ export class SqliteSearch implements Search {
         if (this.#closed) return;
         this.#index.add(id, slice);
         await nextTick();
-        if (slice.after + slice.events.length >= through) break;
+        if (endOf(slice) >= through) break;
       }
       if (!busy) this.#index.markRested(id, summary.updatedAt);
     }

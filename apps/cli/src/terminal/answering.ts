@@ -1,6 +1,6 @@
 import { type Answer, type Ask, type FormValues, fieldsOf } from '@acphub/client';
-import { parseValue } from '../terminal/asks.ts';
-import { visible } from '../terminal/output.ts';
+import { parseValue } from './asks.ts';
+import { visible } from './output.ts';
 
 /** How far a person has got with a question. */
 export interface Progress {
