@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { chmodSync, copyFileSync, cpSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, cpSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -108,7 +108,20 @@ test('ten commands that race to start the hub start one', async () => {
   const hub = new TestHub();
   const results = await Promise.all(Array.from({ length: 10 }, () => hub.json(['status'])));
   expect(new Set(results.map(({ url }) => url)).size).toBe(1);
+  await hub.json(['stop']);
+  // The hubs that lost the race must not take over now.
+  expect(await hub.json(['stop'])).toEqual({ stopped: false });
   expect(hub.log.match(/the hub is running/g)).toHaveLength(1);
+});
+
+test('a hub whose home is removed ends its agents and stops, and leaves the next hub there alone', async () => {
+  const { hub, agent } = await puppetSession();
+  const old = hub.process;
+  rmSync(hub.home, { recursive: true });
+  await hub.start();
+  expect((await old).exitCode).toBe(0);
+  await agent.gone;
+  expect(await hub.json(['status'])).toMatchObject({ url: hub.url });
 });
 
 test('`stop --wait` lets a turn finish, asks and all', async () => {
@@ -165,8 +178,7 @@ describe('an agent that misbehaves harms only its own session, and the turn says
       'the last words',
     ],
   ])('one that %s', async (_, misbehave, words) => {
-    const { hub, puppets } = await puppetHub();
-    hub.env.NODE_OPTIONS = '--max-old-space-size=256';
+    const { hub, puppets } = await puppetHub({ env: { NODE_OPTIONS: '--max-old-space-size=256' } });
     const a = await (await hub.start()).connect();
     const [bad, good] = [await a.create(), await a.create()];
     const [badAgent, goodAgent] = puppets.all;

@@ -281,6 +281,15 @@ test('a request shows its whole command, and --answer does not allow it', async 
   expect(await answer).toBe('no');
 });
 
+test('a request and an export show an edit as a diff, with lines that only moved or repeat', async () => {
+  const { hub, agent } = await named();
+  const diff = { type: 'diff', path: '/a.sh', oldText: 'check\nrun\n', newText: 'run\ncheck\nrun\n' };
+  agent.ask('Edit', { content: [diff] });
+  await hub.cli(['wait', 'work', '--for', 'action']);
+  expect((await hub.cli(['status', 'work'])).stdout).toContain('  @@ /a.sh\n  +run\n   check\n   run\n');
+  expect((await hub.cli(['export', 'work'])).stdout).toContain('```diff\n--- /a.sh\n+run\n check\n run\n```');
+});
+
 test('`send --wait` with a key takes over the turn that an earlier command began', async () => {
   const { hub, agent } = await named();
   await hub.json(['send', 'work', 'go', '--key', 'nightly']);
@@ -307,6 +316,8 @@ test('an attachment is refused if it would be damaged, and announced if the agen
   const { hub, agent } = await named();
   writeFileSync(join(hub.cwd, 'latin.txt'), 'café', 'latin1');
   expect((await hub.cli(['send', 'work', 'Read', '--attach', 'latin.txt'])).stderr).toContain('is not UTF-8 text');
+  const input = Buffer.from('\ufeffhello', 'utf16le');
+  expect((await hub.cli(['send', 'work'], { stdin: 'pipe', input })).stderr).toContain('The input is not UTF-8 text');
   writeFileSync(join(hub.cwd, 'paper.pdf'), '%PDF');
   const sending = hub.cli(['send', 'work', 'Read', '--attach', 'paper.pdf', '--wait']);
   (await agent.prompts.next()).end();

@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
 import { createConnection } from 'node:net';
@@ -36,7 +37,7 @@ export async function runningHub(): Promise<HubAddress | undefined> {
 }
 
 /** Starts a hub that outlives this command. Resolves if it exits, to why. */
-async function spawnHub(): Promise<{ code: number | null; message: string }> {
+async function spawnHub(onSpawn: (hub: ChildProcess) => void): Promise<{ code: number | null; message: string }> {
   const { spawn } = await import('node:child_process');
   const errors = join(home.logs, 'stderr.log');
   const stderr = inHome(() => openSync(errors, 'a', 0o600));
@@ -52,6 +53,7 @@ async function spawnHub(): Promise<{ code: number | null; message: string }> {
   });
   closeSync(stderr);
   hub.unref();
+  onSpawn(hub);
   const [code] = await once(hub, 'exit');
   const said = readFileSync(errors)
     .subarray(offset)
@@ -65,12 +67,15 @@ async function spawnHub(): Promise<{ code: number | null; message: string }> {
 export async function ensureHub(): Promise<HubAddress> {
   let nextAttemptAt = 0;
   let failure: string | undefined;
+  let own: ChildProcess | undefined;
   for (const deadline = Date.now() + START_DEADLINE_MS; Date.now() < deadline && !failure; await sleep(POLL_MS)) {
     const address = await runningHub();
+    // One that lost the race may be slow enough to take over after the winner has been stopped.
+    if (address && address.pid !== own?.pid) own?.kill();
     if (address) return address;
     if (Date.now() < nextAttemptAt) continue;
     nextAttemptAt = Number.POSITIVE_INFINITY;
-    spawnHub().then(
+    spawnHub((hub) => (own = hub)).then(
       ({ code, message }) => {
         // A hub that found the home taken lost a race: to one that is starting, or to one that is just stopping.
         if (code === ExitCode.alreadyRunning) nextAttemptAt = Date.now() + 1000;

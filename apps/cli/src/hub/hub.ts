@@ -1,5 +1,4 @@
-import { rmSync } from 'node:fs';
-import { userInfo } from 'node:os';
+import { rmSync, statSync, watchFile } from 'node:fs';
 import { type Gateway, type GatewayOptions, startGateway } from '@acphub/gateway';
 import { acquireLock, SqliteSearch } from '@acphub/store';
 import { CliError, ExitCode } from '../exit-codes.ts';
@@ -10,6 +9,8 @@ import { configReader } from './config.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
 import { openLog } from './log.ts';
 import { type NatsFlags, natsOptionsOf } from './nats-options.ts';
+
+const HOME_CHECK_MS = 2000;
 
 export interface HubOptions extends ExposureFlags, NatsFlags {
   /** Started by another command, which finds it wherever it listens. */
@@ -25,6 +26,11 @@ function lockHome(): () => void {
     ExitCode.alreadyRunning,
     `A hub is already running for ${home.folder}${where}. Use it, or stop it with \`acphub stop\`.`,
   );
+}
+
+function whenReplaced(file: string, then: () => void): void {
+  const { ino } = statSync(file);
+  watchFile(file, { persistent: false, interval: HOME_CHECK_MS }, (now) => now.ino !== ino && then());
 }
 
 async function listen(options: GatewayOptions, anyPortWillDo: boolean) {
@@ -48,7 +54,7 @@ export async function startHub(options: HubOptions) {
   const config = configReader(home.config);
   const { portChosen, ...exposure } = exposureOf(options, config());
   const nats = natsOptionsOf(options, config());
-  const owner = { name: process.env.USER ?? userInfo().username, token: ownerToken() };
+  const owner = { name: process.env.USER || process.env.LOGNAME || 'owner', token: ownerToken() };
   const unlock = lockHome();
   const log = inHome(() => openLog('hub'));
   const warnOfStall = (sessionId: string, reason: string) => gateway.warn(sessionId, 'The agent is paused', reason);
@@ -67,10 +73,14 @@ export async function startHub(options: HubOptions) {
   );
   await backend.start();
   writeAddress({ pid: process.pid, url: gateway.localUrl });
+  whenReplaced(home.lock, () => {
+    log.error({}, 'the home folder was removed, so nothing more could be stored');
+    stop();
+  });
   log.info({ version, url: gateway.url }, 'the hub is running');
 
   const stopped = stopping.then(async () => {
-    rmSync(home.address, { force: true });
+    if (readAddress()?.pid === process.pid) rmSync(home.address, { force: true });
     await backend.stopAgents();
     await search.close();
     // Clients take the close of their connections to mean that the home and the port are free.
