@@ -103,6 +103,31 @@ describe('subagents', () => {
   );
 });
 
+test("a plain client gets a busy subagent's latest steps without a redraw for each, and loses a cleared checklist", async () => {
+  const { hub, a, id, agent } = await puppetSession();
+  const turn = await begin(a, id, agent);
+  agent.update('subagent_update', { sessionId: 'child', title: 'Child' });
+  agent.update('plan', { entries: steps('pending') }, 'child');
+  await a.until(() => a.calls(id)[0]?.content);
+  agent.update('plan', { entries: [] }, 'child');
+  await a.until(() => a.calls(id)[0].content.length === 0);
+
+  const step = (index) => ({
+    sessionUpdate: 'tool_call',
+    toolCallId: `${index}`,
+    title: `Read ${index}`,
+    status: 'completed',
+  });
+  const line = (index) =>
+    `${JSON.stringify({ method: 'session/update', params: { sessionId: 'child', update: step(index) } })}\n`;
+  agent.order('write', { stream: 'stdout', text: Array.from({ length: 200 }, (_, index) => line(index)).join('') });
+  turn.end();
+  await turn.response;
+  expect(a.calls(id)[0].content[0].content.text).toMatch(/Read 192.*Read 199$/s);
+  expect(a.updates('tool_call_update').length).toBeLessThan(50);
+  expect((await hub.connect({ load: id })).calls(id)).toEqual(a.calls(id));
+});
+
 describe('projection', () => {
   test('notices, compaction and boolean options each take a form that the client has', async () => {
     const fast = (currentValue) => [{ id: 'fast', name: 'Fast', type: 'boolean', currentValue }];

@@ -10,6 +10,7 @@ import {
 import { frame } from './outlet.ts';
 import { childSessionId, type Viewpoint } from './projection/audience.ts';
 import { project } from './projection/project.ts';
+import { redrawnBy } from './projection/subagents.ts';
 
 export function encodeUpdate(sessionId: string, { update, sub }: UpdateEvent, meta = ''): string {
   const target = sub === undefined ? `"${sessionId}"` : JSON.stringify(childSessionId(sessionId, sub));
@@ -52,12 +53,10 @@ export class Batch {
     wanted: (event: SessionEvent, seq: number) => boolean,
     visit: (updates: UpdateEvent[], event: SessionEvent, seq: number) => void,
   ): void {
-    let seq = this.slice.after;
-    let index = 0;
-    for (const event of this.slice.events) {
-      const [before, after] = [this.#states[index], this.#states[++index]] as [SessionState, SessionState];
-      if (wanted(event, ++seq)) visit(project(viewpoint, event, before, after), event, seq);
-    }
+    const outdated = viewpoint.audience.subagents ? undefined : this.#outdatedRedraws();
+    this.#each((event, before, after, seq) => {
+      if (wanted(event, seq) && !outdated?.has(seq)) visit(project(viewpoint, event, before, after), event, seq);
+    });
   }
 
   /** The frames for one client, which joined when the session was at `joinedAt`. */
@@ -75,6 +74,31 @@ export class Batch {
       this.#encodings.set(key, frames);
     }
     return frames;
+  }
+
+  #each(visit: (event: SessionEvent, before: SessionState, after: SessionState, seq: number) => void): void {
+    let index = 0;
+    for (const event of this.slice.events) {
+      visit(
+        event,
+        this.#states[index] as SessionState,
+        this.#states[++index] as SessionState,
+        this.slice.after + index,
+      );
+    }
+  }
+
+  /** Each step of a subagent redraws its whole call, so only the last of a batch is worth making. */
+  #outdatedRedraws(): Set<number | undefined> {
+    const outdated = new Set<number | undefined>();
+    const latest = new Map<string, number>();
+    this.#each((event, before, after, seq) => {
+      const redrawn = redrawnBy(event, before, after);
+      if (!redrawn) return;
+      outdated.add(latest.get(redrawn.id));
+      latest.set(redrawn.id, seq);
+    });
+    return outdated;
   }
 
   #encode(viewpoint: Viewpoint, wanted: (event: SessionEvent, seq: number) => boolean): Buffer {

@@ -20,7 +20,7 @@ import { askClosed, askOpened } from './asks.ts';
 import type { Viewpoint } from './audience.ts';
 import { presentContent, projectCall } from './calls.ts';
 import { optionsFor } from './options.ts';
-import { childState, findSubagent, outermost, subagentContent } from './subagents.ts';
+import { childState, findSubagent, outermost, redrawnBy, subagentContent } from './subagents.ts';
 
 const NONE: UpdateEvent[] = [];
 
@@ -70,10 +70,15 @@ function noticeAsThought({ severity, title, description }: acp.Notice, sub: stri
 }
 
 /** Redraws the tool call that a subagent lives in. */
-function hostCall(viewpoint: Viewpoint, state: SessionState, subagent: Subagent | undefined): UpdateEvent[] {
+function hostCall(
+  viewpoint: Viewpoint,
+  state: SessionState,
+  subagent: Subagent | undefined,
+  { evenIfEmpty = false } = {},
+): UpdateEvent[] {
   if (!subagent) return NONE;
   const content = presentContent(viewpoint, state, subagentContent(viewpoint, state, subagent));
-  if (content.length === 0) return NONE;
+  if (content.length === 0 && !evenIfEmpty) return NONE;
   return [
     updateEvent({ sessionUpdate: 'tool_call_update', toolCallId: subagent.toolCallId, content }, subagent.parent),
   ];
@@ -88,10 +93,8 @@ function projectUpdate(
   const { audience } = viewpoint;
   const { update, sub } = event;
   if (sub !== undefined) {
-    const subagent = findSubagent(after, sub);
-    if (!subagent) return NONE;
-    if (!audience.subagents)
-      return subagent === findSubagent(before, sub) ? NONE : hostCall(viewpoint, after, outermost(after, sub));
+    if (!findSubagent(after, sub)) return NONE;
+    if (!audience.subagents) return hostCall(viewpoint, after, redrawnBy(event, before, after), { evenIfEmpty: true });
   }
   if (isCall(event)) return [projectCall(viewpoint, event, before, after)];
   switch (update.sessionUpdate) {
