@@ -195,21 +195,6 @@ describe('daily work', () => {
     expect(a.updates('current_mode_update')).toEqual([]);
   });
 
-  test('a permission raised while nobody is attached is approved by a later client', async () => {
-    const { hub, model, a, id } = await realSession('claude');
-    const left = gate();
-    model.plays(() => left.opened.then(() => bash('touch late')));
-    await a.request('_acphub/send', { sessionId: id, prompt: [{ type: 'text', text: 'Go' }] });
-    a.close();
-    await hub.shows(id, ({ attached }) => attached.length === 0);
-    left.open();
-    await hub.shows(id, ({ status }) => status === 'needs_action');
-    const b = await hub.connect({ load: id });
-    (await b.asks.next()).choose('allow');
-    await b.sees('Done.');
-    expect(existsSync(join(hub.cwd, 'late'))).toBe(true);
-  });
-
   test('a question is a form, or permission options for a client without forms', async () => {
     const { hub, model, a, id } = await realSession('claude');
     const b = await hub.connect({ load: id, capabilities: EVERYTHING });

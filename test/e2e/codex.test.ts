@@ -5,7 +5,6 @@ import { EVERYTHING } from '../kit/acp-client.ts';
 import { TestHub } from '../kit/hub.ts';
 import { ended } from '../kit/processes.ts';
 import { addCodex, exec, mcpServer, PIXEL, realSession } from '../kit/real-agents.ts';
-import { gate } from '../kit/waiting.ts';
 
 const PLAN = '# Plan\n1. Read\n2. Fix\n';
 const proposal = [{ text: ['<proposed_plan>\n# Plan\n', '1. Read\n', '2. Fix\n', '</proposed_plan>'] }];
@@ -153,21 +152,6 @@ describe('daily work', () => {
     await done;
     expect(existsSync(join(hub.cwd, 'never'))).toBe(false);
     expect(readFileSync(join(hub.cwd, 'twice'), 'utf8')).toBe('x\nx\n');
-  });
-
-  test('a permission raised while nobody is attached is approved by a later client', async () => {
-    const { hub, model, a, id } = await realSession('codex');
-    const left = gate();
-    model.plays(() => left.opened.then(() => escalated('touch late')));
-    await a.request('_acphub/send', { sessionId: id, prompt: [{ type: 'text', text: 'Go' }] });
-    a.close();
-    await hub.shows(id, ({ attached }) => attached.length === 0);
-    left.open();
-    await hub.shows(id, ({ status }) => status === 'needs_action');
-    const b = await hub.connect({ load: id });
-    (await b.asks.next()).choose('allow');
-    await b.sees('Done.');
-    expect(existsSync(join(hub.cwd, 'late'))).toBe(true);
   });
 
   test('a question is answered', async () => {

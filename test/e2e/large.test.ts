@@ -12,6 +12,9 @@ const storedBytes = (hub) =>
     .filter((name) => name.startsWith('acphub.db'))
     .reduce((total, name) => total + statSync(join(hub.home, name)).size, 0);
 
+/** A hub that held all that these tests send would die of it. */
+const cappedSession = () => puppetSession({ env: { NODE_OPTIONS: '--max-old-space-size=192' } });
+
 /** Runs a turn with nobody attached, so that the test's own clients are not what is under load. */
 async function unattendedTurn({ hub, a, id, agent }, play) {
   await a.request('_acphub/send', { sessionId: id, prompt: [{ type: 'text', text: 'go' }] });
@@ -23,7 +26,7 @@ async function unattendedTurn({ hub, a, id, agent }, play) {
 }
 
 test('200 MB of history with a 20 MB result opens everywhere, in bounded pages, and the result can be fetched whole', async () => {
-  const session = await puppetSession();
+  const session = await cappedSession();
   const { hub, id, agent } = session;
   const huge = `start${'0123456789'.repeat(2 * MB)}end`;
   await unattendedTurn(session, async () => {
@@ -52,10 +55,11 @@ test('200 MB of history with a 20 MB result opens everywhere, in bounded pages, 
   expect((await opened.wholeCall('huge')).content[0].content.text === huge).toBe(true);
 
   expect((await hub.connect({ load: id })).updates('tool_call')).toHaveLength(3601);
+  expect(await hub.cli(['log', id])).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/• Dump$/) });
 });
 
-test('output that is resent in full 2,000 times is stored about once', async () => {
-  const session = await puppetSession();
+test('output that is resent in full 2,000 times is stored about once, in bounded memory', async () => {
+  const session = await cappedSession();
   const { hub, id, agent } = session;
   let soFar = '';
   await unattendedTurn(session, async () => {

@@ -1,21 +1,18 @@
 import { once } from 'node:events';
+import { openSync } from 'node:fs';
 import { connect } from 'node:net';
-import { join } from 'node:path';
-import { connect as connectClient } from '@acphub/client';
-import { startGateway } from '@acphub/gateway';
-import { openStore } from '@acphub/store';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { spawnEditor } from '../kit/acp-client.ts';
-import { puppetHub, puppetSession } from '../kit/hub.ts';
+import { bareGateway } from '../kit/gateway.ts';
+import { puppetHub, puppetSession, TestHub } from '../kit/hub.ts';
 import { begin, text } from '../kit/puppets.ts';
-import { scratchFolder, silentLog } from '../kit/scratch.ts';
+import { silentLog } from '../kit/scratch.ts';
 
 const MB = 1024 * 1024;
 
 test('under a memory cap, oversize messages and a full queue are refused, and the turn goes on', async () => {
-  const { hub, puppets } = await puppetHub();
-  hub.env.NODE_OPTIONS = '--max-old-space-size=384';
+  const { hub, puppets } = await puppetHub({ env: { NODE_OPTIONS: '--max-old-space-size=384' } });
   const a = await (await hub.start()).connect();
   const id = await a.create();
   const turn = await begin(a, id, await puppets.next());
@@ -96,26 +93,10 @@ test('at the limit of live agents an idle one sleeps to make room, and a busy on
 });
 
 async function smallGateway() {
-  const store = openStore(join(scratchFolder(), 'db'));
-  const owner = { name: 'owner', token: 'made-up-token' };
   const logged = [];
   const log = { ...silentLog, warn: (_, message) => logged.push(message) };
   const limits = { connections: 4, connectionsPerGuest: 2, anonymous: 5, refusals: 3 };
-  const gateway = await startGateway({
-    ...store,
-    log,
-    owner,
-    limits,
-    listen: { host: '127.0.0.1', port: 0 },
-    webhook() {},
-  });
-  onTestFinished(() => gateway.close(store.close));
-  const enter = async (token = owner.token) => {
-    const client = await connectClient({ url: gateway.url, token });
-    onTestFinished(() => client.close());
-    return client;
-  };
-  return { url: gateway.url, enter, logged };
+  return { ...(await bareGateway({ log, limits })), logged };
 }
 
 test('connections are limited, in all and for each guest', async () => {
@@ -149,4 +130,25 @@ test('failed sign-ins are cut short and stop filling the log, without locking a 
     statuses.push((await once(new WebSocket(`${url}/acp`), 'error'))[0].message.slice(-3));
   expect([statuses, logged.length]).toEqual([['401', '401', '401', '429', '429'], 3]);
   expect((await enter()).status.get().state).toBe('open');
+});
+
+test('a request that is never finished is cut off', async () => {
+  const { url } = await bareGateway();
+  const socket = connect(new URL(url).port, '127.0.0.1');
+  socket.write('GET /acp HTTP/1.1\r\n');
+  expect(String((await once(socket, 'data'))[0])).toContain('408');
+  await once(socket, 'close');
+});
+
+test('a prompt from a pipe or a file that never ends is refused', async () => {
+  const hub = new TestHub();
+  for (const [args, options] of [
+    [['run'], { stdin: openSync('/dev/zero') }],
+    [['run', 'Read', '--attach', '/dev/zero']],
+  ]) {
+    expect(await hub.cli(args, options)).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('20 MB at most'),
+    });
+  }
 });

@@ -1,17 +1,14 @@
 import { once } from 'node:events';
-import { join } from 'node:path';
 import { isTextChunk } from '@acphub/client';
-import { startGateway } from '@acphub/gateway';
 import { ErrorCode, HubError, initialState, summarize } from '@acphub/protocol';
-import { openStore } from '@acphub/store';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { connectAcp } from '../kit/acp-client.ts';
 import { chunk } from '../kit/fake-agents.ts';
+import { bareGateway } from '../kit/gateway.ts';
 import { puppetSession } from '../kit/hub.ts';
 import { proxyTo } from '../kit/proxy.ts';
 import { begin } from '../kit/puppets.ts';
-import { scratchFolder, silentLog } from '../kit/scratch.ts';
 
 test('a client notices a link that died silently, reconnects, and gets just what it missed', async () => {
   const { hub, a, id, agent } = await puppetSession();
@@ -32,34 +29,19 @@ test('a client notices a link that died silently, reconnects, and gets just what
 });
 
 test('the hub drops a client that has gone silent', async () => {
-  const store = openStore(join(scratchFolder(), 'db'));
-  const owner = { name: 'owner', token: 'made-up-token' };
-  const gateway = await startGateway({
-    ...store,
-    log: silentLog,
-    owner,
-    listen: { host: '127.0.0.1', port: 0 },
-    webhook() {},
-    heartbeatMs: 20,
-  });
-  onTestFinished(() => gateway.close(store.close));
+  const gateway = await bareGateway({ heartbeatMs: 20 });
   const mute = new WebSocket(`${gateway.url}/acp`, {
     autoPong: false,
-    headers: { authorization: `Bearer ${owner.token}` },
+    headers: { authorization: `Bearer ${gateway.token}` },
   });
   expect((await once(mute, 'close'))[0]).toBe(1006);
 });
 
 test('a client that is catching up outlasts a journal that is briefly away', async () => {
-  const store = openStore(join(scratchFolder(), 'db'));
-  const { journal, directory } = store;
-  const owner = { name: 'owner', token: 'made-up-token' };
-  const listen = { host: '127.0.0.1', port: 0 };
-  const gateway = await startGateway({ ...store, log: silentLog, version: '1', owner, listen, webhook() {} });
-  onTestFinished(() => gateway.close(store.close));
+  const { journal, directory, ...gateway } = await bareGateway();
   await directory.put(summarize({ id: 'one', agent: 'fake', cwd: '/', createdAt: 0 }, initialState));
   await journal.append('one', { events: [chunk('missed')] }, 0);
-  const client = await connectAcp({ url: `${gateway.url.replace('http', 'ws')}/acp`, token: owner.token, cwd: '/' });
+  const client = await connectAcp({ url: `${gateway.url.replace('http', 'ws')}/acp`, token: gateway.token, cwd: '/' });
   // This keeps the session's feed open, so that the next read is the catch-up's.
   await client.request('session/resume', { sessionId: 'one', cwd: '/' });
 
@@ -68,4 +50,16 @@ test('a client that is catching up outlasts a journal that is briefly away', asy
   await client.request('session/resume', { sessionId: 'one', cwd: '/', _meta: { acphub: { after } } });
   await client.sees('missed');
   expect(journal.read).toHaveBeenCalledTimes(2);
+});
+
+test('so does the overview', async () => {
+  const { directory, enter } = await bareGateway();
+  const overview = (await enter()).overview();
+  await overview.until(Boolean);
+  vi.spyOn(directory, 'get').mockRejectedValueOnce(new HubError(ErrorCode.unavailable, 'NATS is away.'));
+  await directory.put(
+    summarize({ id: 'one', agent: 'fake', cwd: '/', createdAt: 0 }, { ...initialState, named: true }),
+  );
+  expect(await overview.until((sessions) => sessions.length > 0)).toMatchObject([{ id: 'one' }]);
+  expect(directory.get).toHaveBeenCalledTimes(2);
 });

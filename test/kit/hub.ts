@@ -123,8 +123,9 @@ export class TestHub {
 }
 
 /** A hub whose default agent is a puppet that the test plays. It is not started yet. */
-export async function puppetHub({ config, ...script } = {}) {
+export async function puppetHub({ config, env, ...script } = {}) {
   const hub = new TestHub();
+  Object.assign(hub.env, env);
   const puppets = await startPuppets(hub.root, script);
   hub.configure({ defaultAgent: 'puppet', ...config, agents: { puppet: puppets.profile, ...config?.agents } });
   return { hub, puppets };

@@ -1,7 +1,8 @@
 // A scripted stand-in for the Anthropic Messages API, for driving the real
 // Claude Code binary in tests. Loopback only, no dependencies, Node 20+.
-import { createServer } from 'node:http';
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sendJson, startStubServer } from './server.mjs';
 
 /**
  * @typedef {string
@@ -80,25 +81,13 @@ export async function startAnthropicStub(respond) {
     return request.body.stream ? sendStream(res, message, reply, signal) : sendJson(res, 200, message);
   }
 
-  const server = createServer((req, res) => {
+  function handle(req, res) {
     const hangUp = new AbortController();
     res.on('close', () => hangUp.abort());
-    serve(req, res, hangUp.signal).catch((error) => {
-      if (res.headersSent || hangUp.signal.aborted) res.destroy();
-      else sendError(res, { status: 400, message: `stub: ${error.message}` });
-    });
-  });
-  await new Promise((resolve, reject) => server.once('error', reject).listen(0, '127.0.0.1', resolve));
+    return serve(req, res, hangUp.signal);
+  }
 
-  return {
-    url: `http://127.0.0.1:${server.address().port}`,
-    requests,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
-  };
+  return { ...(await startStubServer(handle, (res, message) => sendError(res, { status: 400, message }))), requests };
 }
 
 /** The whole environment for a `claude` that talks only to the stub and keeps its state under `home`. */
@@ -201,10 +190,6 @@ async function sendStream(
 
 function sendError(res, { status, message = `stub error ${status}`, headers }) {
   sendJson(res, status, { type: 'error', error: { type: ERROR_TYPES[status] ?? 'api_error', message } }, headers);
-}
-
-function sendJson(res, status, body, headers) {
-  res.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
 
 const tokens = (value) => Math.ceil(JSON.stringify(value).length / 4);

@@ -1,9 +1,9 @@
 // A scripted stand-in for the Gemini API, enough to drive the real Gemini CLI on loopback.
 // No dependencies; Node 20 or later.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sendJson, startStubServer } from './server.mjs';
 
 /**
  * Starts the stub. `respond(request)` (may be async) scripts one model response and returns
@@ -48,22 +48,8 @@ export async function startGeminiStub(respond) {
     res.end();
   }
 
-  const server = createServer((req, res) => {
-    handle(req, res).catch((error) => {
-      if (res.headersSent) res.destroy();
-      else sendJson(res, 400, { error: { code: 400, message: `stub: ${error.stack}` } });
-    });
-  });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  return {
-    url: `http://127.0.0.1:${server.address().port}`,
-    requests,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
-  };
+  const server = await startStubServer(handle, (res, message) => sendJson(res, 400, { error: { code: 400, message } }));
+  return { ...server, requests };
 }
 
 /** Makes `dir` a home directory whose Gemini CLI talks to `url`; returns the env to add to PATH. */
@@ -92,9 +78,4 @@ function candidate(specs, last) {
 
 function sendError(res, { status, body }) {
   sendJson(res, status, body ?? { error: { code: status, message: `stub: HTTP ${status}` } });
-}
-
-function sendJson(res, status, body) {
-  res.writeHead(status, { 'content-type': 'application/json' });
-  res.end(JSON.stringify(body));
 }

@@ -1,9 +1,9 @@
 // A scripted stand-in for the OpenAI Responses API, enough to drive the real Codex binary
 // on loopback. No dependencies; Node 20 or later.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sendJson, startStubServer } from './server.mjs';
 
 /**
  * Starts the stub. `respond(request)` (may be async) scripts one model response and returns
@@ -40,23 +40,8 @@ export async function startResponsesStub(respond) {
     return Array.isArray(reply) ? stream(res, reply, newId) : sendError(res, reply);
   }
 
-  const server = createServer((req, res) => {
-    handle(req, res).catch((error) => {
-      // 400, because Codex retries a 5xx and would hide the mistake in the script.
-      if (res.headersSent) res.destroy();
-      else sendError(res, { status: 400, body: { error: { message: `stub: ${error.stack}` } } });
-    });
-  });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  return {
-    url: `http://127.0.0.1:${server.address().port}/v1`,
-    requests,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
-  };
+  const server = await startStubServer(handle, (res, message) => sendJson(res, 400, { error: { message } }));
+  return { ...server, url: `${server.url}/v1`, requests };
 }
 
 /** Makes `dir` a home directory whose Codex talks to `url`; returns the env to add to PATH. */
