@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { LineSplitter } from '@acphub/protocol';
 import { execa } from 'execa';
+import { readGathering } from './gathering.ts';
 import { endLineage, LINEAGE_VARIABLE } from './process-tree.ts';
 
 const MAX_LINE_MEGABYTES = 64;
@@ -59,7 +60,7 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
     return ending;
   };
 
-  child.stdout.setEncoding('utf8').on('data', (text: string) => {
+  const stdout = readGathering(child.stdout, (text) => {
     if (endless) return;
     const lines = splitter.push(text);
     if (lines.length > 0) onLines(lines, text.length);
@@ -77,7 +78,7 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
   // An orphan can hold the pipes open, and execa waits for them.
   child.once('exit', async () => {
     gone = true;
-    child.stdout.resume();
+    stdout.resume();
     await end();
     setTimeout(() => {
       child.stdout.destroy();
@@ -98,8 +99,8 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
 
   return {
     write: (line) => child.stdin.writable && child.stdin.write(`${line}\n`),
-    pause: () => gone || child.stdout.pause(),
-    resume: () => child.stdout.resume(),
+    pause: () => gone || stdout.pause(),
+    resume: stdout.resume,
     stderr: () => stderr,
     end,
     exited,
