@@ -5,6 +5,10 @@ import { MIGRATIONS } from './schema.ts';
 
 type Value = string | number | null;
 
+const LOG_BYTES = 2 * 1024 * 1024;
+/** The pages of a table and its index that even the smallest commit writes. */
+const COMMIT_OVERHEAD_BYTES = 2 * 4096;
+
 /** SQLite's primary result codes, and what a person can do about each. */
 const REMEDIES = new Map([
   [5, 'Another program has it locked: close that program.'],
@@ -23,6 +27,7 @@ export class Database {
   readonly #path: string;
   readonly #connection: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
+  #logged = 0;
 
   constructor(path: string) {
     this.#path = path;
@@ -71,6 +76,25 @@ export class Database {
     }
   }
 
+  /**
+   * Moving the log into the file waits for the disk, and every session with it. SQLite would do that inside a commit,
+   * ahead of the commit's delivery; this does it sooner, in smaller parts, and after the delivery.
+   */
+  noteWritten(bytes: number): void {
+    this.#logged += bytes + COMMIT_OVERHEAD_BYTES;
+    if (this.#logged < LOG_BYTES) return;
+    this.#logged = 0;
+    setImmediate(() => this.settleLog('PASSIVE'));
+  }
+
+  settleLog(mode: 'PASSIVE' | 'TRUNCATE'): void {
+    try {
+      this.#connection.exec(`PRAGMA wal_checkpoint(${mode})`);
+    } catch {
+      // With no room for that, the log stays beside the file and nothing is lost.
+    }
+  }
+
   close(): void {
     this.#connection.close();
   }
@@ -108,8 +132,6 @@ export function openDatabase(path: string): Database {
     }
     // NORMAL survives any crash of the hub. A power cut can take back the last commits, but leaves the file whole.
     database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST');
-    // A checkpoint waits for the disk, and every session with it, so each is kept to 2 MB.
-    database.exec('PRAGMA wal_autocheckpoint = 500');
     if (version < MIGRATIONS.length) {
       database.transaction(() =>
         database.exec(`${MIGRATIONS.slice(version).join('')} PRAGMA user_version = ${MIGRATIONS.length}`),

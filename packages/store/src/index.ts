@@ -11,12 +11,8 @@ export function openStore(path: string) {
     journal: new SqliteJournal(database),
     directory: new SqliteDirectory(database),
     close() {
-      try {
-        // Leaves one file that holds everything.
-        database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
-      } catch {
-        // With no room for that, the log stays beside it and nothing is lost.
-      }
+      // Leaves one file that holds everything.
+      database.settleLog('TRUNCATE');
       database.close();
     },
   };

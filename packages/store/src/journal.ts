@@ -63,7 +63,9 @@ export class SqliteJournal implements Journal {
     if (events.length > 0) {
       for (const follower of [...(this.#followers.get(sessionId) ?? [])]) follower({ after: expectedSeq, events });
     }
-    return batches.reduce((size, { json }) => size + json.length, state.length);
+    const size = batches.reduce((sum, { json }) => sum + json.length, state.length);
+    database.noteWritten(size);
+    return size;
   }
 
   async read(sessionId: string, after: number, bytes: number): Promise<Slice> {
