@@ -49,13 +49,24 @@ const heavyCommandsApart = {
   },
 };
 
+// ws requires these as it loads, which takes an eighth of a short command. Only a link over TLS uses them.
+const builtInsOnFirstUse = {
+  name: 'built-ins-on-first-use',
+  setup(bundle) {
+    bundle.onResolve({ filter: /^(https|tls|zlib)$/ }, ({ path }) => ({ path, namespace: 'on-first-use' }));
+    bundle.onLoad({ filter: /./, namespace: 'on-first-use' }, ({ path }) => ({
+      contents: `module.exports = new Proxy({}, { get: (_, name) => require('node:${path}')[name] });`,
+    }));
+  },
+};
+
 const bundles = await Promise.all([
   build({
     ...node,
     entryPoints: { acphub: 'apps/cli/src/main.ts' },
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
-    plugins: [heavyCommandsApart],
+    plugins: [heavyCommandsApart, builtInsOnFirstUse],
   }),
   build({
     ...node,

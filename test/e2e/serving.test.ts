@@ -54,6 +54,8 @@ test('with a certificate and a public URL it serves TLS, links use that URL, and
     '-nodes',
     '-subj',
     '/CN=hub.example.com',
+    '-addext',
+    'subjectAltName=DNS:hub.example.com,IP:127.0.0.1',
     '-keyout',
     key,
     '-out',
@@ -65,5 +67,8 @@ test('with a certificate and a public URL it serves TLS, links use that URL, and
     get(`${hub.url}/healthz`, request, resolve).on('error', reject),
   );
   expect(response.resume().statusCode).toBe(200);
+  const list = (env) => hub.cli(['ls', '--json', '--url', hub.url], { env: { ACPHUB_TOKEN: hub.token, ...env } });
+  expect((await list({ NODE_EXTRA_CA_CERTS: cert })).stdout).toBe('[]');
+  expect((await list()).stderr).toContain('self-signed certificate');
   expect((await hub.json(['share', '--hub', '--name', 'wall'])).url).toMatch(/^https:\/\/hub\.example\.com\/#token=/);
 });
