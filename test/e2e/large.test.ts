@@ -4,6 +4,7 @@ import { isCall } from '@acphub/client';
 import { expect, test } from 'vitest';
 import { puppetSession } from '../kit/hub.ts';
 import { output } from '../kit/puppets.ts';
+import { openTerminal, tmuxPath } from '../kit/terminal.ts';
 
 const MB = 1024 * 1024;
 
@@ -56,6 +57,7 @@ test('200 MB of history with a 20 MB result opens everywhere, in bounded pages, 
 
   expect((await hub.connect({ load: id })).updates('tool_call')).toHaveLength(3601);
   expect(await hub.cli(['log', id])).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/• Dump$/) });
+  if (tmuxPath) await (await openTerminal(hub, `acphub attach ${id}`, 80, 24)).shows(/✓ Read\n✓ Dump/);
 });
 
 test('output that is resent in full 2,000 times is stored about once, in bounded memory', async () => {
