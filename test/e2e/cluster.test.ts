@@ -137,7 +137,7 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     expect(await next).toMatchObject({ stopReason: 'end_turn' });
   });
 
-  test('while NATS is away the agent is paused, health says so, and nothing is lost', async () => {
+  test('while NATS is away the agent is paused, health and commands say so, and nothing is lost', async () => {
     const { nats, hub, puppets } = await puppetCluster();
     const a = await hub.connect();
     const id = await a.create();
@@ -145,6 +145,10 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     const turn = await begin(a, id, agent);
     await nats.servers[0].kill();
     await expect.poll(async () => (await fetch(`${hub.url}/healthz`)).status).toBe(503);
+    for (const { exitCode, stderr } of await Promise.all(
+      [['workers'], ['new'], ['send', id, 'x']].map((args) => hub.cli(args)),
+    ))
+      expect([exitCode, stderr]).toEqual([4, expect.stringMatching(/NATS is (away|not available)/)]);
     for (let index = 0; index < 200; index++) agent.say('x'.repeat(50_000));
     turn.end();
     await nats.servers[0].start();
@@ -226,6 +230,31 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
 
     await second.json(['rm', id]);
     expect((await journalInfo(nats.url)).state).toMatchObject({ messages: 0, bytes: 0 });
+  });
+
+  test("deleting a session takes nothing of another's with it, even if every NATS node then crashes", async () => {
+    const { nats, hub, worker, puppets } = await puppetCluster({ nats: { count: 3 } });
+    const a = await hub.connect();
+    const [kept, junk] = [await a.create(), await a.create()];
+    await begin(a, kept, puppets.all[0], 'precious');
+    await begin(a, junk, puppets.all[1]);
+    await a.request('session/delete', { sessionId: junk });
+    await a.request('_acphub/send', { sessionId: kept, prompt: [text('queued')] });
+
+    await Promise.all([worker.kill('SIGKILL'), hub.kill('SIGKILL'), nats.stop()]);
+    await Promise.all(nats.servers.map((server) => server.start()));
+    await Promise.all([hub.start(), worker.start()]);
+    await puppets.until(() => puppets.all[2]);
+    expect((await puppets.all[2].prompts.next()).text).toBe('queued');
+    expect((await hub.cli(['log', kept])).stdout).toMatch(/precious.*\[interrupted\].*queued/s);
+  });
+
+  test('no command starts a hub of its own in place of a gateway that is down', async () => {
+    const hub = await new TestHub().start(['--port', '0', '--nats', (await startNats()).url]);
+    await hub.kill('SIGTERM');
+    expect(await hub.cli(['ls'])).toMatchObject({ exitCode: 4, stderr: expect.stringContaining('serve --nats') });
+    await (await hub.start()).kill('SIGTERM');
+    expect(await hub.json(['ls'])).toEqual([]);
   });
 
   test('worktrees, fork and import work on a worker', async () => {

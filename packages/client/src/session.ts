@@ -24,6 +24,7 @@ import { type Follower, type HubClient, type Notification, randomId } from './cl
 import { Observable } from './observable.ts';
 
 const REATTACH_MS = 1000;
+const OPENING_TRIES = 3;
 const LARGE_PAGE_BYTES = 1024 * 1024;
 
 export interface SessionView {
@@ -59,6 +60,7 @@ export class Session implements Follower {
   #state = initialState;
   #position?: Position;
   #earlier = 0;
+  #refusals = 0;
   /** Events may still arrive for an earlier attachment, until the hub confirms the new one. */
   #attached = false;
 
@@ -169,7 +171,10 @@ export class Session implements Follower {
       if (!reply.error) return this.#adopt(reply.result);
       if (reply.error.code !== ErrorCode.unavailable) return this.end(reply.error);
       // If the link itself broke, its return calls this again.
-      if (this.#client.status.get().state === 'open') setTimeout(() => this.#attached || this.follow(), REATTACH_MS);
+      if (this.#client.status.get().state !== 'open') return;
+      // A session that is open waits for the hub's storage however long it is away. Opening one does not.
+      if (!this.view.get().loaded && ++this.#refusals >= OPENING_TRIES) return this.end(reply.error);
+      setTimeout(() => this.#attached || this.follow(), REATTACH_MS);
     });
   }
 

@@ -11,7 +11,7 @@ import {
 import { Kvm } from '@nats-io/kv';
 import { type NatsConnection, nanos } from '@nats-io/transport-node';
 import { connectNats, hasApiCode, isToken, type NatsOptions, overNats } from './connection.ts';
-import { MARKS_BUCKET, NatsDirectory } from './directory.ts';
+import { NatsDirectory } from './directory.ts';
 import { NatsJournal } from './journal.ts';
 import { Members, SILENCE_MS } from './members.ts';
 import { Mirror } from './mirror.ts';
@@ -21,7 +21,7 @@ const FORMAT = 1;
 const BUCKETS = {
   sessions: 'acphub-sessions',
   invitations: 'acphub-invitations',
-  marks: MARKS_BUCKET,
+  marks: 'acphub-marks',
   members: 'acphub-members',
 };
 const SET_UP_TRIES = 30;
@@ -67,6 +67,7 @@ async function setUp(
       storage: StorageType.File,
       // A full stream must refuse new events, never drop old ones.
       discard: DiscardPolicy.New,
+      allow_rollup_hdrs: true,
       duplicate_window: nanos(30_000),
       num_replicas: wanted,
     }));
@@ -109,7 +110,6 @@ export async function joinCluster(
     const sessions = new Mirror<SessionSummary>(await open(BUCKETS.sessions), log);
     const invitations = new Mirror<Invitation>(await open(BUCKETS.invitations), log);
     const directory = new NatsDirectory({
-      manager,
       members,
       sessions,
       invitations,

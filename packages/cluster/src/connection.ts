@@ -95,7 +95,7 @@ export async function overNats<Result>(work: () => Promise<Result>): Promise<Res
     if (error instanceof HubError) throw error;
     throw new HubError(
       ErrorCode.unavailable,
-      `NATS is not available (${messageOf(error)}). Nothing is lost; try again once it is back.`,
+      `NATS is not available (${messageOf(error)}). Try again once it is back.`,
     );
   }
 }

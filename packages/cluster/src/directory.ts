@@ -4,21 +4,21 @@ import {
   type DirectoryChange,
   fitsQuery,
   type Invitation,
+  Lanes,
   type ListQuery,
   type SessionSummary,
   sameJson,
   type Unsubscribe,
 } from '@acphub/protocol';
-import type { JetStreamManager } from '@nats-io/jetstream';
 import type { KV } from '@nats-io/kv';
 import { hasApiCode, isToken, overNats, WRONG_LAST_SEQUENCE } from './connection.ts';
 import type { Member, Members } from './members.ts';
 import type { Mirror } from './mirror.ts';
 
-export const MARKS_BUCKET = 'acphub-marks';
+/** More than the requests that a session may have open, whose claims are the ones that are repeated. */
+const CLAIMS_KEPT = 512;
 
 export interface DirectoryParts {
-  manager: JetStreamManager;
   members: Members;
   sessions: Mirror<SessionSummary>;
   /** By the hash of their tokens. A worker has no access to them, and gets a mirror that is never started. */
@@ -36,6 +36,7 @@ const newestFirst = (a: Pick<SessionSummary, 'updatedAt' | 'id'>, b: typeof a) =
 export class NatsDirectory implements Directory {
   readonly #parts: DirectoryParts;
   readonly #watchers = new Set<(change: DirectoryChange) => void>();
+  readonly #claiming = new Lanes();
   readonly localPresence: Record<string, string[]> = {};
 
   constructor(parts: DirectoryParts) {
@@ -73,11 +74,11 @@ export class NatsDirectory implements Directory {
   }
 
   remove(id: string): Promise<void> {
-    const { sessions, manager } = this.#parts;
+    const { sessions, marks, name } = this.#parts;
     return overNats(async () => {
       await sessions.remove(id);
       await this.#revokeWhere(({ sessionId }) => sessionId === id);
-      await manager.streams.purge(`KV_${MARKS_BUCKET}`, { filter: `$KV.${MARKS_BUCKET}.${id}.>` });
+      for (const mark of ['notified', `unsettled.${name}`]) await marks.purge(`${id}.${mark}`);
     });
   }
 
@@ -125,13 +126,19 @@ export class NatsDirectory implements Directory {
   }
 
   claimNotification(id: string, key: string): Promise<boolean> {
-    const name = `${id}.notified.${createHash('sha256').update(key).digest('hex').slice(0, 32)}`;
-    return overNats(() =>
-      this.#parts.marks.put(name, '', { previousSeq: 0 }).then(
+    const { marks } = this.#parts;
+    const claim = createHash('sha256').update(key).digest('base64url').slice(0, 12);
+    const attempt = async (): Promise<boolean> => {
+      const entry = await marks.get(`${id}.notified`);
+      const claims = entry?.operation === 'PUT' ? entry.json<string[]>() : [];
+      if (claims.includes(claim)) return false;
+      const json = JSON.stringify([...claims, claim].slice(-CLAIMS_KEPT));
+      return marks.put(`${id}.notified`, json, { previousSeq: entry?.revision ?? 0 }).then(
         () => true,
-        (error) => (hasApiCode(error, WRONG_LAST_SEQUENCE) ? false : Promise.reject(error)),
-      ),
-    );
+        (error) => (hasApiCode(error, WRONG_LAST_SEQUENCE) ? attempt() : Promise.reject(error)),
+      );
+    };
+    return this.#claiming.run(id, () => overNats(attempt));
   }
 
   watch(listener: (change: DirectoryChange) => void): Unsubscribe {

@@ -54,8 +54,8 @@ export function followSession({ connection, records, journal, sessionId, after, 
 
   const subscription = connection.subscribe(`${COMMITTED}.${sessionId}`, {
     callback(error, message) {
-      if (error) return;
-      const record = toRecord(Number(message.headers?.get('Nats-Sequence')), message.headers, message.data);
+      if (error || !message.headers?.has('Acphub')) return;
+      const record = toRecord(Number(message.headers.get('Nats-Sequence')), message.headers, message.data);
       heard = true;
       if (record.seq <= seq) return;
       if (reading || record.after !== seq || record.pieces) return void catchUp();

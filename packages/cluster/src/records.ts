@@ -11,6 +11,7 @@ export const COMMITTED = 'acphub.committed';
 const HEADROOM = 16 * 1024;
 /** More messages than this are worth the cost of a consumer. */
 const FEW = 8;
+const PURGES_AT_ONCE = 16;
 
 /** What a message says of itself. On a subject, `seq`, `ordinal` and `offset` only grow. */
 export interface Label {
@@ -125,8 +126,23 @@ export class Records {
     return records;
   }
 
+  /**
+   * Not with the stream's own purge: when NATS 2.9 replays one after a crash it forgets the filter, and every session
+   * loses its history. A rollup replaces just its own subject with one empty message, which is then deleted.
+   */
   async purge(sessionId: string): Promise<void> {
-    await this.#manager.streams.purge(STREAM, { filter: `${JOURNAL}.${sessionId}.>` });
+    const { streams } = this.#manager;
+    const { state } = await streams.info(STREAM, { subjects_filter: `${JOURNAL}.${sessionId}.>` });
+    const subjects = Object.keys(state.subjects ?? {});
+    const purgeRest = async () => {
+      for (let subject = subjects.pop(); subject; subject = subjects.pop()) {
+        const header = headers();
+        header.set('Nats-Rollup', 'sub');
+        const { seq } = await this.#client.publish(subject, undefined, { headers: header });
+        await streams.deleteMessage(STREAM, seq, false);
+      }
+    };
+    await Promise.all(Array.from({ length: PURGES_AT_ONCE }, purgeRest));
   }
 
   // From the leader: a direct get may be answered by a replica that is behind.
@@ -134,6 +150,6 @@ export class Records {
     query: { last_by_subj: string } | { seq: number; next_by_subj: string },
   ): Promise<StoredRecord | undefined> {
     const message = await this.#manager.streams.getMessage(STREAM, query);
-    return message ? toRecord(message.seq, message.header, message.data) : undefined;
+    return message?.header.has('Acphub') ? toRecord(message.seq, message.header, message.data) : undefined;
   }
 }

@@ -38,7 +38,16 @@ export class RemoteHost implements Host, Fleet {
     this.#cluster = cluster;
   }
 
+  #assertConnected(): void {
+    if (this.#cluster.connected()) return;
+    throw new Undelivered(
+      ErrorCode.unavailable,
+      'NATS is away, so no worker can be reached. Try again once it is back.',
+    );
+  }
+
   get #workers(): WorkerEntry[] {
+    this.#assertConnected();
     return this.#cluster.members.others
       .flatMap(({ worker }) => worker ?? [])
       .sort((a, b) => a.name.localeCompare(b.name));
@@ -148,11 +157,7 @@ export class RemoteHost implements Host, Fleet {
   ): Promise<Awaited<ReturnType<WorkerCalls[Name]>>> {
     if (!isToken(worker))
       throw new HubError(ErrorCode.notFound, `There is no worker "${worker}". See \`acphub workers\`.`);
-    if (!this.#cluster.connected())
-      throw new Undelivered(
-        ErrorCode.unavailable,
-        'NATS is away, so no worker can be reached. Try again once it is back.',
-      );
+    this.#assertConnected();
     return callWorker(this.#cluster.connection, { worker, timeout }, name, ...args);
   }
 }
