@@ -210,9 +210,10 @@ describe('an agent that misbehaves harms only its own session, and the turn says
 });
 
 describe('stored data', () => {
-  test('a backup taken during a turn is private and whole, and restored it resets old positions', async () => {
+  test('a backup taken during a turn is private and whole, and restored it honours no old position or invitation', async () => {
     const { hub, a, id, agent } = await puppetSession();
     await begin(a, id, agent);
+    const { token } = await hub.invite('approver');
     const stream = setInterval(() => agent.say('more '), 1);
     await a.sees('more');
     const { file } = await hub.json(['backup', 'copy.db']).finally(() => clearInterval(stream));
@@ -225,6 +226,7 @@ describe('stored data', () => {
     expect(b.text()).toMatch(/^(more )+$/);
     expect(b.calls(id)).toMatchObject([{ title: 'The turn was interrupted' }]);
     expect((await b.resume(id, a.created._meta.acphub.position))._meta.acphub.reset).toBe(true);
+    await expect(restored.client({ token })).rejects.toMatchObject({ code: -32040 });
   });
 
   test('the fixture of format 1 opens whole, and its session goes on', async () => {

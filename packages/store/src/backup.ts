@@ -17,9 +17,11 @@ export function backUp(source: string, target: string): void {
     use(draft, () => {});
     use(source, (database) => database.run('VACUUM INTO ?', draft));
     // Restored, the copy's future differs from the original's, so clients must not resume from their old positions.
-    use(draft, (database) =>
-      database.run("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE name = 'journal_id'"),
-    );
+    use(draft, (database) => {
+      database.run("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE name = 'journal_id'");
+      // Nor may it let in someone whose invitation has been revoked since.
+      database.run('DELETE FROM invitations');
+    });
     linkSync(draft, target);
   } finally {
     rmSync(draft, { force: true });
