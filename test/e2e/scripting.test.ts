@@ -130,7 +130,7 @@ describe('run', () => {
 test('exit codes tell what went wrong, and errors go to stderr, as JSON if asked', async () => {
   const { hub, puppets, agent } = await named();
   await hub.json(['new', '--name', 'twin']);
-  await hub.json(['new', '--name', 'twin']);
+  await (await (await hub.client()).create({ cwd: hub.cwd })).rename('twin');
   const viewer = { env: { ACPHUB_TOKEN: (await hub.invite('viewer')).token } };
   await hub.json(['send', 'work', 'go']);
   for (const [args, code, words, options] of [
@@ -141,10 +141,16 @@ test('exit codes tell what went wrong, and errors go to stderr, as JSON if asked
     [['new', '--mode', 'wild'], 2, 'Choose from'],
     [['send', 'work', 'x', '--attach', 'missing'], 2, 'cannot be attached'],
     [['ls', '--url', hub.url], 2, 'ACPHUB_TOKEN'],
+    [['send', 'work', 'x', '--on-ask', 'allow'], 2, 'needs --wait'],
+    [['new', '--worker', 'one'], 2, 'has no workers'],
+    [['rm', ''], 2, 'name is empty'],
     [['log', 'nothing'], 3, 'No session is named'],
     [['ls', '--url', 'http://127.0.0.1:1'], 4, 'cannot be reached', viewer],
     [['send', 'work', 'x', '--url', hub.url], 5, 'needs the role contributor', viewer],
     [['approve', 'work'], 6, 'no open request'],
+    [['new', '--name', 'work'], 6, 'Choose another name'],
+    [['fork', 'work', '--name', 'twin'], 6, 'Choose another name'],
+    [['rename', 'work', 'twin'], 6, 'Choose another name'],
     [['serve', '--port', '0'], 7, 'already running'],
     [['wait', 'work', '--timeout', '0.1s'], 124, 'the status is working'],
   ]) {
@@ -172,6 +178,26 @@ test('`log -f` and `ls --watch` stay live, and a closed pipe is no error', async
   for (const command of [log, list]) command.stdout.destroy();
   agent.update('plan', { entries: steps('completed') });
   for (const command of [log, list]) expect(await command).toMatchObject({ exitCode: 0, stderr: '' });
+});
+
+test('commands that wait say when the hub has gone, and go on once it is back', async () => {
+  const { hub, puppets, id, agent } = await named();
+  await hub.json(['send', 'work', 'go']);
+  await agent.prompts.next();
+  const [log, sending] = [hub.cli(['log', '-f', 'work']), hub.cli(['send', 'work', 'next', '--wait'])];
+  await lineMatching(log.stdout, /go/);
+  await hub.shows(id, ({ queued }) => queued === 1);
+  const warned = [
+    lineMatching(log.stderr, /link to the hub is lost/),
+    lineMatching(sending.stderr, /link to the hub is lost/),
+  ];
+  await hub.kill('SIGKILL');
+  await Promise.all(warned);
+  await hub.start();
+  (await (await puppets.next()).prompts.next()).end();
+  expect((await sending).exitCode).toBe(0);
+  await hub.json(['rm', 'work']);
+  expect((await log).exitCode).toBe(3);
 });
 
 test('control sequences in agent text reach no terminal', async () => {

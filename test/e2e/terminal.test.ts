@@ -39,7 +39,9 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
     }
 
     await terminal.press('C-x');
+    await terminal.shows(/─\n> later/);
     await hub.shows(id, ({ queued }) => queued === 0);
+    await terminal.press('C-u');
     const answer = agent.ask('rm -rf build');
     await terminal.shows(/1\. Yes\n2\. No/);
     await terminal.enter('2');
@@ -86,14 +88,21 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
   });
 
   test('attach says when the link is lost, and shows the interrupted turn once it is back', async () => {
-    const { hub, a, id, agent } = await puppetSession();
+    const { hub, puppets, a, id, agent } = await puppetSession();
     await begin(a, id, agent);
     const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);
     await terminal.shows(/working/);
     await hub.kill('SIGKILL');
     await terminal.shows(/link lost/);
+    await terminal.enter('kept');
+    await terminal.shows(/> kept *\nThe hub is away/);
     await hub.start();
     await terminal.shows(/\[interrupted\] The hub stopped unexpectedly/);
+
+    for (const rows of ['1', '24']) await terminal.tmux('resize-window', '-y', rows);
+    await terminal.press('🇩🇪', 'BSpace', 'Enter', 'C-d');
+    expect((await (await puppets.next()).prompts.next()).text).toBe('kept');
+    await terminal.shows(/exited 0/);
   });
 
   test.each([
@@ -132,11 +141,11 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
         sessionId: 'native',
         mode: 'form',
         message: 'Again?',
-        requestedSchema: { properties: { cores: properties.cores, name: { type: 'string' } } },
+        requestedSchema: { properties: { cores: properties.cores, count: { type: 'integer' } } },
       });
       await terminal.shows(/Again\?.*cores/s);
-      await terminal.press('3', 'Enter', 'ahead', 'Enter');
-      expect(await typedAhead).toEqual({ action: 'accept', content: { cores: '8', name: 'ahead' } });
+      await terminal.press('3', 'Enter', '1.5', 'Enter', 'C-u', '2', 'Enter');
+      expect(await typedAhead).toEqual({ action: 'accept', content: { cores: '8', count: 2 } });
     },
   );
 
@@ -159,12 +168,15 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
     expect(agent.prompts.all).toEqual([]);
   });
 
-  test('run asks, and NO_COLOR keeps it plain', async () => {
+  test('run asks, takes nothing that was typed before as the answer, and NO_COLOR keeps it plain', async () => {
     const { hub, puppets } = await puppetHub();
     const terminal = await openTerminal(await hub.start(), 'NO_COLOR=1 acphub run go', 80, 24);
     const agent = await puppets.next();
     const turn = await agent.prompts.next();
     agent.update('plan', { entries: steps('in_progress') });
+    await terminal.shows(/Step 1/);
+    await terminal.press('2', 'Enter', '2');
+    await terminal.shows(/^2\n.*2$/ms);
     const answer = agent.ask('make deploy');
     await terminal.shows(/make deploy\n {2}1\. Yes/);
     await terminal.enter('1');

@@ -1,6 +1,7 @@
 import { connect, type HubClient, type OverviewEntry, type Session } from '@acphub/client';
 import { CliError, ExitCode } from './exit-codes.ts';
 import { addressOf, type Target } from './locate.ts';
+import { warn } from './terminal/output.ts';
 
 /** How long a command waits for a hub that went away. */
 const PATIENCE_MS = 10_000;
@@ -47,6 +48,7 @@ export async function withClient<Result>(
 
 /** The session that a person means by an id, a name or the start of an id. */
 export async function resolveSession(client: HubClient, reference: string): Promise<string> {
+  if (!reference) throw new CliError(ExitCode.usage, "The session's name is empty. See `acphub ls`.");
   // A session that was never prompted nor named is in no list.
   if (/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(reference)) return reference;
   const { sessions } = await client.request('_acphub/sessions', { matching: reference });
@@ -63,6 +65,31 @@ export async function resolveSession(client: HubClient, reference: string): Prom
     ExitCode.usage,
     `"${reference}" fits several sessions. Use one of these ids:${[match, ...others].slice(0, 10).map(describe).join('')}`,
   );
+}
+
+/** Sessions that share a name can be addressed by neither. */
+export async function assertNameFree(client: HubClient, name: string | undefined, ownId?: string): Promise<void> {
+  const wanted = name?.trim();
+  if (!wanted) return;
+  const { sessions } = await client.request('_acphub/sessions', { matching: wanted });
+  const holder = sessions.find((session) => session.name === wanted && session.id !== ownId);
+  if (holder)
+    throw new CliError(
+      ExitCode.conflict,
+      `The session ${holder.id.slice(0, 8)} is named "${wanted}". Choose another name, or remove that session.`,
+    );
+}
+
+/** For a command that waits, so that its silence is not taken for the session's. */
+export function warnWhenAway(
+  client: HubClient,
+  warning = () => 'The link to the hub is lost. Waiting for it to return.',
+) {
+  let wasOpen = true;
+  client.status.subscribe(({ state }) => {
+    if (state === 'connecting' && wasOpen) warn(warning());
+    wasOpen = state === 'open';
+  });
 }
 
 /** Runs `work` on a session that is open with its state and, unless `bytes` asks for more, next to no history. */

@@ -17,6 +17,8 @@ export const home = {
   lock: join(folder, 'hub.lock'),
   /** Says where the running hub is. */
   address: join(folder, 'hub.json'),
+  /** Exists if this home's hub last ran as a cluster's gateway. */
+  gatewayMark: join(folder, 'gateway'),
   /** A page that sends a browser on to the dashboard, signed in. */
   signIn: join(folder, 'sign-in.html'),
   logs: join(folder, 'logs'),

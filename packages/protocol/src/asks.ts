@@ -68,7 +68,7 @@ export function fieldsOf({ schema }: QuestionAsk): Field[] {
   });
 }
 
-function fits({ type, choices }: Field, value: ElicitationContentValue): boolean {
+export function fits({ type, choices }: Field, value: ElicitationContentValue): boolean {
   if (Array.isArray(value) !== (type === 'array')) return false;
   if (choices) return [value].flat().every((item) => choices.some((choice) => choice.const === item));
   if (type === 'integer') return Number.isInteger(value);

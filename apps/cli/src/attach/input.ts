@@ -11,8 +11,9 @@ export const EMPTY: Draft = { before: '', after: '' };
 
 export const lineOf = ({ before, after }: Draft): string => before + after;
 
-const lastCharacter = (text: string) => [...text.slice(-2)].at(-1) ?? '';
-const firstCharacter = (text: string) => [...text.slice(0, 2)][0] ?? '';
+const segmenter = new Intl.Segmenter();
+const lastCharacter = (text: string) => segmenter.segment(text).containing(text.length - 1)?.segment ?? '';
+const firstCharacter = (text: string) => segmenter.segment(text).containing(0)?.segment ?? '';
 const without = (text: string, end: string) => text.slice(0, text.length - end.length);
 
 export function edit({ before, after }: Draft, input: Input): Draft {

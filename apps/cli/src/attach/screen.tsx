@@ -1,7 +1,7 @@
-import { atLeast, type HubClient, messageOf, type Session, statusOf } from '@acphub/client';
+import { atLeast, type HubClient, messageOf, type Session, statusOf, textOf } from '@acphub/client';
 import { Box, Text, useApp, useStdout } from 'ink';
 import { useEffect, useReducer, useRef, useState } from 'react';
-import { applyLine, choiceLines, type Progress, wantsSecret } from '../terminal/answering.ts';
+import { applyLine, choiceLines, misfit, type Progress, wantsSecret } from '../terminal/answering.ts';
 import { oneLine } from '../terminal/output.ts';
 import { dockLines, rule } from './dock.ts';
 import { EMPTY, edit, lineOf, masked, withCursor } from './input.ts';
@@ -33,7 +33,13 @@ function useRedraw(client: HubClient, session: Session, stdout: NodeJS.WriteStre
   return redraw;
 }
 
-export function Screen({ client, session }: { client: HubClient; session: Session }) {
+interface ScreenProps {
+  client: HubClient;
+  session: Session;
+  send(text: string, steer: boolean): Promise<unknown>;
+}
+
+export function Screen({ client, session, send }: ScreenProps) {
   const { exit } = useApp();
   const { stdout } = useStdout();
   const redraw = useRedraw(client, session, stdout);
@@ -70,6 +76,7 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
   );
 
   function submit(steer: boolean) {
+    if (link !== 'open') return setMessage('The hub is away. Press Enter again once it is back.');
     const typed = draft.current;
     const line = lineOf(typed).trim();
     draft.current = EMPTY;
@@ -79,10 +86,10 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     else if (next) progress.current = next;
     else if (ask && !steer) {
       draft.current = typed;
-      setMessage('That is none of the choices. Type a number, or Ctrl-S to tell the agent this.');
+      setMessage(`${misfit(ask, progress.current)}${secret ? '' : ' Ctrl-S tells the agent this.'}`);
     } else if (line) {
       attempt(
-        session.send(line, { steer }).catch((error) => {
+        send(lineOf(typed).trimEnd(), steer).catch((error) => {
           draft.current = typed;
           throw error;
         }),
@@ -90,8 +97,16 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     }
   }
 
+  async function withdrawLast() {
+    const prompt = state.queue.at(-1);
+    if (!prompt) return;
+    await session.withdrawPrompt(prompt.id);
+    if (!lineOf(draft.current)) draft.current = edit(EMPTY, { text: textOf(prompt.content) });
+    redraw();
+  }
+
   // One row is left free: ink clears the whole screen for each frame that fills it.
-  const [width, height] = [stdout.columns, stdout.rows - 1];
+  const [width, height] = [stdout.columns, Math.max(1, stdout.rows - 1)];
 
   const scrollBy = (rows: number) => setScrolled((now) => Math.max(0, (now === scrolled ? shownScroll : now) + rows));
   const actions: Record<string, () => unknown> = {
@@ -100,7 +115,7 @@ export function Screen({ client, session }: { client: HubClient; session: Sessio
     return: () => submit(false),
     'ctrl-s': () => secret || submit(true),
     escape: () => attempt(session.cancel()),
-    'ctrl-x': () => attempt(session.withdrawPrompt(state.queue.at(-1)?.id ?? 'none')),
+    'ctrl-x': () => attempt(withdrawLast()),
     up: () => scrollBy(1),
     down: () => scrollBy(-1),
     pageup: () => scrollBy(Math.floor(height / 2)),

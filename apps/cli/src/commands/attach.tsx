@@ -16,14 +16,22 @@ export async function attach(reference: string, options: Target) {
   const [{ render }, { Screen }] = await Promise.all([import('ink'), import('../attach/screen.tsx')]);
 
   await withSession(reference, { ...options, patient: true, bytes: 64 * 1024 }, async (session, client) => {
+    const sending = new Map<Promise<unknown>, string>();
+    const send = (text: string, steer: boolean) => {
+      const sent: Promise<unknown> = session.send(text, { steer }).finally(() => sending.delete(sent));
+      sending.set(sent, text);
+      return sent;
+    };
     process.stdin.setRawMode(true);
     process.stdout.write(MODES.enter);
     try {
-      await render(<Screen client={client} session={session} />, { exitOnCtrlC: false }).waitUntilExit();
+      await render(<Screen client={client} session={session} send={send} />, { exitOnCtrlC: false }).waitUntilExit();
     } finally {
       process.stdout.write(MODES.leave);
       process.stdin.setRawMode(false);
     }
+    await Promise.race([Promise.allSettled(sending.keys()), client.status.until(({ state }) => state !== 'open')]);
+    for (const text of sending.values()) warn(`The hub may not have got this prompt: ${text}`);
     warn(`Detached. The session goes on; to return: acphub attach ${session.id.slice(0, 8)}`);
   });
 }

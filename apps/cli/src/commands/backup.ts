@@ -7,6 +7,8 @@ import { report } from '../terminal/output.ts';
 
 export function backup(file: string, options: { json?: boolean }) {
   const target = resolve(file);
+  if (existsSync(home.gatewayMark))
+    throw new CliError(ExitCode.usage, "This home is a gateway's. Back a cluster up with NATS's own tools.");
   if (!existsSync(home.database))
     throw new CliError(ExitCode.notFound, `${home.folder} has no database to back up. Check ACPHUB_HOME.`);
   if (existsSync(target))

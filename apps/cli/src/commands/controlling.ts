@@ -9,7 +9,7 @@ import {
   type QuestionAsk,
   type Session,
 } from '@acphub/client';
-import { type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
+import { assertNameFree, type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { parseValue } from '../terminal/asks.ts';
 import { oneLine, print, printJson, report } from '../terminal/output.ts';
@@ -125,6 +125,7 @@ export const set = (
 export const rename = (reference: string, name: string, options: CommonOptions) =>
   withClient(options, async (client) => {
     const sessionId = await resolveSession(client, reference);
+    await assertNameFree(client, name, sessionId);
     const { title } = await client.request('session/set_title', { sessionId, title: name });
     report(options, { id: sessionId, name: title }, `Renamed to ${oneLine(title)}.`);
   });

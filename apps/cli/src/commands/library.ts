@@ -1,5 +1,5 @@
 import type { ExportFormat, HubClient } from '@acphub/client';
-import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
+import { assertNameFree, type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { drained, oneLine, painter, plain, print, printJson, visible, warn } from '../terminal/output.ts';
 import { table } from '../terminal/table.ts';
@@ -47,6 +47,7 @@ async function announce(client: HubClient, sessionId: string, { name, json }: Na
 
 export const fork = (reference: string, options: NamingOptions) =>
   withClient(options, async (client) => {
+    await assertNameFree(client, options.name);
     const { sessionId } = await client.request('session/fork', { sessionId: await resolveSession(client, reference) });
     await announce(client, sessionId, options);
   });
@@ -63,6 +64,7 @@ export const importConversation = (reference: string | undefined, options: Namin
         );
       if (others.length > 0)
         throw new CliError(ExitCode.usage, `"${reference}" fits several conversations. Give more of the id.`);
+      await assertNameFree(client, options.name);
       return announce(client, (await client.request('_acphub/imports/adopt', match)).sessionId, options);
     }
     if (options.json) return printJson(conversations);

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { type HubClient, modeOption, type NewSession, type Session } from '@acphub/client';
-import { type CommonOptions, withClient, withSession } from '../connect.ts';
+import { assertNameFree, type CommonOptions, warnWhenAway, withClient, withSession } from '../connect.ts';
+import { CliError, ExitCode } from '../exit-codes.ts';
 import { readPrompt } from '../prompt-input.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
@@ -18,6 +19,7 @@ interface PromptOptions extends TurnOptions {
 
 async function startSession(client: HubClient, options: NewOptions): Promise<Session> {
   const { agent, cwd, worktree, wireLog, worker, label: labels, name, mode, model } = options;
+  await assertNameFree(client, name);
   const session = await client.create({ agent, cwd: resolve(cwd), worktree, wireLog, worker, labels });
   try {
     const offered = session.view.get().state.options;
@@ -53,9 +55,18 @@ const ACCEPTED = {
 };
 
 export async function send(reference: string, words: string[], options: PromptOptions & { wait?: boolean }) {
+  if (options.onAsk && !options.wait)
+    throw new CliError(ExitCode.usage, '--on-ask needs --wait: only a command that is still running can answer.');
   const prompt = await readPrompt(words, options.attach);
-  await withSession(reference, options, async (session) => {
-    if (options.wait) return runTurn(session, prompt, options);
+  await withSession(reference, options, async (session, client) => {
+    if (options.wait) {
+      const queued = () => session.view.get().state.queue.some(({ author }) => session.isOwn(author));
+      warnWhenAway(
+        client,
+        () => `The link to the hub is lost.${queued() ? ' The prompt is queued, and runs when the hub is back.' : ''}`,
+      );
+      return runTurn(session, prompt, options);
+    }
     const receipt = await session.send(prompt, options);
     if (options.json) printJson({ sessionId: session.id, ...receipt });
     else warn(ACCEPTED[receipt.disposition]);

@@ -7,7 +7,7 @@ import {
   type SessionState,
   statusOf,
 } from '@acphub/client';
-import { type CommonOptions, withSession } from '../connect.ts';
+import { type CommonOptions, warnWhenAway, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { checklistLines } from '../terminal/checklist.ts';
 import { LogPrinter } from '../terminal/log-printer.ts';
@@ -48,6 +48,7 @@ export const log = (reference: string, options: CommonOptions & { follow?: boole
     }
     stopGathering();
     if (!options.follow) return printer.finish();
+    warnWhenAway(client);
     printer.stream();
     meanwhile.forEach(show);
     session.onEvent(show);
@@ -61,7 +62,8 @@ export const wait = (
   reference: string,
   options: CommonOptions & { for: 'idle' | 'action' | 'any'; timeout?: number },
 ) =>
-  withSession(reference, { ...options, patient: true, away: true }, async (session) => {
+  withSession(reference, { ...options, patient: true, away: true }, async (session, client) => {
+    warnWhenAway(client);
     const reached = (state: SessionState) =>
       (options.for !== 'action' && isIdle(state)) || (options.for !== 'idle' && state.asks.length > 0);
     const timedOut = new Promise<never>((_, reject) => {

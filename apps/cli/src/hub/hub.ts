@@ -1,4 +1,4 @@
-import { rmSync, statSync, watchFile } from 'node:fs';
+import { existsSync, rmSync, statSync, watchFile, writeFileSync } from 'node:fs';
 import { type Gateway, type GatewayOptions, startGateway } from '@acphub/gateway';
 import { acquireLock, SqliteSearch } from '@acphub/store';
 import { CliError, ExitCode } from '../exit-codes.ts';
@@ -33,6 +33,17 @@ function whenReplaced(file: string, then: () => void): void {
   watchFile(file, { persistent: false, interval: HOME_CHECK_MS }, (now) => now.ino !== ino && then());
 }
 
+/** A command must not quietly start a hub of its own, and run agents here, in place of a gateway that is down. */
+function noteMode(isGateway: boolean, { background }: HubOptions): void {
+  if (isGateway) inHome(() => writeFileSync(home.gatewayMark, '', { mode: 0o600 }));
+  else if (!background) rmSync(home.gatewayMark, { force: true });
+  else if (existsSync(home.gatewayMark)) {
+    throw new Error(
+      'The gateway of this home is not running. Start it with `acphub serve --nats URL`, or run `acphub serve` once to use this home without a cluster.',
+    );
+  }
+}
+
 async function listen(options: GatewayOptions, anyPortWillDo: boolean) {
   const { host, port } = options.listen;
   try {
@@ -56,6 +67,7 @@ export async function startHub(options: HubOptions) {
   const nats = natsOptionsOf(options, config());
   const owner = { name: process.env.USER || process.env.LOGNAME || 'owner', token: ownerToken() };
   const unlock = lockHome();
+  noteMode(nats !== undefined, options);
   const log = inHome(() => openLog('hub'));
   const warnOfStall = (sessionId: string, reason: string) => gateway.warn(sessionId, 'The agent is paused', reason);
   const backend = nats ? await clusterBackend(nats, log) : embeddedBackend(config, log, warnOfStall);

@@ -9,6 +9,12 @@ export interface Progress {
   content: FormValues;
 }
 
+const EXPECTED = new Map([
+  ['integer', 'a whole number'],
+  ['number', 'a number'],
+  ['boolean', 'yes or no'],
+]);
+
 const progressOn = (ask: Ask, progress?: Progress): Progress =>
   progress?.askId === ask.id ? progress : { askId: ask.id, field: 0, content: {} };
 
@@ -27,6 +33,13 @@ export function choiceLines(ask: Ask, progress?: Progress): string[] {
     visible(`${field.description ?? field.title}${field.required ? '' : ' (Enter skips)'}`),
     ...numbered(field.choices?.map(({ title }) => title) ?? []),
   ];
+}
+
+/** What to say of a line that did nothing. */
+export function misfit(ask: Ask, progress?: Progress): string {
+  const field = fieldAt(ask, progress);
+  if (!field || field.choices) return 'That is none of the choices. Type a number.';
+  return `This needs ${EXPECTED.get(field.type) ?? 'an answer'}.`;
 }
 
 /** What a typed line does to an ask: answers it, moves on to its next field, or nothing. */

@@ -2,11 +2,14 @@ import { on } from 'node:events';
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
+import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
 import type { Answer, Ask } from '@acphub/client';
-import { applyLine, choiceLines, type Progress, wantsSecret } from './answering.ts';
+import { applyLine, choiceLines, misfit, type Progress, wantsSecret } from './answering.ts';
 import { describeAsk } from './asks.ts';
 import { warn } from './output.ts';
+
+const TYPED_EARLIER_MS = 50;
 
 type Read = (secret: boolean) => Promise<string>;
 
@@ -17,7 +20,7 @@ async function converse(ask: Ask, read: Read): Promise<Answer> {
     const { answer, progress: next } = applyLine(ask, await read(wantsSecret(ask, progress)), progress);
     if (answer) return answer;
     if (next) progress = next;
-    else warn('That is none of the choices.');
+    else warn(misfit(ask, progress));
   }
 }
 
@@ -28,7 +31,7 @@ export async function askPerson(ask: Ask, signal: AbortSignal): Promise<Answer |
   const input = keyboard ?? process.stdin;
   if (input.readableEnded) return undefined;
 
-  let muted = false;
+  let muted = true;
   const output = new Writable({
     write(text, _encoding, done) {
       if (!muted) process.stderr.write(text);
@@ -38,20 +41,27 @@ export async function askPerson(ask: Ask, signal: AbortSignal): Promise<Answer |
   const terminal = createInterface({ input, output, terminal: input.isTTY });
   terminal.on('SIGINT', () => process.emit('SIGINT'));
   const closed = new Promise<undefined>((resolve) => terminal.once('close', () => setImmediate(resolve, undefined)));
-  // `question` would drop a line that was typed ahead.
-  const lines = on(terminal, 'line', { signal });
-  const read: Read = async (secret) => {
-    terminal.prompt(true);
-    muted = secret;
-    const [line]: [string] = (await lines.next()).value;
-    muted = false;
-    if (secret) warn('');
-    return line.trim();
+  const converseHere = async () => {
+    // What was typed while the agent worked is no answer to a request that had not been shown.
+    if (input.isTTY) {
+      await sleep(TYPED_EARLIER_MS, undefined, { signal });
+      await nextTick();
+      terminal.write(null, { ctrl: true, name: 'u' });
+    }
+    // `question` would drop a line that was typed ahead of the next field.
+    const lines = on(terminal, 'line', { signal });
+    return converse(ask, async (secret) => {
+      muted = false;
+      terminal.prompt(true);
+      muted = secret;
+      const [line]: [string] = (await lines.next()).value;
+      if (secret) warn('');
+      return line.trim();
+    }).finally(() => lines.return?.());
   };
   try {
-    return await Promise.race([converse(ask, read), closed]);
+    return await Promise.race([converseHere(), closed]);
   } finally {
-    lines.return?.();
     terminal.close();
     keyboard?.destroy();
   }

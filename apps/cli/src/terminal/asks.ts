@@ -8,6 +8,7 @@ import {
   compare,
   type Field,
   type FormValues,
+  fits,
   isRecord,
   isTextOutput,
 } from '@acphub/client';
@@ -37,7 +38,12 @@ export const answerLine = (ask: Ask, { answer, by }: { answer?: Answer; by?: Aut
  * What a person typed for a field: choices, or text. Undefined if it is neither. Where a choice is itself a number,
  * `listed` says whether they saw a numbered list, and so mean a place in it.
  */
-export function parseValue({ type, choices }: Field, typed: string, listed = true): FormValues[string] | undefined {
+export function parseValue(field: Field, typed: string, listed = true): FormValues[string] | undefined {
+  const value = readValue(field, typed, listed);
+  return value !== undefined && fits(field, value) ? value : undefined;
+}
+
+function readValue({ type, choices }: Field, typed: string, listed: boolean): FormValues[string] | undefined {
   if (choices) {
     const pick = (word: string) => {
       const [byPlace, byValue] = [choices[Number(word) - 1], choices.find((choice) => choice.const === word)];
@@ -50,5 +56,5 @@ export function parseValue({ type, choices }: Field, typed: string, listed = tru
   if (type === 'boolean')
     return /^(y|yes|true)$/i.test(typed) ? true : /^(n|no|false)$/i.test(typed) ? false : undefined;
   if (type === 'number' || type === 'integer') return Number.isFinite(Number(typed)) ? Number(typed) : undefined;
-  return typed;
+  return type === 'array' ? typed.split(',').map((item) => item.trim()) : typed;
 }

@@ -33,7 +33,13 @@ export const attachingMethods = {
   'session/new': {
     role: 'approver',
     hubWide: true,
-    async handle({ _meta, ...session }, { connection, host, journal, respond }) {
+    async handle({ _meta, ...session }, { connection, host, fleet, journal, respond }) {
+      if (!fleet && (_meta?.acphub?.worker || _meta?.acphub?.labels)) {
+        throw new HubError(
+          ErrorCode.invalidParams,
+          'This hub has no workers to choose from. Ask for no worker and no label.',
+        );
+      }
       const sessionId = await host.create({
         ...session,
         ..._meta?.acphub,
