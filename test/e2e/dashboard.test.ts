@@ -322,7 +322,7 @@ describe('the transcript', () => {
     await page.getByText('Call 599').waitFor();
     await page.reload();
     await page.getByText('Call 599').hover();
-    await page.mouse.wheel(0, -700);
+    await page.mouse.wheel(0, -1500);
     await button(page, 'Latest').waitFor();
     agent.say('The last word.');
     turn.end();

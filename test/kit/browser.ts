@@ -1,20 +1,28 @@
 import axe from 'axe-core';
+import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { DESKTOP, hasChromiumFor, launchChromium } from './chromium.mjs';
+import { chromiumPath, DESKTOP, hasChromiumFor } from './chromium.mjs';
 
 const PATIENCE_MS = 45_000;
+
+const launchWithScrollbars = () =>
+  chromium.launch({
+    executablePath: chromiumPath,
+    args: ['--disable-gpu', '--disable-quic'],
+    ignoreDefaultArgs: ['--hide-scrollbars'],
+  });
 
 /** Gives a test file one browser. Each `open` is another person's: it shares no storage with the rest. */
 export function withBrowser() {
   const available = hasChromiumFor("the dashboard's tests");
   let browser;
   beforeAll(async () => {
-    if (available) browser = await launchChromium();
+    if (available) browser = await launchWithScrollbars();
   });
   afterAll(() => browser?.close());
 
   /** The test fails if the page throws, breaks its content security policy or asks another host for anything. */
-  async function open(url, options = {}) {
+  async function open(url, options = {}, prepare = undefined) {
     const context = await browser.newContext({ ...DESKTOP, reducedMotion: 'reduce', ...options });
     const faults = [];
     context.setDefaultTimeout(PATIENCE_MS);
@@ -28,6 +36,7 @@ export function withBrowser() {
       await context.close();
       expect(faults).toEqual([]);
     });
+    await prepare?.(context);
     const page = await context.newPage();
     await page.goto(url);
     return page;

@@ -41,7 +41,7 @@ export function SessionPage({ id }: { id: string }) {
   const unlisted = useQuery('_acphub/state', listed ? undefined : { sessionId: id }).result?.summary;
   if (!live) return <main className="session" aria-busy />;
 
-  const { session, view } = live;
+  const { session, view, pages } = live;
   if (view.ended) {
     return (
       <main className="centered">
@@ -72,7 +72,7 @@ export function SessionPage({ id }: { id: string }) {
           <Moving value={online && isRunning(status)}>
             <main className="session">
               <SessionHeader summary={summary} status={status} watchers={listed?.attached ?? []} />
-              {fresh ? <Setup summary={summary} /> : <Transcript view={view} />}
+              {fresh ? <Setup summary={summary} /> : <Transcript view={view} pages={pages} />}
               <div className="dock">
                 <div className="dock-scroll">
                   <Problem>

@@ -9,7 +9,7 @@ import { FoldMemory } from '../ui/Fold.tsx';
 import { Moving, Spinner } from '../ui/Spinner.tsx';
 import { Elapsed } from '../ui/Time.tsx';
 import { RowView, Sought } from './RowView.tsx';
-import { holds, type Row, rowsOf } from './rows.ts';
+import { holds, rowsOf } from './rows.ts';
 import { useStickToEnd } from './use-stick-to-end.ts';
 
 /** The height of `.transcript-start`. */
@@ -19,17 +19,16 @@ const EARLIER_BYTES = 256 * 1024;
 /** A few large outputs can fill a page. Up to this many more are fetched unasked, to have this many rows. */
 const FILL = { pages: 6, rows: 30 };
 
-/** Whether this render put rows before those of the last one. */
-function usePrepended(rows: Row[]): boolean {
-  const first = rows[0]?.key;
-  const shown = useRef(first);
+/** Whether this render puts rows before those of the last one. */
+function usePrepended(pages: number): boolean {
+  const shown = useRef(pages);
   useLayoutEffect(() => {
-    shown.current = first;
+    shown.current = pages;
   });
-  return shown.current !== first;
+  return shown.current !== pages;
 }
 
-export function Transcript({ view }: { view: SessionView }) {
+export function Transcript({ view, pages }: { view: SessionView; pages: number }) {
   const { entries, hasEarlier, state } = view;
   const session = useSession();
   const moving = use(Moving);
@@ -38,7 +37,7 @@ export function Transcript({ view }: { view: SessionView }) {
   const scroller = useRef<HTMLElement>(null);
   const list = useRef<VirtualizerHandle>(null);
   const { stuck, away, toEnd } = useStickToEnd(scroller);
-  const prepended = usePrepended(rows);
+  const prepended = usePrepended(pages);
   const paging = useAction();
   const loadEarlier = () => paging.run(() => session.loadEarlier(EARLIER_BYTES));
   const pagesFilled = useRef(0);

@@ -1,9 +1,16 @@
 import { type RefObject, useLayoutEffect, useRef, useState } from 'react';
+import { isTyping } from '../ui/use-keys.ts';
 
 const NEAR_END_PX = 32;
 /** How long after a wheel, key or touch a scroll still counts as the reader's doing. */
 const GESTURE_MS = 400;
 const GESTURES = ['wheel', 'touchmove', 'keydown', 'pointerdown', 'focusin'];
+const UPWARD_KEYS = ['ArrowUp', 'PageUp', 'Home'];
+
+function headsUp(event: Event): boolean {
+  if (event instanceof WheelEvent) return event.deltaY < 0 && !event.ctrlKey;
+  return event instanceof KeyboardEvent && UPWARD_KEYS.includes(event.key) && !isTyping(event);
+}
 
 /** Keeps a scroller at its end as its content grows, for as long as the reader leaves it there. */
 export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
@@ -32,10 +39,14 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
       report();
     }
     function onGesture(event: Event) {
-      gestureAt = performance.now();
-      pressed = event.type === 'pointerdown' && event.target === element;
-      // A wheel's event may come after the scroll that it caused.
-      if (event instanceof WheelEvent && event.deltaY < 0 && !atEnd()) stuck.current = false;
+      // Its time runs from the next frame, which a busy page may be slow to reach.
+      gestureAt = Number.POSITIVE_INFINITY;
+      requestAnimationFrame(() => {
+        gestureAt = performance.now();
+      });
+      if (event instanceof PointerEvent) pressed = event.type === 'pointerdown' && event.button === 0;
+      // Without waiting for the scroll, which may start so gently that following would undo it.
+      if (headsUp(event) && element?.scrollTop) stuck.current = false;
       report();
     }
     // Whoever opens something wants to read it from its start.
@@ -43,7 +54,8 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
       if (target instanceof Element && target.closest('.fold-head')) stuck.current = false;
     }
     for (const type of GESTURES) element.addEventListener(type, onGesture, options);
-    addEventListener('pointerup', onGesture, options);
+    for (const type of ['pointerup', 'pointercancel'])
+      addEventListener(type, (event) => pressed && onGesture(event), options);
     element.addEventListener('scroll', onScroll, options);
     element.addEventListener('click', onClick, options);
 

@@ -1,11 +1,13 @@
 import { useEffect, useEffectEvent } from 'react';
 
+export const isTyping = ({ target }: Event): boolean =>
+  target instanceof Element && target.matches('input, textarea, select');
+
 /** Single-key shortcuts. They rest while someone types or a dialog is open. */
 export function useKeys(bindings: Record<string, (() => void) | false | undefined>): void {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const action = bindings[event.key];
-    const typing = event.target instanceof Element && event.target.matches('input, textarea, select');
-    if (!action || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!action || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
     if (document.querySelector('dialog[open]')) return;
     event.preventDefault();
     action();
