@@ -22,6 +22,10 @@ const codexSteps = (parse, ship) =>
     ],
   });
 
+/** Claude Code may ask for a title at any time, in a request without tools. */
+const lastTurnRequest = ({ requests }) =>
+  JSON.stringify(requests.findLast(({ body }) => body.input || body.tools?.length).body);
+
 /** The same moves, as each agent's model makes them. */
 const AGENTS = {
   claude: {
@@ -124,7 +128,7 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     await page.getByLabel('What should change?').fill('Add a rollback step');
     await button(page, 'Send changes').click();
     await page.getByText('owner rejected the plan').waitFor();
-    await eventually(() => JSON.stringify(model.requests.at(-1).body)).toContain('Add a rollback step');
+    await eventually(() => lastTurnRequest(model)).toContain('Add a rollback step');
   });
 
   test('a prompt steers the running turn, and a fork starts from the same conversation', async () => {
@@ -137,7 +141,7 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     await page.getByText('Steered').waitFor();
     await button(page, 'Allow').click();
     await page.getByText(/^Finished after/).waitFor();
-    expect(JSON.stringify(model.requests.at(-1).body)).toContain('Mind the tests');
+    expect(lastTurnRequest(model)).toContain('Mind the tests');
 
     await button(page, 'Session actions').click();
     await button(page, 'Fork').click();
@@ -152,7 +156,8 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     const viewer = await open((await hub.invite('viewer', id)).url);
     model.plays(...begin, run('touch never'));
     await send(owner, 'Ship it');
-    await region(viewer, 'Permission request').getByText('touch never').waitFor();
+    for (const page of [owner, viewer])
+      await region(page, 'Permission request').locator('pre').getByText('touch never').waitFor();
 
     const controls = () =>
       viewer
@@ -176,7 +181,7 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     for (const page of [owner, viewer]) {
       await page.getByText('The turn was interrupted').waitFor();
       await region(page, 'Permission request').waitFor({ state: 'detached' });
-      expect(await page.locator('.banner, .turning').count()).toBe(0);
+      await eventually(() => page.locator('.banner, .turning').count()).toBe(0);
     }
     model.plays(...advance);
     await send(owner, 'Go on');

@@ -26,6 +26,7 @@ async function inTurn(options = {}) {
   const page = await open(ownerLink(session.hub, session.id), options);
   await composer(page).fill('Go');
   await button(page, 'Send').click();
+  await eventually(() => composer(page).inputValue()).toBe('');
   return { ...session, page, turn: await session.agent.prompts.next() };
 }
 
@@ -106,6 +107,7 @@ describe('the overview', () => {
     await page.getByRole('link', { name: /^Overview/ }).click();
     await button(page, 'Settings').click();
     await button(page, 'Turn notifications on').click();
+    await page.getByText('Turn notifications off').waitFor({ state: 'attached' });
     await page.evaluate(() => {
       document.hasFocus = () => false;
     });
@@ -115,7 +117,7 @@ describe('the overview', () => {
     const command = `make ${'--long-option '.repeat(40)}&&\nrm -r build`;
     const answer = agent.ask('Build it', { kind: 'execute', rawInput: { command } });
     await eventually(() => region(page, 'Needs you').locator('pre').textContent()).toBe(command);
-    expect([await names(), await page.title(), await icon()]).toEqual([
+    await eventually(async () => [await names(), await page.title(), await icon()]).toEqual([
       ['Go', 'Elsewhere'],
       '(1) Needs you · acphub',
       '/icon-attention.svg',
@@ -236,6 +238,7 @@ describe('acting', () => {
     const { hub, page, agent, turn } = await inTurn();
     agent.say('The reply.');
     turn.end();
+    await page.getByText(/^Finished after/).waitFor();
     const choose = (name) =>
       button(page, 'Session actions')
         .click()
@@ -309,7 +312,7 @@ describe('the transcript', () => {
   });
 
   test('a long one opens at its tail, follows only from there, and is searched back to its start', async () => {
-    const { page, agent, turn } = await inTurn();
+    const { hub, page, agent, turn } = await inTurn();
     agent.say('The aardvark came first.');
     for (let index = 0; index < 600; index++) {
       agent.update('tool_call', {
@@ -333,11 +336,10 @@ describe('the transcript', () => {
 
     await page.reload();
     await button(page, 'Search').click();
-    await eventually(async () => {
-      await page.getByRole('textbox', { name: 'Search' }).fill('');
-      await page.getByRole('textbox', { name: 'Search' }).fill('aardvark');
-      return page.locator('mark').count();
-    }).toBe(1);
+    const client = await hub.client();
+    await eventually(async () => (await client.request('_acphub/search', { query: 'aardvark' })).hits).toHaveLength(1);
+    await page.getByRole('textbox', { name: 'Search' }).fill('aardvark');
+    await page.locator('mark').waitFor();
     await expectAccessible(page);
     await page.keyboard.press('Enter');
     await eventually(() => page.locator('[data-sought]').textContent()).toBe('The aardvark came first.');

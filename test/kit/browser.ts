@@ -54,8 +54,11 @@ export const button = (within, name) => within.getByRole('button', { name, exact
 export const region = (within, name) => within.getByRole('region', { name, exact: true });
 export const composer = (page) => page.getByRole('textbox', { name: 'Prompt', exact: true });
 
+/** Resolves once the hub has the prompt. */
 export async function send(page, words, key = 'Enter') {
   await composer(page).fill(words);
+  // A key does nothing while the link is down or the last prompt is on its way.
+  await eventually(() => button(page, 'Send').or(button(page, 'Queue')).isEnabled()).toBe(true);
   await composer(page).press(key);
   await eventually(() => composer(page).inputValue()).toBe('');
 }
