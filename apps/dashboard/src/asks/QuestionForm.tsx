@@ -1,6 +1,6 @@
 import { type Answer, type Field, type FormValues, fieldsOf, type QuestionAsk } from '@acphub/client';
 import { useAction } from '../hub/use-action.ts';
-import { Form, Labelled } from '../ui/Form.tsx';
+import { Choice, Form, Labelled } from '../ui/Form.tsx';
 
 const isNumeric = ({ type }: Field) => type === 'number' || type === 'integer';
 
@@ -42,12 +42,15 @@ function Input({ field, question }: { field: Field; question: string }) {
     <fieldset className="choices">
       <legend>{description ?? title}</legend>
       {choices.map((choice) => (
-        <label key={choice.const} className="choice">
-          <input type={single ? 'radio' : 'checkbox'} name={name} value={choice.const} required={single && required} />
-          <span>
-            {choice.title} {choice.description && <small>{choice.description}</small>}
-          </span>
-        </label>
+        <Choice
+          key={choice.const}
+          label={choice.title}
+          hint={choice.description}
+          type={single ? 'radio' : 'checkbox'}
+          name={name}
+          value={choice.const}
+          required={single && required}
+        />
       ))}
     </fieldset>
   );

@@ -3,7 +3,7 @@ import { useLocation } from 'wouter';
 import { agentName, projectOf, sessionPath } from '../format.ts';
 import { useHub, useQuery, useSessions } from '../hub/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
-import { Form, Labelled, textField } from '../ui/Form.tsx';
+import { Choice, Form, Labelled, textField } from '../ui/Form.tsx';
 import { WorkerPicker } from './WorkerPicker.tsx';
 
 export function NewSessionDialog({
@@ -38,18 +38,15 @@ export function NewSessionDialog({
         <fieldset className="choices tiles">
           <legend>Agent</legend>
           {agents.map(({ name, installed, isDefault }) => (
-            <label key={name} className="choice">
-              <input
-                type="radio"
-                name="agent"
-                value={name}
-                disabled={!installed}
-                defaultChecked={wanted ? name === wanted : isDefault}
-              />
-              <span>
-                {agentName(name)} {!installed && <small>Not installed</small>}
-              </span>
-            </label>
+            <Choice
+              key={name}
+              label={agentName(name)}
+              hint={installed ? undefined : 'Not installed'}
+              name="agent"
+              value={name}
+              disabled={!installed}
+              defaultChecked={wanted ? name === wanted : isDefault}
+            />
           ))}
         </fieldset>
         <WorkerPicker workers={workers} value={worker} onChange={setWorker} />

@@ -5,7 +5,7 @@ import { useHub, useQuery, useSessions } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
-import { Form, Labelled, textField } from '../ui/Form.tsx';
+import { Choice, Form, Labelled, textField } from '../ui/Form.tsx';
 import { QrCode } from './QrCode.tsx';
 
 type Invited = ResultOf<'_acphub/invitations/create'>;
@@ -62,12 +62,7 @@ function InviteForm({ sessionId, onInvited }: { sessionId?: string; onInvited(in
       <fieldset className="choices">
         <legend>Role</legend>
         {ROLES.map(([role, label, rights]) => (
-          <label key={role} className="choice">
-            <input type="radio" name="role" value={role} defaultChecked={role === 'viewer'} />
-            <span>
-              {label} <small>{rights}</small>
-            </span>
-          </label>
+          <Choice key={role} label={label} hint={rights} name="role" value={role} defaultChecked={role === 'viewer'} />
         ))}
       </fieldset>
     </Form>

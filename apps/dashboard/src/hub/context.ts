@@ -2,7 +2,7 @@ import type { HubClient, Method, Observable, ParamsOf, Person, ResultOf } from '
 import { messageOf } from '@acphub/client';
 import { type Context, createContext, use, useCallback, useEffect, useState, useSyncExternalStore } from 'react';
 
-export interface Hub {
+interface Hub {
   client: HubClient;
   person: Person;
   online: boolean;

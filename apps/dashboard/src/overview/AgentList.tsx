@@ -1,7 +1,7 @@
 import { type AgentInfo, textBlock } from '@acphub/client';
 import { Play } from 'lucide-react';
 import { useLocation } from 'wouter';
-import { closeDialog, openDialog } from '../dialogs/HubDialogs.tsx';
+import { closeDialog, openDialog } from '../dialogs/current.ts';
 import { agentName, sessionPath } from '../format.ts';
 import { useHub, useQuery } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';

@@ -2,7 +2,7 @@ import { mayCreateSessions, type OverviewEntry } from '@acphub/client';
 import { Inbox, ListFilter, Plus, Search } from 'lucide-react';
 import { useDeferredValue } from 'react';
 import { Link, useSearch } from 'wouter';
-import { openDialog } from '../dialogs/HubDialogs.tsx';
+import { openDialog } from '../dialogs/current.ts';
 import { useHub, useSessions } from '../hub/context.ts';
 import { AccountMenu } from '../shell/AccountMenu.tsx';
 import { Brand } from '../shell/Brand.tsx';

@@ -8,7 +8,7 @@ import { useQuery } from '../hub/context.ts';
 import { Advice } from '../ui/Advice.tsx';
 import { Contained } from '../ui/Contained.tsx';
 import { Watchers, Whereabouts } from '../ui/Facts.tsx';
-import { Progress } from '../ui/Progress.tsx';
+import { Progress, Tally } from '../ui/Progress.tsx';
 import { StatusBadge } from '../ui/Status.tsx';
 import { Ago, Elapsed } from '../ui/Time.tsx';
 
@@ -57,7 +57,7 @@ export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
         <p>
           <Advice text={activityOf(session)} />
         </p>
-        {progress && <span className="figure">{`${progress.done}/${progress.total}`}</span>}
+        {progress && <Tally {...progress} />}
       </div>
       {progress && <Progress {...progress} active={step !== undefined && turnStartedAt !== undefined} />}
       {reachable && session.asks.length > 0 && (

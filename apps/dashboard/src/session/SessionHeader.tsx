@@ -1,7 +1,7 @@
 import { atLeast, type SessionSummary, type Status } from '@acphub/client';
 import { ArrowLeft, Share2 } from 'lucide-react';
 import { Link } from 'wouter';
-import { openDialog } from '../dialogs/HubDialogs.tsx';
+import { openDialog } from '../dialogs/current.ts';
 import { money } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { AccountMenu } from '../shell/AccountMenu.tsx';

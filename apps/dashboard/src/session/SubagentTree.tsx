@@ -2,6 +2,7 @@ import type { acp, Subagent, SubagentInfo } from '@acphub/client';
 import { Bot } from 'lucide-react';
 import { use } from 'react';
 import { Fold } from '../ui/Fold.tsx';
+import { Tally } from '../ui/Progress.tsx';
 import { Moving, Spinner } from '../ui/Spinner.tsx';
 import { doneIn, Steps } from './Steps.tsx';
 
@@ -18,7 +19,7 @@ export function SubagentLine({
     <>
       <Bot />
       <span className="clip">{title}</span>
-      {checklist.length > 0 && <span className="figure">{`${doneIn(checklist)}/${checklist.length}`}</span>}
+      {checklist.length > 0 && <Tally done={doneIn(checklist)} total={checklist.length} />}
       {status === 'running' ? (
         <Spinner />
       ) : (

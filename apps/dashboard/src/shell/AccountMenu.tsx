@@ -1,6 +1,6 @@
 import { atLeast, mayCreateSessions } from '@acphub/client';
 import { Bell, BellOff, Bot, Keyboard, LogOut, Settings2, SunMoon, Users } from 'lucide-react';
-import { openDialog } from '../dialogs/HubDialogs.tsx';
+import { openDialog } from '../dialogs/current.ts';
 import { useHub, useObservable } from '../hub/context.ts';
 import { signOut } from '../hub/sign-in.ts';
 import { Menu, MenuItem } from '../ui/Menu.tsx';

@@ -1,7 +1,8 @@
 import { mayCreateSessions } from '@acphub/client';
 import { Compass, Unplug } from 'lucide-react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
-import { HubDialogs, openDialog } from '../dialogs/HubDialogs.tsx';
+import { openDialog } from '../dialogs/current.ts';
+import { HubDialogs } from '../dialogs/HubDialogs.tsx';
 import { sessionPath } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { OverviewPage } from '../overview/OverviewPage.tsx';

@@ -2,11 +2,12 @@ import { mayCreateSessions } from '@acphub/client';
 import { LayoutGrid, Plus, Search } from 'lucide-react';
 import { useDeferredValue } from 'react';
 import { Link } from 'wouter';
-import { openDialog } from '../dialogs/HubDialogs.tsx';
+import { openDialog } from '../dialogs/current.ts';
 import { sessionPath } from '../format.ts';
 import { useHub, useSessions } from '../hub/context.ts';
 import { groupByUrgency } from '../overview/urgency.ts';
 import { IconButton } from '../ui/IconButton.tsx';
+import { Tally } from '../ui/Progress.tsx';
 import { StatusBadge } from '../ui/Status.tsx';
 import { Brand } from './Brand.tsx';
 
@@ -43,7 +44,7 @@ export function Sidebar({ current }: { current: string }) {
               >
                 <StatusBadge status={status} compact />
                 <span className="clip">{name}</span>
-                {progress && <span className="figure">{`${progress.done}/${progress.total}`}</span>}
+                {progress && <Tally {...progress} />}
               </Link>
             ))}
           </div>

@@ -1,5 +1,5 @@
 import { CircleAlert } from 'lucide-react';
-import { type ReactNode, useId } from 'react';
+import { type ComponentProps, type ReactNode, useId } from 'react';
 import { useAction } from '../hub/use-action.ts';
 import { Advice } from './Advice.tsx';
 
@@ -23,6 +23,18 @@ export function Labelled({ label, hint, children }: { label: string; hint?: stri
       {children(id)}
       {hint && <small>{hint}</small>}
     </div>
+  );
+}
+
+/** A radio button or checkbox, drawn as a tile. */
+export function Choice({ label, hint, ...input }: { label: string; hint?: string | null } & ComponentProps<'input'>) {
+  return (
+    <label className="choice">
+      <input type="radio" {...input} />
+      <span>
+        {label} {hint && <small>{hint}</small>}
+      </span>
+    </label>
   );
 }
 

@@ -1,5 +1,9 @@
 const MAX_SEGMENTS = 24;
 
+export const Tally = ({ done, total }: { done: number; total: number }) => (
+  <span className="figure">{`${done}/${total}`}</span>
+);
+
 /** One segment for each step, or for each share of a long list. */
 export function Progress({ done, total, active }: { done: number; total: number; active: boolean }) {
   const segments = Math.min(total, MAX_SEGMENTS);
