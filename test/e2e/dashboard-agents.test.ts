@@ -118,7 +118,7 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     expect(await mode.inputValue()).not.toBe('plan');
   });
 
-  test('revising a plan turns it down and sends the changes', async () => {
+  test('revising a plan turns it down and sends the changes, which survive a reload', async () => {
     const { hub, model, a, id } = await realSession(agent);
     await a.set(id, 'mode', 'plan');
     const page = await open(ownerLink(hub, id));
@@ -126,6 +126,8 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     await send(page, 'Plan it');
     await button(page, 'Revise…').click();
     await page.getByLabel('What should change?').fill('Add a rollback step');
+    await page.reload();
+    expect(await page.getByLabel('What should change?').inputValue()).toBe('Add a rollback step');
     await button(page, 'Send changes').click();
     await page.getByText('owner rejected the plan').waitFor();
     await eventually(() => lastTurnRequest(model)).toContain('Add a rollback step');

@@ -30,6 +30,29 @@ async function inTurn(options = {}) {
   return { ...session, page, turn: await session.agent.prompts.next() };
 }
 
+/** The owner's page, over a link that the test can break. */
+async function overProxy(script = {}) {
+  const session = await puppetSession(script);
+  const proxy = await proxyTo(session.hub);
+  return { ...session, proxy, page: await open(`${proxy.url}/sessions/${session.id}#token=${session.hub.token}`) };
+}
+
+const TAKES_IMAGES = {
+  initialize: () => ({ protocolVersion: 1, agentCapabilities: { promptCapabilities: { image: true } } }),
+};
+
+/** Pastes a PNG, with bytes after its end to make it as large as wanted. */
+const pasteImage = (page, data = PIXEL.data, padding = 0) =>
+  composer(page).evaluate(
+    (element, [data, padding]) => {
+      const bytes = Uint8Array.from(atob(data), (char) => char.charCodeAt(0));
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([bytes, new Uint8Array(padding)], 'a.png', { type: 'image/png' }));
+      element.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
+    },
+    [data, padding],
+  );
+
 describe('signing in', () => {
   test('the first run lists the agents and plays the demo; the token leaves the address and is remembered', async () => {
     const hub = await new TestHub().start();
@@ -182,9 +205,7 @@ describe('acting', () => {
   });
 
   test('a draft and its pasted image survive a reload, and slash commands complete', async () => {
-    const { hub, id, agent } = await puppetSession({
-      initialize: () => ({ protocolVersion: 1, agentCapabilities: { promptCapabilities: { image: true } } }),
-    });
+    const { hub, id, agent } = await puppetSession(TAKES_IMAGES);
     const page = await open(ownerLink(hub, id));
     agent.update('available_commands_update', {
       availableCommands: ['rebase', 'review'].map((name) => ({ name, description: name })),
@@ -193,13 +214,7 @@ describe('acting', () => {
     await page.getByRole('option', { name: '/review' }).waitFor();
     await expectAccessible(page);
     for (const key of ['ArrowDown', 'Enter']) await composer(page).press(key);
-    await composer(page).evaluate((element, data) => {
-      const clipboardData = new DataTransfer();
-      clipboardData.items.add(
-        new File([Uint8Array.from(atob(data), (char) => char.charCodeAt(0))], 'a.png', { type: 'image/png' }),
-      );
-      element.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
-    }, PIXEL.data);
+    await pasteImage(page);
     await page.getByAltText('Attachment 1').waitFor();
 
     await page.reload();
@@ -207,6 +222,33 @@ describe('acting', () => {
     await composer(page).press('Enter');
     expect((await agent.prompts.next()).params.prompt).toEqual([{ type: 'text', text: '/review' }, PIXEL]);
     await region(page, 'Transcript').getByAltText('Attached').waitFor();
+  });
+
+  test('what is added to a draft while it is being sent stays', async () => {
+    const { page, proxy, agent } = await overProxy(TAKES_IMAGES);
+    await composer(page).fill('First');
+    proxy.freeze();
+    await button(page, 'Send').click();
+    await composer(page).pressSequentially('Second');
+    await pasteImage(page);
+    await page.getByAltText('Attachment 1').waitFor();
+    proxy.cut();
+    expect((await agent.prompts.next()).params.prompt).toEqual([{ type: 'text', text: 'First' }]);
+    await eventually(() => composer(page).inputValue()).toBe('Second');
+    expect(await page.getByAltText('Attachment 1').count()).toBe(1);
+  });
+
+  test('a large transparent image is scaled down onto white', async () => {
+    const { page } = await inTurn();
+    const clear = await page.evaluate(() => document.createElement('canvas').toDataURL().split(',')[1]);
+    await pasteImage(page, clear, 4_000_000);
+    const corner = await page.getByAltText('Attachment 1').evaluate(async (image) => {
+      await image.decode();
+      const context = new OffscreenCanvas(1, 1).getContext('2d');
+      context.drawImage(image, 0, 0);
+      return [...context.getImageData(0, 0, 1, 1).data];
+    });
+    expect(corner).toEqual([255, 255, 255, 255]);
   });
 
   test('a question is answered on a phone, where nothing is wider than the screen', async () => {
@@ -251,6 +293,7 @@ describe('acting', () => {
     expect(download.suggestedFilename()).toBe('Better name.md');
     expect(readFileSync(await download.path(), 'utf8')).toContain('The reply.');
 
+    await composer(page).fill('Never sent');
     await choose('Delete');
     await expectAccessible(page);
     await page.keyboard.press('Escape');
@@ -259,6 +302,7 @@ describe('acting', () => {
     await button(page.getByRole('dialog'), 'Delete').click();
     await page.getByText('Your hub is running').waitFor();
     expect(await hub.json(['ls'])).toEqual([]);
+    expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('Never sent');
   });
 });
 
@@ -349,9 +393,7 @@ describe('the transcript', () => {
   });
 
   test('a lost link stops every spinner, what was missed arrives after it, and a failure shows its cause', async () => {
-    const { hub, id, agent } = await puppetSession();
-    const proxy = await proxyTo(hub);
-    const page = await open(`${proxy.url}/sessions/${id}#token=${hub.token}`);
+    const { page, proxy, agent } = await overProxy();
     await send(page, 'Go');
     const turn = await agent.prompts.next();
     agent.update('plan', { entries: steps('in_progress') });

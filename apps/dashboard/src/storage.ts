@@ -1,4 +1,4 @@
-import { useCallback, useState } from 'react';
+import { useRef, useState } from 'react';
 
 const PREFIX = 'acphub.';
 
@@ -23,15 +23,23 @@ export function remember(key: string, value: unknown, area: 'localStorage' | 'se
   } catch {}
 }
 
-/** State that survives a reload. */
+/** State that survives a reload. A change is stored even if it comes after the component has gone. */
 export function useRemembered<Value>(key: string, initial: Value) {
   const [value, setValue] = useState(() => recall<Value>(key) ?? initial);
-  const change = useCallback(
-    (next: Value) => {
-      remember(key, next);
-      setValue(next);
-    },
-    [key],
-  );
+  const latest = useRef(value);
+  function change(next: Value | ((now: Value) => Value)) {
+    latest.current = next instanceof Function ? next(latest.current) : next;
+    remember(key, latest.current);
+    setValue(latest.current);
+  }
   return [value, change] as const;
+}
+
+const DRAFTS = ['draft', 'images', 'revision'] as const;
+
+/** Where something is kept that was written for a session and not yet sent. */
+export const draftKey = (kind: (typeof DRAFTS)[number], sessionId: string): string => `${kind}.${sessionId}`;
+
+export function forgetDrafts(sessionId: string): void {
+  for (const kind of DRAFTS) remember(draftKey(kind, sessionId), undefined);
 }

@@ -1,10 +1,12 @@
-import { atLeast, type PermissionAsk, type ProposalEvent, plainAnswer, textBlock } from '@acphub/client';
+import { atLeast, messageOf, type PermissionAsk, type ProposalEvent, plainAnswer, textBlock } from '@acphub/client';
 import { ScrollText } from 'lucide-react';
 import { useState } from 'react';
 import { Markdown } from '../content/Markdown.tsx';
 import { useHub } from '../hub/context.ts';
+import { draftKey, useRemembered } from '../storage.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
-import { Form, Labelled, textField } from '../ui/Form.tsx';
+import { Form, Labelled } from '../ui/Form.tsx';
+import { toast } from '../ui/Toasts.tsx';
 import { AwaitingApprover, Choices } from './Choices.tsx';
 import { useAnswer } from './use-answer.ts';
 
@@ -21,21 +23,41 @@ interface Props {
 function Verdict({ sessionId, ask }: Pick<Props, 'sessionId' | 'ask'>) {
   const { client } = useHub();
   const answer = useAnswer(sessionId, ask?.id ?? '');
-  const [revising, setRevising] = useState(false);
+  // Not left to the field, which goes when the card scrolls away.
+  const [changes, setChanges] = useRemembered(draftKey('revision', sessionId), '');
+  const [asked, setAsked] = useState(false);
   if (!answer) return <AwaitingApprover />;
   const say = (text: string) => client.request('_acphub/send', { sessionId, prompt: [textBlock(text)] });
 
-  async function revise(fields: FormData) {
-    const rejection = ask && plainAnswer(ask, 'reject');
-    if (rejection) await answer?.(rejection);
-    await say(textField(fields, 'changes'));
+  function close() {
+    setChanges('');
+    setAsked(false);
   }
 
-  if (revising) {
+  async function revise() {
+    const rejection = ask && plainAnswer(ask, 'reject');
+    if (rejection) await answer?.(rejection);
+    // The answer has taken this form off the page, so it cannot show a failure from here on.
+    await say(changes.trim()).then(close, (failure) =>
+      toast('error', `The changes were not sent. ${messageOf(failure)}`),
+    );
+  }
+
+  if (asked || changes) {
     return (
-      <Form submit="Send changes" onSubmit={revise} onCancel={() => setRevising(false)}>
+      <Form submit="Send changes" onSubmit={revise} onCancel={close}>
         <Labelled label="What should change?">
-          {(id) => <textarea id={id} name="changes" rows={3} required autoFocus />}
+          {(id) => (
+            <textarea
+              id={id}
+              rows={3}
+              value={changes}
+              required
+              autoFocus={asked}
+              onFocus={() => setAsked(true)}
+              onChange={({ target }) => setChanges(target.value)}
+            />
+          )}
         </Labelled>
       </Form>
     );
@@ -45,7 +67,7 @@ function Verdict({ sessionId, ask }: Pick<Props, 'sessionId' | 'ask'>) {
       options={ask?.options ?? GO_AHEAD}
       answer={ask ? answer : () => say('The plan is approved. Carry it out.')}
     >
-      <button type="button" className="button" onClick={() => setRevising(true)}>
+      <button type="button" className="button" onClick={() => setAsked(true)}>
         Revise…
       </button>
     </Choices>

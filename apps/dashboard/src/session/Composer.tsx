@@ -3,7 +3,7 @@ import { ArrowUp, ImagePlus, Square, X } from 'lucide-react';
 import { type KeyboardEvent, memo, useRef } from 'react';
 import { imageUrl } from '../content/Blocks.tsx';
 import { useAction } from '../hub/use-action.ts';
-import { useRemembered } from '../storage.ts';
+import { draftKey, useRemembered } from '../storage.ts';
 import { IconButton } from '../ui/IconButton.tsx';
 import { useKeys } from '../ui/use-keys.ts';
 import { useSession, useSessionState } from './context.ts';
@@ -17,8 +17,8 @@ const enterSends = () => !matchMedia('(pointer: coarse)').matches;
 export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   const session = useSession();
   const state = useSessionState();
-  const [text, setText] = useRemembered(`draft.${session.id}`, '');
-  const [images, setImages] = useRemembered<Image[]>(`images.${session.id}`, []);
+  const [text, setText] = useRemembered(draftKey('draft', session.id), '');
+  const [images, setImages] = useRemembered<Image[]>(draftKey('images', session.id), []);
   const input = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const slash = useSlashCommands(text, setText);
@@ -31,17 +31,19 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   function send(steer: boolean) {
     if (!ready) return;
     void sending.run(async () => {
-      // The draft goes only once the hub has stored it. Whatever was typed meanwhile stays.
+      // The draft goes only once the hub has stored it. Whatever was added meanwhile stays.
       await session.send([...(text.trim() ? [textBlock(text.trim())] : []), ...images], { steer });
-      const now = input.current?.value ?? text;
-      setText(now.startsWith(text) ? now.slice(text.length) : now);
-      setImages([]);
+      setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
+      setImages((now) => now.filter((image) => !images.includes(image)));
     });
     input.current?.focus();
   }
 
   const attach = (files: Iterable<File>) =>
-    attaching.run(async () => setImages([...images, ...(await Promise.all([...files].map(readImage)))]));
+    attaching.run(async () => {
+      const added = await Promise.all([...files].map(readImage));
+      setImages((now) => [...now, ...added]);
+    });
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>) {
     if (event.nativeEvent.isComposing) return;

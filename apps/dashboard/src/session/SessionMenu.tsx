@@ -5,6 +5,7 @@ import { useLocation } from 'wouter';
 import { sessionPath } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
+import { forgetDrafts } from '../storage.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Form, Labelled, textField } from '../ui/Form.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
@@ -39,6 +40,7 @@ export function SessionMenu({ title, branch }: { title: string; branch?: string 
 
   async function remove() {
     const { kept } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
+    forgetDrafts(session.id);
     if (kept) toast('info', `The worktree holds files that are in no commit, so it stays at ${kept}.`);
     navigate('/');
   }
