@@ -107,6 +107,22 @@ describe('signing in', () => {
     await button(stranger, 'Sign in').click();
     await stranger.getByRole('article', { name: 'Go' }).waitFor();
   });
+
+  test('neither an open dialog nor the call for attention outlasts the person who was signed in', async () => {
+    const { hub, id, agent } = await inTurn();
+    const [approver, viewer] = [await hub.invite('approver'), await hub.invite('viewer', id)];
+    const page = await open(approver.url);
+    const icon = () => page.locator('link[rel=icon]').getAttribute('href');
+    void agent.ask();
+    await eventually(icon).toBe('/icon-attention.svg');
+    await button(page, 'New session').click();
+    await (await hub.client()).request('_acphub/invitations/revoke', { id: approver.invitation.id });
+    await eventually(icon).toBe('/icon.svg');
+    await page.getByLabel('Link or token').fill(viewer.url);
+    await button(page, 'Sign in').click();
+    await page.getByText('You are watching as a viewer.').waitFor();
+    expect(await page.getByRole('dialog').count()).toBe(0);
+  });
 });
 
 describe('the overview', () => {
@@ -183,6 +199,35 @@ describe('acting', () => {
     await button(page, 'Start').click();
     const branch = await page.getByTitle('Branch').textContent();
     expect((await git`git branch`).stdout).toContain(branch);
+  });
+
+  test('a request shows its input when that holds no plain command', async () => {
+    const { page, agent } = await inTurn();
+    void agent.ask('Tidy up', { kind: 'execute', rawInput: { script: 'rm -r build' } });
+    await region(page, 'Permission request').getByText('rm -r build').waitFor();
+  });
+
+  test('a mode that the agent did not list is shown as it is', async () => {
+    const { page, agent } = await inTurn();
+    agent.update('current_mode_update', { currentModeId: 'unlisted' });
+    await eventually(() => page.getByLabel('Mode', { exact: true }).inputValue()).toBe('unlisted');
+  });
+
+  test('Enter does not open a hit of the search before', async () => {
+    const { hub, page, proxy } = await overProxy();
+    await send(page, 'Find the aardvark');
+    const client = await hub.client();
+    await eventually(async () => (await client.request('_acphub/search', { query: 'aardvark' })).hits).toHaveLength(1);
+    await button(page, 'Search').click();
+    const field = page.getByRole('textbox', { name: 'Search' });
+    await field.fill('aardvark');
+    await page.locator('mark').waitFor();
+    proxy.freeze();
+    await field.fill('zebra');
+    await field.press('Enter');
+    expect(page.url()).not.toContain('?');
+    proxy.cut();
+    await page.getByText('Nothing matches.').waitFor();
   });
 
   test('prompts are queued, moved, edited and withdrawn, and the turn is stopped', async () => {

@@ -18,10 +18,12 @@ export function CallDetail({ call, deciding = false }: { call: acp.ToolCallUpdat
   const content = call.content ?? [];
   const diffs = diffsIn(content);
   const inputMatters = deciding || content.length === 0 || (call.kind ?? 'other') === 'other';
+  // A title that stands in for the command does not say what will run.
+  const inputShown = (command !== undefined && commandIn(call) !== undefined) || diffs.length > 0;
   return (
     <div className="stack">
       {command && <Code code={command} language="bash" />}
-      {!command && diffs.length === 0 && inputMatters && hasInput(call) && (
+      {!inputShown && inputMatters && hasInput(call) && (
         <Code code={JSON.stringify(call.rawInput, null, 2)} language="json" />
       )}
       <CallContent content={content} captioned={deciding || diffs.length > 1} />

@@ -1,3 +1,4 @@
+import { useEffect } from 'react';
 import { useObservable } from '../hub/context.ts';
 import { AgentList } from '../overview/AgentList.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
@@ -11,6 +12,8 @@ import { ShareDialog } from './ShareDialog.tsx';
 /** The dialogs that can be opened from any screen. */
 export function HubDialogs() {
   const dialog = useObservable(currentDialog);
+  // Whoever signs in next may have another role.
+  useEffect(() => closeDialog, []);
   switch (dialog?.name) {
     case 'new':
       return <NewSessionDialog agent={dialog.subject} onImport={() => openDialog('import')} onClose={closeDialog} />;

@@ -13,7 +13,8 @@ export function ImportDialog({ onClose }: Closable) {
   const [, navigate] = useLocation();
   const [worker, setWorker] = useState('');
   const workers = useQuery('_acphub/workers', {}).result?.workers ?? [];
-  const { result, error } = useQuery('_acphub/imports/list', { worker: worker || undefined });
+  const { result: listed, error, stale } = useQuery('_acphub/imports/list', { worker: worker || undefined });
+  const result = stale ? undefined : listed;
   const adoption = useAction({ inline: true });
 
   async function adopt({ agent, nativeId, worker }: Conversation) {

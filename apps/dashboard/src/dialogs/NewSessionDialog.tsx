@@ -23,7 +23,7 @@ export function NewSessionDialog({
 
   async function create(fields: FormData) {
     const acphub = {
-      agent: textField(fields, 'agent') || undefined,
+      agent: textField(fields, 'agent') || wanted,
       worktree: fields.has('worktree'),
       worker: worker || undefined,
     };

@@ -13,10 +13,11 @@ const pathOf = ({ sessionId, seq, anchor }: SearchHit) =>
   `${sessionPath(sessionId)}?${new URLSearchParams({ seq: String(seq), at: anchor })}`;
 
 function onKeyDown(event: KeyboardEvent<HTMLElement>) {
+  if (event.nativeEvent.isComposing) return;
   if (event.key === 'ArrowDown' || event.key === 'ArrowUp')
     stepFocus('.search :is(input, a)', event.key === 'ArrowDown' ? 1 : -1);
   else if (event.key === 'Enter' && event.target instanceof HTMLInputElement)
-    event.currentTarget.querySelector('a')?.click();
+    event.currentTarget.querySelector<HTMLElement>('a:not([data-stale])')?.click();
   else return;
   event.preventDefault();
 }
@@ -24,7 +25,7 @@ function onKeyDown(event: KeyboardEvent<HTMLElement>) {
 export function SearchDialog({ onClose }: Closable) {
   const [typed, setTyped] = useState('');
   const query = typed.trim();
-  const { result, error } = useQuery('_acphub/search', query ? { query } : undefined);
+  const { result, error, stale } = useQuery('_acphub/search', query ? { query } : undefined);
   const hits = (query && result?.hits) || [];
   const named = (useSessions() ?? []).filter(({ name }) => name.toLowerCase().includes(query.toLowerCase()));
   return (
@@ -49,14 +50,14 @@ export function SearchDialog({ onClose }: Closable) {
           ))}
           {hits.length > 0 && <p className="eyebrow">In conversations</p>}
           {hits.map((hit, place) => (
-            <Link key={place} href={pathOf(hit)} onClick={onClose}>
+            <Link key={place} href={pathOf(hit)} data-stale={stale || undefined} onClick={onClose}>
               <span>
                 {hit.snippet.map(({ text, match }, index) => (match ? <mark key={index}>{text}</mark> : text))}
               </span>
               <small className="clip">{hit.name}</small>
             </Link>
           ))}
-          {query && result && named.length + hits.length === 0 && <p className="nothing">Nothing matches.</p>}
+          {query && result && !stale && named.length + hits.length === 0 && <p className="nothing">Nothing matches.</p>}
         </div>
       </search>
     </Dialog>

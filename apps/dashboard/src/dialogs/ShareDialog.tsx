@@ -5,7 +5,7 @@ import { useHub, useQuery, useSessions } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
-import { Choice, Form, Labelled, textField } from '../ui/Form.tsx';
+import { Choice, Form, Labelled, Problem, textField } from '../ui/Form.tsx';
 import { QrCode } from './QrCode.tsx';
 
 type Invited = ResultOf<'_acphub/invitations/create'>;
@@ -97,7 +97,7 @@ function NewLink({ invited: { url, invitation }, onDone }: { invited: Invited; o
 export function ShareDialog({ sessionId, onClose }: Closable & { sessionId?: string }) {
   const { client } = useHub();
   const sessions = useSessions();
-  const { run, blocked } = useAction();
+  const { run, blocked, error } = useAction({ inline: true });
   const [invited, setInvited] = useState<Invited>();
   const { result, refresh } = useQuery('_acphub/invitations/list', {}, invited?.invitation.id);
   const invitations =
@@ -120,6 +120,7 @@ export function ShareDialog({ sessionId, onClose }: Closable & { sessionId?: str
       ) : (
         <InviteForm sessionId={sessionId} onInvited={setInvited} />
       )}
+      <Problem>{error}</Problem>
       {invitations.length > 0 && (
         <footer>
           <h3 className="eyebrow">Who has a link</h3>

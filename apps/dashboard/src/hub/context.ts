@@ -26,6 +26,8 @@ export const useSessions = () => useObservable(useHub().client.overview());
 interface Query<Result> {
   result?: Result;
   error?: string;
+  /** The result is still that of earlier parameters. */
+  stale: boolean;
   refresh(): void;
 }
 
@@ -36,7 +38,7 @@ export function useQuery<M extends Method>(
   version = '',
 ): Query<ResultOf<M>> {
   const { client, online } = useHub();
-  const [reply, setReply] = useState<{ result?: ResultOf<M>; error?: string }>({});
+  const [reply, setReply] = useState<{ result?: ResultOf<M>; error?: string; to?: string }>({});
   const [round, setRound] = useState(0);
   const json = JSON.stringify(params);
   // biome-ignore lint/correctness/useExhaustiveDependencies: `round` and `version` exist to make it ask again
@@ -44,12 +46,14 @@ export function useQuery<M extends Method>(
     if (!online || json === undefined) return;
     let wanted = true;
     client.request(method, JSON.parse(json)).then(
-      (result) => wanted && setReply({ result }),
-      (error) => wanted && setReply((last) => ({ ...last, error: messageOf(error) })),
+      (result) => wanted && setReply({ result, to: json }),
+      (error) => wanted && setReply((last) => ({ ...(last.to === json && last), error: messageOf(error), to: json })),
     );
     return () => {
       wanted = false;
     };
   }, [client, online, method, json, round, version]);
-  return { ...reply, refresh: useCallback(() => setRound((last) => last + 1), []) };
+  const stale = reply.to !== json;
+  const refresh = useCallback(() => setRound((last) => last + 1), []);
+  return { result: reply.result, error: stale ? undefined : reply.error, stale, refresh };
 }

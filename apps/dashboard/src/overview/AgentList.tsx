@@ -14,7 +14,7 @@ const DEMO_FOLDER = '/tmp';
 function Demo() {
   const { client } = useHub();
   const [, navigate] = useLocation();
-  const { run, blocked } = useAction();
+  const { run, blocked, error } = useAction({ inline: true });
   async function play() {
     const { sessionId } = await client.request('session/new', {
       cwd: DEMO_FOLDER,
@@ -29,6 +29,7 @@ function Demo() {
       <div>
         <strong>See it work</strong>
         <p className="muted">A scripted agent that needs no account and touches no file.</p>
+        <Problem>{error}</Problem>
       </div>
       <button type="button" className="button primary" disabled={blocked} onClick={() => run(play)}>
         <Play />

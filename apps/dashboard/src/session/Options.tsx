@@ -26,6 +26,7 @@ function Picker({ option, labelled }: { option: acp.SessionConfigOption; labelle
       </label>
     );
   }
+  const choices = choicesOf(option);
   return (
     <label className="field" title={option.name}>
       {labelled && <span>{option.name}</span>}
@@ -35,7 +36,8 @@ function Picker({ option, labelled }: { option: acp.SessionConfigOption; labelle
         disabled={!online}
         onChange={({ target }) => set(target.value)}
       >
-        {choicesOf(option).map(({ value, name, description }) => (
+        {!choices.some(({ value }) => value === option.currentValue) && <option>{option.currentValue}</option>}
+        {choices.map(({ value, name, description }) => (
           <option key={value} value={value} title={description ?? undefined}>
             {name}
           </option>

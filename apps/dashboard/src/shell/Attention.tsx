@@ -13,6 +13,8 @@ function newsOf(before: SessionSummary | undefined, { asks, lastTurn, turnStarte
   return lastTurn.error ?? (turnStartedAt || lastTurn.stopReason === 'cancelled' ? undefined : 'Finished');
 }
 
+const setIcon = (path: string) => document.querySelector('link[rel=icon]')?.setAttribute('href', path);
+
 /** Keeps the tab's title and icon true, and raises notifications. */
 export function Attention() {
   const { online } = useHub();
@@ -24,9 +26,14 @@ export function Attention() {
   useEffect(() => {
     const flag = online ? waiting > 0 && `(${waiting}) Needs you` : 'Offline';
     document.title = [flag, name, 'acphub'].filter(Boolean).join(' · ');
-    const icon = online && waiting > 0 ? '/icon-attention.svg' : '/icon.svg';
-    document.querySelector('link[rel=icon]')?.setAttribute('href', icon);
   }, [online, waiting, name]);
+
+  const calling = online && waiting > 0;
+  useEffect(() => {
+    if (!calling) return;
+    setIcon('/icon-attention.svg');
+    return () => setIcon('/icon.svg');
+  }, [calling]);
 
   const known = useRef<Map<string, SessionSummary>>(undefined);
   useEffect(() => {
