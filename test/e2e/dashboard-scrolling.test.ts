@@ -122,6 +122,16 @@ describe('scrolling back', () => {
     expect(await button(page, 'Latest').isVisible()).toBe(true);
   });
 
+  test('is undone by End, after which the agent is followed again', async () => {
+    const { page, transcript, grow } = await atTheTail();
+    await transcript.press('PageUp');
+    await button(page, 'Latest').waitFor();
+    await placeIn(transcript);
+    await transcript.press('End');
+    for (let count = 0; count < 40; count++) await grow();
+    await page.getByText(`Call ${CALLS + 39}`).waitFor();
+  });
+
   test('keeps the place when the reader is still moving as the page is drawn', async () => {
     const { page, transcript, pages } = await atTheTail();
     await GESTURES.wheel(page, await transcript.boundingBox());

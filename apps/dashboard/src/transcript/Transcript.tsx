@@ -36,7 +36,7 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
   const [folds] = useState(() => new Map<string, boolean>());
   const scroller = useRef<HTMLElement>(null);
   const list = useRef<VirtualizerHandle>(null);
-  const { stuck, away, toEnd } = useStickToEnd(scroller);
+  const { stuck, away, toEnd, onKeyDown } = useStickToEnd(scroller);
   const prepended = usePrepended(pages);
   const paging = useAction();
   const loadEarlier = () => paging.run(() => session.loadEarlier(EARLIER_BYTES));
@@ -62,7 +62,7 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
   const closing = rows.at(-1)?.kind === 'end' && state.queue.length === 0 ? rows.at(-2) : undefined;
   return (
     <div className="transcript-frame">
-      <section ref={scroller} className="transcript" aria-label="Transcript" tabIndex={0}>
+      <section ref={scroller} className="transcript" aria-label="Transcript" tabIndex={0} onKeyDown={onKeyDown}>
         <div className="column">
           <div className="transcript-start">
             {hasEarlier && (

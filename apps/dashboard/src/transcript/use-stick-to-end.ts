@@ -1,4 +1,4 @@
-import { type RefObject, useLayoutEffect, useRef, useState } from 'react';
+import { type KeyboardEvent as ReactKeyboardEvent, type RefObject, useLayoutEffect, useRef, useState } from 'react';
 import { isTyping } from '../ui/use-keys.ts';
 
 const NEAR_END_PX = 32;
@@ -79,5 +79,14 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
   }
 
-  return { stuck, away, toEnd };
+  // The browser would glide to where an end was, and miss it as the list measures rows on the way.
+  function onKeyDown(event: ReactKeyboardEvent) {
+    if (isTyping(event.nativeEvent) || event.shiftKey || event.altKey) return;
+    if (event.key === 'Home') scroller.current?.scrollTo({ top: 0 });
+    else if (event.key === 'End') toEnd();
+    else return;
+    event.preventDefault();
+  }
+
+  return { stuck, away, toEnd, onKeyDown };
 }
