@@ -30,14 +30,14 @@ async function atTheTail(options) {
   const page = await open(ownerLink(hub, id), options, (context) =>
     context.routeWebSocket(/./, (socket) => {
       const server = socket.connectToServer();
-      let wanted;
+      const wanted = [];
       let held;
       socket.onMessage((message) => {
-        if (message.includes('_acphub/page')) wanted = JSON.parse(message).id;
+        if (message.includes('_acphub/page')) wanted.push(JSON.parse(message).id);
         server.send(message);
       });
       server.onMessage((message) => {
-        if (wanted !== undefined && JSON.parse(message).id === wanted) {
+        if (wanted.includes(JSON.parse(message).id)) {
           held = [];
           pages.put(() => {
             for (const each of [...held, message]) socket.send(each);
@@ -120,6 +120,7 @@ describe('scrolling back', () => {
     expect(after.title).toBe(before.title);
     expect(Math.abs(after.y - before.y)).toBeLessThan(2);
     expect(await button(page, 'Latest').isVisible()).toBe(true);
+    expect(pages.all).toHaveLength(1);
   });
 
   test('is undone by End, after which the agent is followed again', async () => {

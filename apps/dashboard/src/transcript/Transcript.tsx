@@ -39,7 +39,14 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
   const { stuck, away, toEnd, onKeyDown } = useStickToEnd(scroller);
   const prepended = usePrepended(pages);
   const paging = useAction();
-  const loadEarlier = () => paging.run(() => session.loadEarlier(EARLIER_BYTES));
+  // Several scroll events can come before a render shows that a page is on its way.
+  const asked = useRef(false);
+  async function loadEarlier() {
+    if (asked.current) return;
+    asked.current = true;
+    await paging.run(() => session.loadEarlier(EARLIER_BYTES));
+    asked.current = false;
+  }
   const pagesFilled = useRef(0);
   useEffect(() => {
     if (hasEarlier && rows.length < FILL.rows && !paging.blocked && pagesFilled.current++ < FILL.pages)
