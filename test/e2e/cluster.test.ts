@@ -126,6 +126,7 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     await worker.kill('SIGKILL');
     await ended(agent.pid);
     await hub.shows(id, ({ status }) => status === 'unreachable');
+    await a.until(() => a.text('agent_thought_chunk').includes('The worker one is lost'));
     expect((await hub.connect({ load: id })).text()).toBe('Half');
     await expect(a.prompt(id, 'too soon')).rejects.toThrow('The worker one did not answer');
 

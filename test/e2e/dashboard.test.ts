@@ -457,3 +457,24 @@ describe('the transcript', () => {
     await eventually(() => page.locator('.banner, .turning').count()).toBe(0);
   });
 });
+
+test('an edit outlasts the start of its prompt, and signing out leaves no draft behind', async () => {
+  const { page, turn, agent } = await inTurn();
+  await send(page, 'Next');
+  await button(page, 'Edit').click();
+  const editor = page.getByRole('textbox', { name: 'Queued prompt' });
+  await editor.fill('Next, and more');
+  turn.end();
+  await agent.prompts.next();
+  await region(page, 'Transcript').getByText('Next', { exact: true }).waitFor();
+  await button(page, 'Save').click();
+  await page.getByText('no longer in the queue').waitFor();
+  expect(await editor.inputValue()).toBe('Next, and more');
+
+  const stored = () => page.evaluate(() => JSON.stringify(localStorage));
+  await composer(page).fill('unsent');
+  await eventually(stored).toContain('unsent');
+  await button(page, 'Settings').click();
+  await page.getByText('Sign out').click();
+  await eventually(stored).not.toContain('unsent');
+});

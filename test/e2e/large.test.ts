@@ -2,6 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isCall } from '@acphub/client';
 import { expect, test } from 'vitest';
+import { ownerLink, withBrowser } from '../kit/browser.ts';
 import { puppetSession } from '../kit/hub.ts';
 import { output } from '../kit/puppets.ts';
 import { openTerminal, tmuxPath } from '../kit/terminal.ts';
@@ -26,39 +27,45 @@ async function unattendedTurn({ hub, a, id, agent }, play) {
   await hub.shows(id, ({ status }) => status === 'idle');
 }
 
-test('200 MB of history with a 20 MB result opens everywhere, in bounded pages, and the result can be fetched whole', async () => {
-  const session = await cappedSession();
-  const { hub, id, agent } = session;
-  const huge = `start${'0123456789'.repeat(2 * MB)}end`;
-  await unattendedTurn(session, async () => {
-    for (let index = 0; index < 3600; index++) {
-      agent.update('tool_call', {
-        toolCallId: `call-${index}`,
-        title: 'Read',
-        status: 'completed',
-        content: output('x'.repeat(50_000)),
-      });
-      await agent.drained();
-    }
-    agent.update('tool_call', { toolCallId: 'huge', title: 'Dump', status: 'completed', content: output(huge) });
-  });
-  await hub.restart();
+const browser = withBrowser();
 
-  const opened = await (await hub.client()).open(id);
-  const size = () => JSON.stringify(opened.view.get().entries).length;
-  expect(size()).toBeLessThan(0.4 * MB);
-  await opened.loadEarlier(MB);
-  expect(size()).toBeGreaterThan(MB);
-  expect(size()).toBeLessThan(2 * MB);
-  expect(opened.view.get().entries.findLast(isCall).update.content[0].content.text).toMatch(
-    /^\[acphub shortened.*\n\d+end$/,
-  );
-  expect((await opened.wholeCall('huge')).content[0].content.text === huge).toBe(true);
+browser.test(
+  '200 MB of history with a 20 MB result opens everywhere, in bounded pages, and the result can be fetched whole',
+  async () => {
+    const session = await cappedSession();
+    const { hub, id, agent } = session;
+    const huge = `start${'0123456789'.repeat(2 * MB)}end`;
+    await unattendedTurn(session, async () => {
+      for (let index = 0; index < 3600; index++) {
+        agent.update('tool_call', {
+          toolCallId: `call-${index}`,
+          title: 'Read',
+          status: 'completed',
+          content: output('x'.repeat(50_000)),
+        });
+        await agent.drained();
+      }
+      agent.update('tool_call', { toolCallId: 'huge', title: 'Dump', status: 'completed', content: output(huge) });
+    });
+    await hub.restart();
 
-  expect((await hub.connect({ load: id })).updates('tool_call')).toHaveLength(3601);
-  expect(await hub.cli(['log', id])).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/• Dump$/) });
-  if (tmuxPath) await (await openTerminal(hub, `acphub attach ${id}`, 80, 24)).shows(/✓ Read\n✓ Dump/);
-});
+    const opened = await (await hub.client()).open(id);
+    const size = () => JSON.stringify(opened.view.get().entries).length;
+    expect(size()).toBeLessThan(0.4 * MB);
+    await opened.loadEarlier(MB);
+    expect(size()).toBeGreaterThan(MB);
+    expect(size()).toBeLessThan(2 * MB);
+    expect(opened.view.get().entries.findLast(isCall).update.content[0].content.text).toMatch(
+      /^\[acphub shortened.*\n\d+end$/,
+    );
+    expect((await opened.wholeCall('huge')).content[0].content.text === huge).toBe(true);
+
+    expect((await hub.connect({ load: id })).updates('tool_call')).toHaveLength(3601);
+    expect(await hub.cli(['log', id])).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/• Dump$/) });
+    await (await browser.open(ownerLink(hub, id))).getByText('Dump', { exact: true }).first().waitFor();
+    if (tmuxPath) await (await openTerminal(hub, `acphub attach ${id}`, 80, 24)).shows(/✓ Read\n✓ Dump/);
+  },
+);
 
 test('output that is resent in full 2,000 times is stored about once, in bounded memory', async () => {
   const session = await cappedSession();

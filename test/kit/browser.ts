@@ -1,23 +1,15 @@
 import axe from 'axe-core';
-import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { chromiumPath, DESKTOP, hasChromiumFor } from './chromium.mjs';
+import { DESKTOP, hasChromiumFor, launchChromium } from './chromium.mjs';
 
 const PATIENCE_MS = 45_000;
-
-const launchWithScrollbars = () =>
-  chromium.launch({
-    executablePath: chromiumPath,
-    args: ['--disable-gpu', '--disable-quic'],
-    ignoreDefaultArgs: ['--hide-scrollbars'],
-  });
 
 /** Gives a test file one browser. Each `open` is another person's: it shares no storage with the rest. */
 export function withBrowser() {
   const available = hasChromiumFor("the dashboard's tests");
   let browser;
   beforeAll(async () => {
-    if (available) browser = await launchWithScrollbars();
+    if (available) browser = await launchChromium({ ignoreDefaultArgs: ['--hide-scrollbars'] });
   });
   afterAll(() => browser?.close());
 

@@ -21,9 +21,9 @@ export function hasChromiumFor(work) {
   return false;
 }
 
-export function launchChromium() {
+export function launchChromium(options) {
   if (!chromiumPath) throw new Error(NO_CHROMIUM);
-  return chromium.launch({ executablePath: chromiumPath, args: ['--disable-gpu', '--disable-quic'] });
+  return chromium.launch({ executablePath: chromiumPath, args: ['--disable-gpu', '--disable-quic'], ...options });
 }
 
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };

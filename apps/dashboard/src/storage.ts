@@ -40,6 +40,11 @@ const DRAFTS = ['draft', 'images', 'revision'] as const;
 /** Where something is kept that was written for a session and not yet sent. */
 export const draftKey = (kind: (typeof DRAFTS)[number], sessionId: string): string => `${kind}.${sessionId}`;
 
-export function forgetDrafts(sessionId: string): void {
-  for (const kind of DRAFTS) remember(draftKey(kind, sessionId), undefined);
+/** One session's, or those of all. */
+export function forgetDrafts(sessionId = ''): void {
+  try {
+    const starts = DRAFTS.map((kind) => PREFIX + draftKey(kind, sessionId));
+    for (const key of Object.keys(localStorage))
+      if (starts.some((start) => key.startsWith(start))) localStorage.removeItem(key);
+  } catch {}
 }

@@ -39,3 +39,6 @@ export function compare(diff: acp.Diff): Comparison {
 
 /** Every line of an edit, changed or not. */
 export const wholeDiff = (diff: acp.Diff): string[] => hunksOf(diff, Number.MAX_SAFE_INTEGER).flat();
+
+export const diffsIn = (content: acp.ToolCallContent[] | null | undefined): acp.Diff[] =>
+  content?.filter((item) => item.type === 'diff') ?? [];

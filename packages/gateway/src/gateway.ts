@@ -75,7 +75,14 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const onRequest = httpListener({ screen: door.screen, identify: door.identify, dashboard, healthy, metrics });
   for (const server of servers) server.on('request', onRequest);
 
+  const warn: Gateway['warn'] = (sessionId, title, description) => {
+    for (const connection of connections) connection.warn(sessionId, title, description);
+  };
   const unwatch = directory.watch((change) => {
+    if (change.type === 'session' && change.summary.status === 'unreachable') {
+      const { id, worker } = change.summary;
+      warn(id, `The worker ${worker} is lost`, 'The session goes on when it is back.');
+    }
     if (change.type === 'session_removed') for (const connection of connections) connection.sessionRemoved(change.id);
     if (change.type !== 'invitation_revoked') return;
     for (const connection of connections) {
@@ -90,9 +97,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   return {
     url,
     localUrl,
-    warn(sessionId, title, description) {
-      for (const connection of connections) connection.warn(sessionId, title, description);
-    },
+    warn,
     async close(last) {
       // The responses to interrupted prompts are still on their way out.
       await nextTick();

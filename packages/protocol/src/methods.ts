@@ -184,7 +184,7 @@ export type ResultOf<M extends Method> = M extends keyof Results ? Results[M] : 
 export interface Notifications {
   '_acphub/events': Slice & { sessionId: string };
   '_acphub/sessions/changed': { sessions: OverviewEntry[]; removed: string[] };
-  /** Trouble that cannot be told through the journal, because the journal is what has it. */
+  /** Trouble that cannot be told through the journal, because it or its writer is what has it. */
   '_acphub/warning': { sessionId: string; title: string; description: string };
   '_acphub/detached': { sessionId: string; reason: string };
 }

@@ -1,7 +1,6 @@
-import { type acp, commandIn, isRecord } from '@acphub/client';
+import { type acp, commandIn, diffsIn, isRecord } from '@acphub/client';
 import { CallContent } from './Blocks.tsx';
 import { Code } from './Code.tsx';
-import { diffsIn } from './diffs.ts';
 
 /** The command as it will run, which an agent's title may shorten or merely describe. */
 export const commandOf = (call: acp.ToolCallUpdate): string | undefined =>

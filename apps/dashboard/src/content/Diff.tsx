@@ -1,7 +1,7 @@
 import type { acp } from '@acphub/client';
+import { compare } from '@acphub/client';
 import { createContext, memo, use } from 'react';
 import { relativePath } from '../format.ts';
-import { compare } from './diffs.ts';
 import { Highlighted } from './Highlighted.tsx';
 
 const MAX_COLOURED_LINES = 200;

@@ -1,5 +1,5 @@
 import { ErrorCode, HubClient, Observable, type Person, ROLES } from '@acphub/client';
-import { recall, remember } from '../storage.ts';
+import { forgetDrafts, recall, remember } from '../storage.ts';
 
 const HEARTBEAT_MS = 4000;
 
@@ -43,6 +43,7 @@ export function signIn(token: string): void {
 export function signOut(): void {
   account.get().client?.close();
   forget(recall('token', 'sessionStorage'));
+  forgetDrafts();
   account.set({});
 }
 

@@ -1,4 +1,5 @@
 import type { acp } from '@acphub/client';
+import { activeStep, doneIn, wordingOf } from '@acphub/client';
 import { ChevronDown, ListChecks } from 'lucide-react';
 import { memo, useEffect, useRef } from 'react';
 import { counted } from '../format.ts';
@@ -6,11 +7,11 @@ import { useRemembered } from '../storage.ts';
 import { Progress } from '../ui/Progress.tsx';
 import { useKeys } from '../ui/use-keys.ts';
 import { useSessionState } from './context.ts';
-import { doneIn, Mark, Steps, wordingOf } from './Steps.tsx';
+import { Mark, Steps } from './Steps.tsx';
 import { SubagentTree } from './SubagentTree.tsx';
 
 function Headline({ steps, running }: { steps: acp.PlanEntry[]; running: number }) {
-  const step = steps.find(({ status }) => status === 'in_progress') ?? steps.find(({ status }) => status === 'pending');
+  const step = activeStep(steps) ?? steps.find(({ status }) => status === 'pending');
   const otherwise = steps.length > 0 ? 'All steps done' : `${counted(running, 'subagent')} at work`;
   return (
     <>

@@ -7,11 +7,18 @@ import { Form, textField } from '../ui/Form.tsx';
 import { IconButton } from '../ui/IconButton.tsx';
 import { useSession, useSessionState } from './context.ts';
 
-function Queued({ prompt: { id, content, author }, index, last }: { prompt: Prompt; index: number; last: boolean }) {
+interface QueuedProps {
+  prompt: Prompt;
+  index: number;
+  last: boolean;
+  editing: boolean;
+  setEditing(editing: boolean): void;
+}
+
+function Queued({ prompt: { id, content, author }, index, last, editing, setEditing }: QueuedProps) {
   const { person, online } = useHub();
   const session = useSession();
   const { run } = useAction();
-  const [editing, setEditing] = useState(false);
   const mayChange = atLeast(person, author.id === person.id ? 'contributor' : 'approver');
   const text = textOf(content);
 
@@ -63,13 +70,25 @@ function Queued({ prompt: { id, content, author }, index, last }: { prompt: Prom
 
 export const Queue = memo(() => {
   const { queue } = useSessionState();
-  if (queue.length === 0) return null;
+  const [edited, setEdited] = useState<Prompt[]>([]);
+  // A prompt may start while it is being edited. Its editor stays, or what was written in it would be lost.
+  const shown = [...queue, ...edited.filter((prompt) => !queue.some(({ id }) => id === prompt.id))];
+  if (shown.length === 0) return null;
   return (
     <section className="queue" aria-label="Queue">
       <h2 className="eyebrow">Up next</h2>
       <ol>
-        {queue.map((prompt, index) => (
-          <Queued key={prompt.id} prompt={prompt} index={index} last={index === queue.length - 1} />
+        {shown.map((prompt, index) => (
+          <Queued
+            key={prompt.id}
+            prompt={prompt}
+            index={index}
+            last={index === queue.length - 1}
+            editing={edited.some(({ id }) => id === prompt.id)}
+            setEditing={(editing) =>
+              setEdited((all) => (editing ? [...all, prompt] : all.filter(({ id }) => id !== prompt.id)))
+            }
+          />
         ))}
       </ol>
     </section>

@@ -1,13 +1,8 @@
-import { type acp, hubMeta } from '@acphub/client';
+import { type acp, hubMeta, wordingOf } from '@acphub/client';
 import { Check } from 'lucide-react';
 import { Spinner } from '../ui/Spinner.tsx';
 
 const SPOKEN = { completed: 'Done', in_progress: 'In progress', pending: 'To do' };
-
-export const doneIn = (steps: acp.PlanEntry[]): number => steps.filter(({ status }) => status === 'completed').length;
-
-export const wordingOf = (step: acp.PlanEntry): string =>
-  (step.status === 'in_progress' && hubMeta(step).activeForm) || step.content;
 
 export function Mark({ status }: { status: acp.PlanEntryStatus }) {
   return (

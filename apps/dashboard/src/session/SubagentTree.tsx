@@ -1,10 +1,11 @@
 import type { acp, Subagent, SubagentInfo } from '@acphub/client';
+import { doneIn } from '@acphub/client';
 import { Bot } from 'lucide-react';
 import { use } from 'react';
 import { Fold } from '../ui/Fold.tsx';
 import { Tally } from '../ui/Progress.tsx';
 import { Moving, Spinner } from '../ui/Spinner.tsx';
-import { doneIn, Steps } from './Steps.tsx';
+import { Steps } from './Steps.tsx';
 
 const ENDINGS = { completed: 'Done', failed: 'Failed', cancelled: 'Stopped' };
 

@@ -1,4 +1,4 @@
-import { type acp, type CallEvent, type CallUpdate, hubMeta, isSettled } from '@acphub/client';
+import { type acp, type CallEvent, type CallUpdate, compare, diffsIn, hubMeta, isSettled } from '@acphub/client';
 import {
   Brain,
   FileText,
@@ -15,7 +15,6 @@ import {
 import { memo, useState } from 'react';
 import { CallDetail, hasDetail } from '../content/CallDetail.tsx';
 import { LineCounts } from '../content/Diff.tsx';
-import { compare, diffsIn } from '../content/diffs.ts';
 import { counted } from '../format.ts';
 import { useAction } from '../hub/use-action.ts';
 import { useSession } from '../session/context.ts';

@@ -3,6 +3,7 @@ import {
   type acp,
   anchorOf,
   type CallEvent,
+  diffsIn,
   type Entry,
   type EventOf,
   isCall,
@@ -13,7 +14,6 @@ import {
   type SubagentInfo,
   type TextChunkEvent,
 } from '@acphub/client';
-import { diffsIn } from '../content/diffs.ts';
 import { piecesOf } from '../content/pieces.ts';
 
 type Content =
