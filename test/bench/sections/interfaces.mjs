@@ -13,7 +13,7 @@ const COMMANDS = [
   ['wait'],
   ['set'],
   ['cancel'],
-  ['rename', 'name'],
+  ['rename', 'named-ID'],
   ['send', 'flood 1'],
   ['share', '--name', 'wall'],
   ['log'],
@@ -44,7 +44,12 @@ export const interfaces = ({ report, rounds, scale }) =>
 
     for (const [name, ...args] of COMMANDS) {
       const command = ({ sessionId }) =>
-        timed(() => run(process.execPath, [acphub, name, sessionId, ...args], { ...hub.place, maxBuffer: 2 ** 28 }));
+        timed(() =>
+          run(process.execPath, [acphub, name, sessionId, ...args.map((arg) => arg.replace('ID', sessionId))], {
+            ...hub.place,
+            maxBuffer: 2 ** 28,
+          }),
+        );
       const [long, short] = await interleaved(sessions, rounds, command);
       report.within(`\`acphub ${name}\`, ms, on \`${text}\` beside \`mixed 20\``, long.ms, short.ms);
     }
