@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, HubError, type Invitation, type Log, type SessionSummary } from '@acphub/protocol';
 import {
   DiscardPolicy,
@@ -10,7 +9,7 @@ import {
 } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { type NatsConnection, nanos } from '@nats-io/transport-node';
-import { connectNats, hasApiCode, isToken, type NatsOptions, overNats } from './connection.ts';
+import { connectNats, hasApiCode, isToken, type NatsOptions, patiently } from './connection.ts';
 import { NatsDirectory } from './directory.ts';
 import { NatsJournal } from './journal.ts';
 import { Members, SILENCE_MS } from './members.ts';
@@ -24,7 +23,6 @@ const BUCKETS = {
   marks: 'acphub-marks',
   members: 'acphub-members',
 };
-const SET_UP_TRIES = 30;
 const REQUEST_MS = 3000;
 
 export interface Cluster {
@@ -79,18 +77,6 @@ async function setUp(
   );
 }
 
-/** Members may race to set up, and a cluster that has just started has yet to elect a leader. */
-async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (error instanceof HubError || tries >= SET_UP_TRIES) throw error;
-      await sleep(300);
-    }
-  }
-}
-
 /** Connects to NATS as a gateway or a worker, and gives the seams that live there. */
 export async function joinCluster(
   options: NatsOptions,
@@ -103,8 +89,9 @@ export async function joinCluster(
   const connection = await connectNats(options, role, name);
   try {
     const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_MS });
-    const journalId = await overNats(() => patiently(() => setUp(connection, manager, options.replicas)));
-    const open = (bucket: string) => new Kvm(manager.jetstream()).open(bucket, { allow_direct: false });
+    const journalId = await patiently(() => setUp(connection, manager, options.replicas));
+    const open = (bucket: string) =>
+      patiently(() => new Kvm(manager.jetstream()).open(bucket, { allow_direct: false }));
 
     const members = new Members(await open(BUCKETS.members), `${role}.${name}`, log);
     const sessions = new Mirror<SessionSummary>(await open(BUCKETS.sessions), log);
@@ -117,12 +104,12 @@ export async function joinCluster(
       name,
     });
     const mirrors = role === 'gateway' ? [sessions, invitations] : [sessions];
-    await overNats(() => Promise.all([members, ...mirrors].map((watch) => patiently(() => watch.start()))));
+    await Promise.all([members, ...mirrors].map((watch) => patiently(() => watch.start())));
     const restartMirrors = () => {
       for (const mirror of mirrors) mirror.restart();
     };
     members.onDeaf = restartMirrors;
-    if (role === 'gateway') await members.join(() => ({ presence: directory.localPresence }));
+    if (role === 'gateway') await patiently(() => members.join(() => ({ presence: directory.localPresence })));
 
     let connected = true;
     void (async () => {

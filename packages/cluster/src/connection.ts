@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { ErrorCode, HubError, isLoopback, messageOf } from '@acphub/protocol';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ErrorCode, HubError, hasCode, isLoopback, messageOf } from '@acphub/protocol';
 import { JetStreamApiError } from '@nats-io/jetstream';
 import { connect, credsAuthenticator, type NatsConnection } from '@nats-io/transport-node';
 
@@ -14,6 +15,7 @@ export interface NatsOptions {
   replicas?: number;
 }
 
+const START_TRIES = 30;
 const OPEN_TO_ALL = 'Whoever can publish to it could run agents on every worker';
 
 const mistake = (message: string) => new HubError(ErrorCode.invalidParams, message);
@@ -97,6 +99,18 @@ export async function overNats<Result>(work: () => Promise<Result>): Promise<Res
       ErrorCode.unavailable,
       `NATS is not available (${messageOf(error)}). Try again once it is back.`,
     );
+  }
+}
+
+/** For each step of starting: members may race to set up, and a new stream has yet to elect its leader. */
+export async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await overNats(work);
+    } catch (error) {
+      if (!hasCode(error, ErrorCode.unavailable) || tries >= START_TRIES) throw error;
+      await sleep(300);
+    }
   }
 }
 

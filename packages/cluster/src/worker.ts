@@ -12,6 +12,7 @@ import {
 } from '@acphub/protocol';
 import { answerCalls } from './calls.ts';
 import type { Cluster } from './cluster.ts';
+import { patiently } from './connection.ts';
 import type { WorkerEntry } from './members.ts';
 import { isWithin } from './placement.ts';
 
@@ -76,8 +77,8 @@ export async function serveWorker(
     return result;
   }
 
-  await members.join(describe);
-  await host.recover();
+  await patiently(() => members.join(describe));
+  await patiently(() => host.recover());
   return answerCalls(cluster.connection, name, {
     async create(session) {
       assertTakingWork();
