@@ -2,6 +2,7 @@ import type { Log } from '@acphub/protocol';
 import type { KV, KvWatchEntry } from '@nats-io/kv';
 
 const RETRY_MS = 1000;
+const SILENCE_MS = 3000;
 
 /** A bucket's JSON values in memory, kept current by a watch. */
 export class Mirror<Value> {
@@ -27,9 +28,16 @@ export class Mirror<Value> {
     const watch = await this.bucket.watch();
     if (generation !== this.#generation) return watch.stop();
     this.#watch = watch;
-    await new Promise<void>((resolve) => {
+    let silence: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve, reject) => {
       if (empty) resolve();
-      this.#consume(watch, resolve).finally(() => generation === this.#generation && this.restart());
+      // The entries may have expired meanwhile, or the watch died at birth, and then the last one never comes.
+      silence = setTimeout(reject, SILENCE_MS, new Error('a watch delivered nothing'));
+      const onEntry = (last: boolean) => (last ? resolve() : silence?.refresh());
+      this.#consume(watch, onEntry).finally(() => generation === this.#generation && this.restart());
+    }).finally(() => {
+      clearTimeout(silence);
+      silence = undefined;
     });
   }
 
@@ -80,15 +88,15 @@ export class Mirror<Value> {
     if (value !== undefined || before !== undefined) this.onChange(key, value, before);
   }
 
-  async #consume(watch: AsyncIterable<KvWatchEntry>, onCurrent: () => void): Promise<void> {
+  async #consume(watch: AsyncIterable<KvWatchEntry>, onEntry: (last: boolean) => void): Promise<void> {
     try {
       for await (const entry of watch) {
         this.apply(entry.key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
-        if (entry.delta === 0) onCurrent();
+        onEntry(entry.delta === 0);
       }
     } catch (err) {
       this.#log.warn({ err }, 'a watch failed');
     }
-    onCurrent();
+    onEntry(true);
   }
 }

@@ -1,8 +1,9 @@
-import { type Acknowledgement, ErrorCode, type Failure, HubError, Lanes, stateAt } from '@acphub/protocol';
+import { type Acknowledgement, ErrorCode, type Failure, HubError, hasCode, Lanes, stateAt } from '@acphub/protocol';
 import { LiveSession, type SessionEdges } from './live-session.ts';
 import type { SessionRequest } from './machine.ts';
 import { readSpec } from './spec.ts';
 
+const RETRY_MS = 1000;
 const STOPPED: Failure = {
   code: ErrorCode.unavailable,
   message: 'The hub was stopped during this turn. Send a prompt to go on.',
@@ -27,7 +28,7 @@ export class Actors {
   /** Marks the turns that a crash cut off, and takes up the queues that were waiting. */
   async recover(): Promise<void> {
     const ids = await this.#edges.directory.unsettled();
-    await Promise.all(ids.map((id) => this.#inBackground(id, () => this.#revive(id))));
+    await Promise.all(ids.map((id) => this.#inBackground(id, () => this.#takeUp(id))));
   }
 
   async request(id: string, request: SessionRequest): Promise<Acknowledgement> {
@@ -86,11 +87,21 @@ export class Actors {
     return session;
   }
 
+  /** Nobody is waiting to try this again, and the session's queue would wait for good. */
+  async #takeUp(id: string): Promise<void> {
+    try {
+      await this.#revive(id);
+    } catch (error) {
+      if (!hasCode(error, ErrorCode.unavailable) || this.#closing) throw error;
+      setTimeout(() => this.#inBackground(id, () => this.#takeUp(id)), RETRY_MS).unref();
+    }
+  }
+
   async #rest(id: string, session: LiveSession): Promise<void> {
     if (this.#live.get(id) !== session || !(session.dispensable || session.broken)) return;
     await this.#retire(id, STOPPED);
     // A new actor ends what the broken one left open. One that broke without an agent would only break again.
-    if (session.broken && session.state.awake && !this.#closing) await this.#revive(id);
+    if (session.broken && session.state.awake && !this.#closing) await this.#takeUp(id);
   }
 
   async #retire(id: string, reason: Failure): Promise<void> {

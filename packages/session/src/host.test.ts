@@ -3,7 +3,7 @@ import { setImmediate as nextTick } from 'node:timers/promises';
 import { ErrorCode, HubError, stateAt } from '@acphub/protocol';
 import { openStore } from '@acphub/store';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { SimulatedClock } from 'xstate';
 import { author, chunk, fakeAgents, fakeSettings } from '../../../test/kit/fake-agents.ts';
 import { scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
@@ -23,7 +23,7 @@ async function setUp(abilities) {
     await rig.beforeCommit();
     return append(...args);
   };
-  const host = new LocalHost({
+  const edges = {
     journal,
     directory,
     clock,
@@ -33,7 +33,8 @@ async function setUp(abilities) {
     folders: { worktrees: folder, wireLogs: folder },
     settings: fakeSettings,
     connect: launches.connect,
-  });
+  };
+  const host = new LocalHost(edges);
   onTestFinished(() => host.close().then(close));
 
   const creating = host.create({ cwd: folder, additionalDirectories: [], mcpServers: [] });
@@ -48,6 +49,7 @@ async function setUp(abilities) {
   const of = (type) => rig.events.filter((event) => event.type === type);
   return Object.assign(rig, {
     host,
+    edges,
     id,
     agent,
     send,
@@ -303,4 +305,19 @@ test('a change of mode fails if its agent is replaced before confirming it', asy
   await rig.send({ type: 'cancel' });
   rig.clock.increment(MINUTE);
   expect(await change).toContain('stopped before it confirmed the change');
+});
+
+test('a queue is taken up after a restart even if the store is away at first', async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  await rig.prompt('queued');
+  await rig.host.close();
+
+  vi.spyOn(rig.directory, 'markUnsettled').mockRejectedValueOnce(new HubError(ErrorCode.unavailable, 'NATS is away.'));
+  const next = new LocalHost(rig.edges);
+  onTestFinished(() => next.close());
+  await next.recover();
+  const agent = await rig.launches.next();
+  agent.ready();
+  expect(await agent.commands.next()).toMatchObject({ type: 'prompt', content: [{ text: 'queued' }] });
 });
