@@ -39,7 +39,7 @@ const node = {
 
 // Loading is most of a short command's time. So those are one small CommonJS file, which Node loads fastest, and the
 // commands that need much more are modules beside it.
-const HEAVY = ['serve.ts', 'worker.ts', 'doctor.ts', 'backup.ts', 'attach.tsx'];
+const HEAVY = ['serve.ts', 'worker.ts', 'doctor.ts', 'login.ts', 'backup.ts', 'attach.tsx'];
 const commandName = (file) => `commands/${parse(file).name}`;
 const heavyCommandsApart = {
   name: 'heavy-commands-apart',

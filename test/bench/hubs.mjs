@@ -1,7 +1,7 @@
 // Starts the hubs that are compared, each with the flood agent and an environment of its own.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -29,7 +29,9 @@ export function newPlace(config = {}) {
     join(home, 'config.json'),
     JSON.stringify({ defaultAgent: 'flood', agents: { flood: { driver: 'acp', command, args } }, ...config }),
   );
-  return { root, home, cwd, env: { PATH: pathWithAgents(join(root, 'bin')), HOME: root, ACPHUB_HOME: home } };
+  const env = { PATH: pathWithAgents(join(root, 'bin')), HOME: root, SHELL: '/bin/sh', ACPHUB_HOME: home };
+  writeFileSync(join(root, '.profile'), `export PATH='${env.PATH}'\n`);
+  return { root, home, cwd, env };
 }
 
 /** A Node program whose CPU time and memory can be read. */
@@ -80,7 +82,7 @@ async function startServer(name, args, place, headers = () => ({})) {
   };
 }
 
-export const tokenOf = ({ home }) => readFileSync(join(home, 'token'), 'utf8').trim();
+export const tokenOf = ({ env }) => execFileSync(process.execPath, [acphub, 'token'], { env, encoding: 'utf8' }).trim();
 
 export const startAcphub = (place = newPlace(), args = []) =>
   startServer('acphub', [acphub, 'serve', '--port', '0', '--json', ...args], place, () => ({

@@ -5,17 +5,24 @@ import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
 import { describe, onTestFinished } from 'vitest';
 import { natsServer, startNats } from '../kit/cluster.ts';
-import { fakeAgents, fakeSettings } from '../kit/fake-agents.ts';
+import { fakeAgents, fakeSettings, noEnvironment } from '../kit/fake-agents.ts';
 import { scratchFolder, silentLog } from '../kit/scratch.ts';
 
 function localHost({ journal, directory }, folder, worker) {
   const launches = fakeAgents({ onLaunch: (agent) => agent.ready() });
-  const edges = { log: silentLog, hubId: 'hub', privatePaths: [], settings: fakeSettings, connect: launches.connect };
+  const edges = {
+    log: silentLog,
+    hubId: 'hub',
+    privatePaths: [],
+    settings: fakeSettings,
+    environment: noEnvironment,
+    connect: launches.connect,
+  };
   const host = new LocalHost({
     journal,
     directory,
     worker,
-    folders: { worktrees: folder, wireLogs: folder },
+    folders: { worktrees: folder, wireLogs: folder, marks: folder },
     ...edges,
   });
   onTestFinished(() => host.close());

@@ -334,16 +334,17 @@ describe('daily work', () => {
     await hub.shows(id, ({ status }) => status === 'idle');
   });
 
-  test("Claude is denied the hub's token", async () => {
-    const { hub, model, a, id } = await realSession('claude');
+  test("Claude is denied the hub's own files", async () => {
+    const { hub, model, a, id } = await realSession('claude', { prepare: (hub) => hub.configure({}) });
+    await a.set(id, 'mode', 'acceptEdits');
     model.plays(
-      tool('Read', { file_path: join(hub.home, 'token') }),
-      bash(`cat ${join(hub.home, 'token')}`),
+      tool('Read', { file_path: join(hub.home, 'config.json') }),
+      bash(`cat ${join(hub.home, 'config.json')}`),
       tool('Read', { file_path: join(hub.home, 'acphub.db-wal') }),
+      tool('Write', { file_path: join(hub.home, 'proofs/forged'), content: '' }),
     );
-    await a.prompt(id, 'Read the token');
-    expect(a.calls(id).map(({ status }) => status)).toEqual(['failed', 'failed', 'failed']);
-    expect(JSON.stringify(model.requests)).not.toContain(hub.token);
+    await a.prompt(id, 'Look at the hub');
+    expect(a.calls(id).map(({ status }) => status)).toEqual(['failed', 'failed', 'failed', 'failed']);
   });
 });
 

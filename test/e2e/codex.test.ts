@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { EVERYTHING } from '../kit/acp-client.ts';
@@ -200,20 +200,6 @@ describe('daily work', () => {
     await a.prompt(id, '/review the naming');
     expect(a.text()).toBe('Done.Looks fine.');
     expect(a.updates('subagent_update')).toEqual([]);
-  });
-
-  test("Codex is denied the hub's token, and keeps the mode that it would have by itself", async () => {
-    const trust = (hub) =>
-      appendFileSync(join(hub.userHome, '.codex/config.toml'), `[projects."${hub.cwd}"]\ntrust_level = "trusted"\n`);
-    const { hub, model, a, id } = await realSession('codex', { prepare: trust });
-    expect(a.created.modes.currentModeId).toBe('auto');
-    for (const mode of ['auto', 'read-only']) {
-      await a.set(id, 'mode', mode);
-      model.plays(shell(`cat ${join(hub.home, 'token')}`));
-      await a.prompt(id, 'Read the token');
-      expect(model.requests.at(-1).toolOutput).toContain('Permission denied');
-    }
-    expect(JSON.stringify(model.requests)).not.toContain(hub.token);
   });
 
   test('a steer lands in the running turn', async () => {

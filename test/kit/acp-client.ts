@@ -112,8 +112,22 @@ class AcpClient extends Watchable {
 
   text(kind = 'agent_message_chunk', sessionId = undefined) {
     return this.updates(kind, sessionId)
+      .filter(({ _meta }) => !_meta?.acphub?.notice)
       .map(({ content }) => content.text)
       .join('');
+  }
+
+  /** What the client was told beside the conversation, in whichever form it takes that. */
+  get remarks() {
+    return this.notifications.flatMap(({ update: { sessionUpdate, title, description, content, _meta } }) => {
+      if (sessionUpdate === 'notice') return description ? `${title}: ${description}` : title;
+      return _meta?.acphub?.notice ? content.text.trim() : [];
+    });
+  }
+
+  /** Resolves to the first remark that matches. */
+  isTold(pattern) {
+    return this.until(() => this.remarks.find((text) => pattern.test(text)));
   }
 
   /** Each checklist that was sent, as lines such as "completed Write the tests". */

@@ -11,17 +11,24 @@ export const testNode = join(
   `node-${process.platform === 'darwin' && process.arch === 'arm64' ? 'bin-' : ''}${process.platform}-${process.arch}/bin/node`,
 );
 
-const claudePackage = join(testModules, `@anthropic-ai/claude-code-${process.platform}-${process.arch}`);
+const native = (prefix) => `${prefix}-${process.platform}-${process.arch}`;
+const orMusl = (folder) => (existsSync(folder) ? folder : `${folder}-musl`);
+
+/** The oldest releases that acphub takes. The project "oldest" runs the drivers' suites on them. */
+export const usesOldestAgents = process.env.AGENTS === 'oldest';
+const driven = usesOldestAgents ? join(testModules, '../oldest/node_modules') : testModules;
+
+export const AGENTS = {
+  claude: process.env.CL ?? join(orMusl(join(driven, native('@anthropic-ai/claude-code'))), 'claude'),
+  codex: process.env.CX ?? join(driven, '.bin/codex'),
+  gemini: join(testModules, '.bin/gemini'),
+};
+
+export const opencode = join(orMusl(join(testModules, native('opencode'))), 'bin/opencode');
 
 /** Makes a folder of commands, and returns a PATH on which they come before anything of the machine's. */
 export function pathWithAgents(folder) {
-  const commands = {
-    node: process.execPath,
-    acphub,
-    claude: join(existsSync(claudePackage) ? claudePackage : `${claudePackage}-musl`, 'claude'),
-    codex: join(testModules, '.bin/codex'),
-    gemini: join(testModules, '.bin/gemini'),
-  };
+  const commands = { node: process.execPath, acphub, ...AGENTS };
   mkdirSync(folder, { recursive: true });
   for (const [name, target] of Object.entries(commands)) symlinkSync(target, join(folder, name));
   return `${folder}:/usr/bin:/bin`;

@@ -40,6 +40,8 @@ export const fakeSettings = () => ({
   timeouts: { start: 60, cancel: 5, idle: 1800 },
 });
 
+export const noEnvironment = async () => ({ env: { PATH: '' }, warnings: [] });
+
 export const author = (client = 'laptop') => ({ id: 'owner', name: 'owner', client });
 
 export const chunk = (text, messageId = 'm') => ({

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { connect } from '@acphub/client';
 import { startGateway } from '@acphub/gateway';
+import { hashToken } from '@acphub/gateway/tokens';
 import { openStore } from '@acphub/store';
 import { onTestFinished } from 'vitest';
 import { scratchFolder, silentLog } from './scratch.ts';
@@ -8,7 +9,8 @@ import { scratchFolder, silentLog } from './scratch.ts';
 /** A gateway in this process, with no agents, for tests that change its limits or make its store fail. */
 export async function bareGateway(options) {
   const store = openStore(join(scratchFolder(), 'db'));
-  const owner = { name: 'owner', token: 'made-up-token' };
+  const ownerToken = 'made-up-token';
+  const owner = { name: 'owner', recognize: (hash) => (hash === hashToken(ownerToken) ? 'token' : undefined) };
   const listen = { host: '127.0.0.1', port: 0 };
   const { url, close } = await startGateway({
     ...store,
@@ -20,10 +22,10 @@ export async function bareGateway(options) {
     ...options,
   });
   onTestFinished(() => close(store.close));
-  async function enter(token = owner.token) {
+  async function enter(token = ownerToken) {
     const client = await connect({ url, token });
     onTestFinished(() => client.close());
     return client;
   }
-  return { ...store, url, token: owner.token, enter };
+  return { ...store, url, token: ownerToken, enter };
 }

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { connect } from '@acphub/client';
-import { execa } from 'execa';
+import { execa, execaSync } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { connectAcp } from './acp-client.ts';
 import { acphub, pathWithAgents } from './binaries.mjs';
@@ -20,13 +20,19 @@ export class TestHub {
     HOME: this.userHome,
     ACPHUB_HOME: this.home,
     USER: 'owner',
+    SHELL: '/bin/sh',
     DEMO_PACE_MS: '0',
   };
+  /** More lines for the user's `.profile`. */
+  profileEnd = '';
+  #profile;
   process;
   url;
+  #token;
 
   constructor() {
     for (const folder of [this.home, this.userHome, this.cwd]) mkdirSync(folder);
+    this.writeProfile();
     onTestFinished(async () => {
       if (this.process) await this.kill('SIGTERM');
       // A command may have started a hub of its own.
@@ -35,7 +41,8 @@ export class TestHub {
   }
 
   get token() {
-    return readFileSync(join(this.home, 'token'), 'utf8').trim();
+    this.#token ??= execaSync(process.execPath, [acphub, 'token'], { env: this.env, extendEnv: false }).stdout;
+    return this.#token;
   }
 
   get acp() {
@@ -50,7 +57,16 @@ export class TestHub {
     writeFileSync(join(this.home, 'config.json'), JSON.stringify(config));
   }
 
+  /** A hub that a command starts takes its environment from the login shell, which must not be the machine's. */
+  writeProfile() {
+    const exports = Object.entries(this.env).map(([name, value]) => `export ${name}='${value}'\n`);
+    const text = exports.join('') + this.profileEnd;
+    if (text !== this.#profile) writeFileSync(join(this.userHome, '.profile'), text);
+    this.#profile = text;
+  }
+
   cli(args, options = {}) {
+    this.writeProfile();
     const env = { ...this.env, ...options.env };
     return execa(process.execPath, [acphub, ...args], {
       cwd: this.cwd,

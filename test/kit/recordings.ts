@@ -29,7 +29,7 @@ export class Rig {
 
   constructor(driver, name, setup = {}) {
     const profile = { name, driver: name, command: name, args: [], env: {}, login: `${name} login` };
-    const place = { cwd: '/workspace', project: '/workspace', additionalDirectories: [], privatePaths: [] };
+    const place = { cwd: '/workspace', additionalDirectories: [], privatePaths: [] };
     const whole = { launchId: 'launch', profile, mcpServers: [], options: [], ...place, ...setup };
     this.driver = driver;
     this.wire = {
@@ -112,7 +112,7 @@ function playClaude(rig, recording) {
       rig.receive(JSON.parse(JSON.stringify(msg), (_, value) => uuids.get(value) ?? value));
     } else if (msg.type === 'user') {
       rig.command({ type: 'prompt', content: [{ type: 'text', text: 'Recorded' }] });
-      uuids.set(msg.uuid, rig.sent.at(-1).uuid);
+      uuids.set(msg.uuid, rig.sent.findLast(({ type }) => type === 'user').uuid);
     } else if (msg.request?.subtype === 'interrupt') rig.command({ type: 'cancel' });
     else if (msg.response?.response.behavior) rig.answer(msg.response.response.behavior === 'allow');
   }

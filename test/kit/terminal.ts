@@ -7,6 +7,7 @@ export const tmuxPath = findProgram('tmux', 'apt-get install tmux, or brew insta
 
 /** A command in a real terminal. tmux tells of no change, so `shows` has to look. */
 export async function openTerminal(hub, command, columns, rows) {
+  hub.writeProfile();
   const env = { ...hub.env, LANG: 'C.UTF-8', CI: 'true' };
   const tmux = (...args) =>
     execa(tmuxPath, ['-u', '-S', join(hub.root, 'tmux'), '-f', '/dev/null', ...args], {

@@ -1,6 +1,6 @@
 import { connect, type HubClient, type OverviewEntry, type Session } from '@acphub/client';
 import { CliError, ExitCode } from './exit-codes.ts';
-import { addressOf, type Target } from './locate.ts';
+import { addressOf, localEnv, type Target } from './locate.ts';
 import { warn } from './terminal/output.ts';
 
 /** How long a command waits for a hub that went away. */
@@ -17,15 +17,19 @@ interface Manner {
   start?: boolean;
   /** Whether nobody looks at what this command shows, so that it must not keep notifications back. */
   away?: boolean;
+  sharesEnv?: boolean;
 }
 
 /** Runs `work` with a client, which rides out a restart of the hub. */
 export async function withClient<Result>(
-  { patient = false, start = true, away = !process.stdout.isTTY, ...target }: Target & Manner,
+  { patient = false, start = true, away = !process.stdout.isTTY, sharesEnv = true, ...target }: Target & Manner,
   work: (client: HubClient) => Promise<Result>,
 ): Promise<Result> {
   let mayStart = start;
-  const client = await connect({ address: addressOf(target, () => mayStart) });
+  const client = await connect({
+    address: addressOf(target, () => mayStart),
+    env: sharesEnv ? localEnv(target) : undefined,
+  });
   mayStart = false;
   if (away) client.setAway(true);
 
@@ -46,11 +50,13 @@ export async function withClient<Result>(
   }
 }
 
+export const isUuid = (text: string): boolean => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(text);
+
 /** The session that a person means by an id, a name or the start of an id. */
 export async function resolveSession(client: HubClient, reference: string): Promise<string> {
   if (!reference) throw new CliError(ExitCode.usage, "The session's name is empty. See `acphub ls`.");
   // A session that was never prompted nor named is in no list.
-  if (/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(reference)) return reference;
+  if (isUuid(reference)) return reference;
   const { sessions } = await client.request('_acphub/sessions', { matching: reference });
   const named = sessions.filter(({ name }) => name === reference);
   const [match, ...others] = named.length > 0 ? named : sessions;

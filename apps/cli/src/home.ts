@@ -1,8 +1,7 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { messageOf } from '@acphub/client';
+import { ErrorCode, HubError, messageOf } from '@acphub/client';
 
 const folder = resolve(process.env.ACPHUB_HOME || join(homedir(), '.acphub'));
 
@@ -13,13 +12,17 @@ export const home = {
   search: join(folder, 'search.db'),
   worktrees: join(folder, 'worktrees'),
   wireLogs: join(folder, 'logs/wire'),
-  token: join(folder, 'token'),
+  /** The owner's tokens and one-time proofs, as files named after their hashes. */
+  tokens: join(folder, 'tokens'),
+  proofs: join(folder, 'proofs'),
+  /** What sessions' host remembers about this machine: see `Marks`. */
+  marks: join(folder, 'marks'),
   lock: join(folder, 'hub.lock'),
   /** Says where the running hub is. */
   address: join(folder, 'hub.json'),
   /** Exists if this home's hub last ran as a cluster's gateway. */
   gatewayMark: join(folder, 'gateway'),
-  /** A page that sends a browser on to the dashboard, signed in. */
+  /** A page that sends a browser on to the dashboard, with a proof that signs it in. */
   signIn: join(folder, 'sign-in.html'),
   logs: join(folder, 'logs'),
 };
@@ -27,50 +30,40 @@ export const home = {
 /** Runs `work`, and explains a refusal of the file system in terms of the home folder. */
 export function inHome<Result>(work: () => Result): Result {
   try {
-    mkdirSync(home.logs, { recursive: true, mode: 0o700 });
+    for (const part of [home.logs, home.proofs]) mkdirSync(part, { recursive: true, mode: 0o700 });
     return work();
   } catch (error) {
-    if (!(error as NodeJS.ErrnoException).syscall) throw error;
-    throw new Error(
-      `The home folder ${folder} cannot be used (${messageOf(error)}). Make it writable and free some space, or set ACPHUB_HOME to another.`,
+    const { syscall, code = '' } = error as NodeJS.ErrnoException;
+    if (!syscall) throw error;
+    const problem = `The home folder ${folder} cannot be used (${messageOf(error)}).`;
+    if (!['EROFS', 'EACCES', 'EPERM'].includes(code))
+      throw new Error(`${problem} Make it a folder with free space, or set ACPHUB_HOME to another.`);
+    throw new HubError(
+      ErrorCode.forbidden,
+      `${problem} Only a command that can write there is the hub's owner. Run it outside any sandbox, such as an agent's, or make the folder writable.`,
     );
   }
 }
 
 /** Writes beside `path` first, so that no reader ever sees half a file. */
-function writeWhole(path: string, text: string, publish: (draft: string, path: string) => void) {
+export function writeWhole(path: string, text: string): void {
   const draft = `${path}.${process.pid}`;
   try {
     writeFileSync(draft, text, { mode: 0o600 });
-    publish(draft, path);
+    renameSync(draft, path);
   } finally {
     rmSync(draft, { force: true });
   }
 }
 
-export function ownerToken(): string {
-  if (!existsSync(home.token)) {
-    try {
-      // A link fails if another command has made the token meanwhile; theirs then stands.
-      inHome(() => writeWhole(home.token, `${randomBytes(32).toString('base64url')}\n`, linkSync));
-    } catch (error) {
-      if (!existsSync(home.token)) throw error;
-    }
-  }
-  const token = readFileSync(home.token, 'utf8').trim();
-  if (/^[\w-]{20,}$/.test(token)) return token;
-  throw new Error(
-    `${home.token} does not hold a token of 20 or more letters, digits, - and _. Delete it to get a new one.`,
-  );
-}
-
 export interface HubAddress {
   pid: number;
   url: string;
+  /** Absent for a hub that is too old to take this version's proofs. */
+  takesProofs?: true;
 }
 
-export const writeAddress = (address: HubAddress) =>
-  inHome(() => writeWhole(home.address, JSON.stringify(address), renameSync));
+export const writeAddress = (address: HubAddress) => inHome(() => writeWhole(home.address, JSON.stringify(address)));
 
 export function readAddress(): HubAddress | undefined {
   try {

@@ -1,16 +1,18 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
+import { accessSync, closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Address, ErrorCode, HubError } from '@acphub/client';
+import { type Address, type Env, ErrorCode, HubError, inheritable } from '@acphub/client';
 import { CliError, ExitCode } from './exit-codes.ts';
-import { type HubAddress, home, inHome, ownerToken, readAddress } from './home.ts';
+import { type HubAddress, home, inHome, readAddress } from './home.ts';
 import { builtFile } from './installation.ts';
+import { newProof } from './owner-credentials.ts';
 
 const START_DEADLINE_MS = 30_000;
 const POLL_MS = 10;
+const HUB_VARIABLES = /^(HOME|USER|SHELL|LANG|ACPHUB_NATS_URL|NODE_EXTRA_CA_CERTS)$/;
 
 export interface Target {
   /** Another hub than this home's. */
@@ -25,15 +27,21 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-/** This home's hub, if it is up. A crash leaves the address behind, and the token must not go to whoever has the port now. */
+/** This home's hub, if it is up. A crash leaves the address behind, and a proof must not go to whoever has the port now. */
 export async function runningHub(): Promise<HubAddress | undefined> {
   const address = readAddress();
-  if (!address || !isAlive(address.pid)) return undefined;
+  if (!address) return undefined;
+  // A sandbox hides the hub's process too, which must not be taken for its absence.
+  inHome(() => accessSync(home.proofs, constants.W_OK));
   const { hostname, port } = new URL(address.url);
   const socket = createConnection(Number(port), hostname.replace(/^\[|\]$/g, ''));
-  const listening = await once(socket, 'connect').catch(() => undefined);
+  const listening = await once(socket, 'connect').catch(({ code }) => {
+    if (code !== 'EPERM' && code !== 'EACCES') return undefined;
+    const message = `This command may not connect to the hub at ${address.url}. Run it outside any sandbox, such as an agent's.`;
+    throw new HubError(ErrorCode.forbidden, message);
+  });
   socket.destroy();
-  return listening && address;
+  return listening && isAlive(address.pid) ? address : undefined;
 }
 
 /** Starts a hub that outlives this command. Resolves if it exits, to why. */
@@ -42,8 +50,9 @@ async function spawnHub(onSpawn: (hub: ChildProcess) => void): Promise<{ code: n
   const errors = join(home.logs, 'stderr.log');
   const stderr = inHome(() => openSync(errors, 'a', 0o600));
   const offset = fstatSync(stderr).size;
-  // Started by an agent, the hub would otherwise be ended with that agent's processes.
-  const env = { ...process.env, ACPHUB_HOME: home.folder, ACPHUB_LINEAGE: undefined };
+  // The hub will serve every project, so it takes nothing of this one's shell, nor the mark of an agent that ran this.
+  const kept = Object.entries(process.env).filter(([name]) => HUB_VARIABLES.test(name));
+  const env = { ...Object.fromEntries(kept), ACPHUB_HOME: home.folder, ACPHUB_FALLBACK_PATH: process.env.PATH };
   const args = [builtFile('acphub.cjs'), 'serve', '--background'];
   const hub = spawn(process.execPath, args, {
     cwd: home.folder,
@@ -64,38 +73,53 @@ async function spawnHub(onSpawn: (hub: ChildProcess) => void): Promise<{ code: n
   return { code, message: said || `The hub exited as it started. See ${home.logs}.` };
 }
 
+function assertCurrent(address: HubAddress): HubAddress {
+  if (address.takesProofs) return address;
+  const message = 'The running hub is from an earlier version of acphub. Run `acphub stop` once, then try again.';
+  throw new HubError(ErrorCode.unavailable, message);
+}
+
 export async function ensureHub(): Promise<HubAddress> {
   let nextAttemptAt = 0;
   let failure: string | undefined;
   let own: ChildProcess | undefined;
+  let lateness = `The hub did not start in time. See ${home.logs}.`;
   for (const deadline = Date.now() + START_DEADLINE_MS; Date.now() < deadline && !failure; await sleep(POLL_MS)) {
     const address = await runningHub();
     // One that lost the race may be slow enough to take over after the winner has been stopped.
     if (address && address.pid !== own?.pid) own?.kill();
-    if (address) return address;
+    if (address) return assertCurrent(address);
+    if (process.env.ACPHUB_WORKER_HOME === home.folder) {
+      const message = 'This command runs on a worker, where there is no hub. Give --url, and a token in ACPHUB_TOKEN.';
+      throw new HubError(ErrorCode.unavailable, message);
+    }
     if (Date.now() < nextAttemptAt) continue;
     nextAttemptAt = Number.POSITIVE_INFINITY;
     spawnHub((hub) => (own = hub)).then(
       ({ code, message }) => {
         // A hub that found the home taken lost a race: to one that is starting, or to one that is just stopping.
-        if (code === ExitCode.alreadyRunning) nextAttemptAt = Date.now() + 1000;
-        else failure = message;
+        if (code !== ExitCode.alreadyRunning) failure = message;
+        nextAttemptAt = Date.now() + 1000;
+        lateness = `A hub has ${home.folder} but cannot be reached from here. If this is a sandbox, run the command outside it.`;
       },
       (error) => {
         failure = error.message;
       },
     );
   }
-  throw new HubError(ErrorCode.unavailable, failure ?? `The hub did not start in time. See ${home.logs}.`);
+  throw new HubError(ErrorCode.unavailable, failure ?? lateness);
 }
 
 export const remoteUrl = ({ url }: Target): string | undefined => url ?? (process.env.ACPHUB_URL || undefined);
+
+/** This command's environment, for the agents of its own hub. Another hub is never told. */
+export const localEnv = (target: Target): Env | undefined => (remoteUrl(target) ? undefined : inheritable(process.env));
 
 function remoteAddress(url: string): Address {
   if (!URL.canParse(url) || !/^(http|ws)s?:$/.test(new URL(url).protocol)) {
     throw new CliError(ExitCode.usage, `"${url}" is not a hub's address. Give one such as https://hub.example.com.`);
   }
-  // The owner's token of this home is never sent to another hub.
+  // A proof for this home is never sent to another hub.
   const token = process.env.ACPHUB_TOKEN?.trim();
   if (!token) throw new CliError(ExitCode.usage, 'Another hub needs its own token. Put it in ACPHUB_TOKEN.');
   return { url, token };
@@ -109,6 +133,6 @@ export function addressOf(target: Target, mayStart: () => boolean): () => Promis
     if (remote) return remote;
     const hub = mayStart() ? await ensureHub() : await runningHub();
     if (!hub) throw new HubError(ErrorCode.unavailable, 'The hub is not running. Start it with `acphub serve`.');
-    return { url: hub.url, token: ownerToken() };
+    return { url: assertCurrent(hub).url, token: newProof() };
   };
 }

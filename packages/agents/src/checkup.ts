@@ -1,26 +1,15 @@
-import { randomUUID } from 'node:crypto';
 import { homedir } from 'node:os';
 import { type Failure, headline } from '@acphub/protocol';
-import { execa } from 'execa';
-import { connectAgent } from './connection.ts';
+import { connectAgent, prepareProfile } from './connection.ts';
 import { agentFailure } from './failures.ts';
 import { bareSetup } from './offline-wire.ts';
-import { inheritedEnv } from './process.ts';
+import { runAgentCommand } from './one-shot.ts';
 import type { Profile } from './profiles.ts';
 
 const DEADLINE_MS = 30_000;
 
-const run = ({ command, args, env }: Profile, more: string[]) =>
-  execa(command, [...args, ...more], {
-    env: { ...inheritedEnv(), ...env },
-    extendEnv: false,
-    stdin: 'ignore',
-    timeout: DEADLINE_MS,
-    reject: false,
-  });
-
 /** Starts the agent as a session would, and ends it once it is ready. No prompt is sent. */
-async function startFailure(profile: Profile): Promise<Failure | undefined> {
+async function startFailure(profile: Profile, hubId: string): Promise<Failure | undefined> {
   const quiet = () => {};
   let settle: (failure?: Failure) => void = quiet;
   const settled = new Promise<Failure | undefined>((resolve) => {
@@ -28,7 +17,7 @@ async function startFailure(profile: Profile): Promise<Failure | undefined> {
   });
   const agent = connectAgent({
     setup: bareSetup(profile, homedir()),
-    hubId: randomUUID(),
+    hubId,
     log: { info: quiet, warn: quiet, error: quiet },
     onEvents(events) {
       for (const event of events) {
@@ -47,11 +36,15 @@ async function startFailure(profile: Profile): Promise<Failure | undefined> {
 /** Claude Code starts whether or not it is logged in, so it has to be asked. */
 async function loginFailure(profile: Profile): Promise<Failure | undefined> {
   if (profile.driver !== 'claude') return undefined;
-  const { stdout } = await run(profile, ['auth', 'status']);
+  const { stdout } = await runAgentCommand(profile, ['auth', 'status']);
   return /"loggedIn": *false/.test(stdout) ? agentFailure(profile, 'auth', 'it has no account') : undefined;
 }
 
-export async function checkAgent(profile: Profile): Promise<{ version?: string; failure?: Failure }> {
-  const [{ stdout, failed }, failure] = await Promise.all([run(profile, ['--version']), startFailure(profile)]);
+export async function checkAgent(configured: Profile, hubId: string): Promise<{ version?: string; failure?: Failure }> {
+  const profile = await prepareProfile(configured);
+  const [{ stdout, failed }, failure] = await Promise.all([
+    runAgentCommand(profile, ['--version']),
+    startFailure(profile, hubId),
+  ]);
   return { version: (!failed && headline(stdout, 40)) || undefined, failure: failure ?? (await loginFailure(profile)) };
 }

@@ -2,10 +2,13 @@ import { ErrorCode, type Failure, isRecord, type Log, MAX_NESTING, messageOf, ne
 import { acpDriver } from './acp/driver.ts';
 import { claudeDriver } from './claude/driver.ts';
 import { codexDriver } from './codex/driver.ts';
+import { prepareCodex } from './codex/launch.ts';
 import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts';
 import { exitFailure, startTimeout } from './failures.ts';
-import { startProcess } from './process.ts';
+import { runAgentCommand } from './one-shot.ts';
+import { type Exit, startProcess } from './process.ts';
 import type { Profile } from './profiles.ts';
+import { versionFailure } from './versions.ts';
 import { wellFormed } from './well-formed.ts';
 import { openWireLog } from './wire-log.ts';
 
@@ -40,18 +43,24 @@ export interface ConnectOptions {
   onEvents(events: AgentEvent[], size: number): void;
 }
 
+/** Finds out what a driver needs to know before its agent starts, since it can read no file itself. */
+export const prepareProfile = async (profile: Profile): Promise<Profile> =>
+  profile.driver === 'codex' ? prepareCodex(profile) : profile;
+
 /** Starts an agent and puts its driver on its pipes. */
 export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOptions): AgentConnection {
   const { profile, cwd, launchId } = setup;
   const driver = drivers[profile.driver];
   let events: AgentEvent[] = [];
   let skipped = 0;
+  let startingUp = true;
   const recording = wireLog ? openWireLog(wireLog, setup) : undefined;
 
   const wire: Wire<unknown> = {
     setup,
     state: driver.initialState(setup),
     emit(event) {
+      if (event.type === 'agent.ready' || event.type === 'agent.failed') startingUp = false;
       const checked = wellFormed(event);
       if (checked) events.push(checked);
       else skip(event.type, 'it does not have the expected shape');
@@ -87,18 +96,31 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
     }
   }
 
+  /** An old release may not know our arguments, and then exits before it can say which it is. */
+  async function explain(exit: Exit): Promise<Failure> {
+    const mayBeOld = startingUp && exit.cause === 'exited' && profile.driver !== 'acp';
+    const tooOld = mayBeOld && versionFailure(profile, (await runAgentCommand(profile, ['--version'])).stdout);
+    return tooOld || exitFailure(profile, cwd, exit);
+  }
+
   const { args, env } = driver.launch(setup);
   const child = startProcess(
     {
       command: profile.command,
       args: [...profile.args, ...args],
-      env: { ...env, ...profile.env },
+      env: { ...profile.inherited, ...env, ...profile.env },
       cwd,
       lineage: `${hubId}/${launchId}`,
     },
-    (lines, size) => {
-      for (const line of lines) receive(line);
-      flush(size);
+    {
+      onLines(lines, size) {
+        for (const line of lines) receive(line);
+        flush(size);
+      },
+      onLogLines(lines) {
+        for (const line of lines) driver.receiveLog?.(wire, line);
+        flush();
+      },
     },
   );
   driver.open(wire);
@@ -115,8 +137,11 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
     },
     pause: child.pause,
     resume: child.resume,
-    end: child.end,
+    end() {
+      startingUp = false;
+      return child.end();
+    },
     neverReady: () => startTimeout(profile, child.stderr()),
-    exited: child.exited.finally(recording?.close).then((exit) => exitFailure(profile, cwd, exit)),
+    exited: child.exited.finally(recording?.close).then(explain),
   };
 }

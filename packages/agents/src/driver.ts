@@ -16,8 +16,6 @@ export interface Setup {
   launchId: string;
   profile: Profile;
   cwd: string;
-  /** The root of the repository that `cwd` is in, or else `cwd`. */
-  project: string;
   additionalDirectories: string[];
   mcpServers: acp.McpServer[];
   /** The hub's own files, to deny the agent where it can be told so. */
@@ -26,6 +24,9 @@ export interface Setup {
   memory?: DriverMemory;
   /** The session's options as they were last known. */
   options: acp.SessionConfigOption[];
+  /** What the session has cost so far, and the keys of the standing warnings that it has had. */
+  spent?: number;
+  warned?: string[];
 }
 
 export type AgentCommand =
@@ -83,6 +84,8 @@ export type AgentSignal =
 /** What goes into the journal, directly or through the plan machine. */
 export type AgentOutput =
   | PlanInput
+  /** A title that the person who prompted gave, through one of the agent's commands. */
+  | { type: 'renamed'; title: string }
   | EventOf<
       | 'update'
       | 'unknown_update'
@@ -91,6 +94,9 @@ export type AgentOutput =
       | 'ask_opened'
       | 'ask_closed'
       | 'titled'
+      | 'remark'
+      | 'schedule_changed'
+      | 'limits_changed'
       | 'background_changed'
       | 'memory_changed'
       | 'context_lost'
@@ -113,5 +119,7 @@ export interface Driver<State, Message> {
   initialState(setup: Setup): State;
   open(wire: Wire<State>): void;
   receive(wire: Wire<State>, message: Message): void;
+  /** A line of the agent's stderr. */
+  receiveLog?(wire: Wire<State>, line: string): void;
   command(wire: Wire<State>, command: AgentCommand): void;
 }

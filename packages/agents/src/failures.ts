@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import { ErrorCode, type Failure } from '@acphub/protocol';
 import type { Exit } from './process.ts';
-import type { Profile } from './profiles.ts';
+import { loginCommand, type Profile } from './profiles.ts';
 
-export type Cause = 'auth' | 'quota' | 'overloaded' | 'context' | 'other';
+export type Cause = 'auth' | 'quota' | 'overloaded' | 'context' | 'blocked' | 'other';
 
 export function causeOfStatus(status: number | null | undefined): Cause {
   if (status === 401) return 'auth';
@@ -11,15 +11,17 @@ export function causeOfStatus(status: number | null | undefined): Cause {
   return status === 529 || status === 503 ? 'overloaded' : 'other';
 }
 
+const API_KEYS = { claude: 'ANTHROPIC_API_KEY', codex: 'CODEX_API_KEY', acp: 'its API key' };
+
 const sentence = (text: string) => text.trim().replace(/[^.!?]$/, '$&.');
 
 /** A failure that the agent reported, in its own words, with what to do about it. */
-export function agentFailure({ name, login }: Profile, cause: Cause, detail: string): Failure {
+export function agentFailure(profile: Profile, cause: Cause, detail: string): Failure {
+  const { name, driver } = profile;
   const said = sentence(detail);
   switch (cause) {
     case 'auth': {
-      const remedy = login ? `Log in with \`${login}\`` : 'Log in to it';
-      const message = `${name} is not logged in: ${said} ${remedy}, or give it an API key in its "env" in config.json.`;
+      const message = `${name} is not logged in: ${said} Log in with \`${loginCommand(profile)}\`, or put ${API_KEYS[driver]} in "agents.${name}.env" in config.json.`;
       return { code: ErrorCode.authRequired, message };
     }
     case 'quota': {
@@ -32,6 +34,11 @@ export function agentFailure({ name, login }: Profile, cause: Cause, detail: str
       const message = `${name} ran out of context: ${said} Send /compact, or start a new session.`;
       return { code: ErrorCode.internal, message };
     }
+    case 'blocked':
+      return {
+        code: ErrorCode.internal,
+        message: `One of ${name}'s hooks stopped the prompt: ${said} Change the prompt, or the hook.`,
+      };
     case 'other':
       return { code: ErrorCode.internal, message: `${name} failed: ${said} Send the prompt again to retry.` };
   }

@@ -1,7 +1,10 @@
 export { checkAgent } from './checkup.ts';
+export { projectAutomation } from './claude/trust.ts';
 export * from './connection.ts';
 export type * from './driver.ts';
-export { type HistoryItem, historyOf } from './history.ts';
+export { historyOf } from './history.ts';
+export { logIn } from './login.ts';
 export { projectRoot } from './paths.ts';
-export { inheritedEnv } from './process.ts';
+export { runningAgents } from './process.ts';
 export * from './profiles.ts';
+export type { StoredTurn } from './stored-turns.ts';

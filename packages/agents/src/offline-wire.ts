@@ -8,7 +8,6 @@ export const bareSetup = (profile: Profile, cwd: string): Setup => ({
   launchId: randomUUID().slice(-12),
   profile,
   cwd,
-  project: cwd,
   additionalDirectories: [],
   mcpServers: [],
   privatePaths: [],

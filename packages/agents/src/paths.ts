@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 
 /** A path as a title shows it: relative when it lies inside the session's folder. */
 export function displayPath(path: string, cwd: string): string {
@@ -12,4 +12,16 @@ export function projectRoot(cwd: string): string {
     if (existsSync(join(folder, '.git'))) return folder;
   }
   return cwd;
+}
+
+/** For a linked worktree, the checkout that it belongs to. Both must say so, since a download can claim anything. */
+export function mainCheckout(root: string): string {
+  try {
+    const link = join(root, '.git');
+    const entry = resolve(root, readFileSync(link, 'utf8').replace('gitdir:', '').trim());
+    const confirmed = resolve(entry, readFileSync(join(entry, 'gitdir'), 'utf8').trim()) === link;
+    return (confirmed && /^(.*)\/\.git\/worktrees\/[^/]+$/.exec(entry)?.[1]) || root;
+  } catch {
+    return root;
+  }
 }

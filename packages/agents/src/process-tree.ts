@@ -1,84 +1,40 @@
-import { execFile } from 'node:child_process';
-import { readdir, readFile } from 'node:fs/promises';
+// Ending an agent ends its tree, and the sessions that its commands ran in. What has left both stays.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
-
-/**
- * Every agent gets this variable and its descendants inherit it. That finds the ones that a group kill misses: Claude
- * Code runs commands in sessions of their own, and they lose their parent when it dies.
- */
-export const LINEAGE_VARIABLE = 'ACPHUB_LINEAGE';
+import { listProcesses, type Process } from './process-list.ts';
 
 const POLL_MS = 40;
 const GIVE_UP_MS = 3000;
 
-interface Process {
-  pid: number;
-  parent: number;
-  group: number;
-  /** With the start time, a pid names one process even after it is reused. */
-  identity: string;
-  lineage?: string;
-}
-
-const LINEAGE = new RegExp(`(?:^|[\\0 ])${LINEAGE_VARIABLE}=([\\w/-]+)`);
-
-async function listFromProc(): Promise<Process[]> {
-  const read = (pid: string, file: string) => readFile(`/proc/${pid}/${file}`, 'latin1').catch(() => '');
-  const processes: Process[] = [];
-  const pids = (await readdir('/proc')).filter((name) => /^\d+$/.test(name));
-  const inspectRest = async () => {
-    for (let pid = pids.pop(); pid; pid = pids.pop()) {
-      const stat = await read(pid, 'stat');
-      const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-      if (!stat || fields[0] === 'Z') continue;
-      const lineage = LINEAGE.exec(await read(pid, 'environ'))?.[1];
-      const [parent, group] = [Number(fields[1]), Number(fields[2])];
-      processes.push({ pid: Number(pid), parent, group, identity: `${pid} ${fields[19]}`, lineage });
-    }
-  };
-  await Promise.all(Array.from({ length: 4 }, inspectRest));
-  return processes;
-}
-
-/** Reads `ps -o pid=,ppid=,pgid=,state=,lstart=,command=`, with the environment after the command. */
-export function parsePs(output: string): Process[] {
-  return output.split('\n').flatMap((line) => {
-    const [, pid, parent, group, state, started] = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(.{24})/.exec(line) ?? [];
-    if (!pid || state?.startsWith('Z')) return [];
-    const lineage = LINEAGE.exec(line)?.[1];
-    return { pid: Number(pid), parent: Number(parent), group: Number(group), identity: `${pid} ${started}`, lineage };
-  });
-}
-
-async function listFromPs(): Promise<Process[]> {
-  const args = ['-AEww', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='];
-  const { stdout } = await promisify(execFile)('/bin/ps', args, { maxBuffer: 2 ** 28, env: { LC_ALL: 'C' } });
-  return parsePs(stdout);
-}
-
-// Sessions that stop together share one listing. It never begins before it was asked for.
-let nextListing: Promise<Process[]> | undefined;
-let lastListing: Promise<unknown> = Promise.resolve();
-
-function listProcesses(): Promise<Process[]> {
-  nextListing ??= lastListing.then(() => {
-    nextListing = undefined;
-    return process.platform === 'linux' ? listFromProc() : listFromPs();
-  });
-  lastListing = nextListing.catch(() => {});
-  return nextListing;
-}
-
-/** The seeds, their descendants, and whatever shares a process group with one of those. */
+/** The seeds, their descendants, and whatever shares a session with one of those. */
 function familyOf(processes: Process[], isSeed: (candidate: Process) => boolean): Process[] {
-  const ownGroup = processes.find(({ pid }) => pid === process.pid)?.group;
-  const candidates = processes.filter(({ group }) => group !== ownGroup);
+  const ownSession = processes.find(({ pid }) => pid === process.pid)?.session;
+  const candidates = processes.filter(({ session }) => session !== ownSession);
   const family = new Set(candidates.filter(isSeed));
   for (const member of family) {
-    for (const other of candidates) if (other.parent === member.pid || other.group === member.group) family.add(other);
+    for (const other of candidates)
+      if (other.parent === member.pid || other.session === member.session) family.add(other);
   }
   return [...family];
+}
+
+/** The descendants of agents that have lost their parent, and so belong to an ancestor of this process. */
+function orphansOf(processes: Process[], lineage: string): Process[] {
+  const parents = new Map(processes.map(({ pid, parent }) => [pid, parent]));
+  const adopters = new Set([1]);
+  for (let pid: number | undefined = process.pid; pid && !adopters.has(pid); pid = parents.get(pid)) adopters.add(pid);
+  return processes.filter((each) => each.lineage?.startsWith(lineage) && adopters.has(each.parent));
+}
+
+/** Whether an orphan is a command or was left behind by one, rather than a daemon that has detached itself. */
+function isLeftover(orphan: Process, processes: Process[]): boolean {
+  const find = (pid?: number) => processes.find((each) => each.pid === pid);
+  // A person may have started it, in a tmux server that the agent did.
+  if (find(orphan.tmuxServer)?.lineage === orphan.lineage) return false;
+  const leader = find(orphan.session);
+  // A command whose agent has died still leads its session, as a daemon does. But it writes to the agent, or is a script.
+  if (leader) return leader.runsScript === true || /^(pipe:|socket:|\/dev\/pts\/)/.test(leader.stdout ?? '');
+  // A session without its leader is that of a finished command, or of a daemon that forked twice.
+  return orphan.runsScript === true || !orphan.forkedOnly || orphan.stdout !== '/dev/null';
 }
 
 function signal(pid: number, name: NodeJS.Signals): void {
@@ -90,21 +46,30 @@ function signal(pid: number, name: NodeJS.Signals): void {
 }
 
 interface Ending {
-  /** A process group that is known to be of the lineage right now. */
-  group?: number;
+  /** The pids of the lineage's agents, which were running until now. Each leads a session. */
+  agents: number[];
   /** Runs once the family is known, while parents still lead to their children. */
   onSurveyed?: () => void;
   graceMs?: number;
 }
 
-/** Ends every process whose lineage starts with `lineage`: SIGTERM first, and SIGKILL after a grace period. */
-export async function endLineage(lineage: string, { group, onSurveyed, graceMs = 1500 }: Ending = {}): Promise<void> {
+/** Ends the agents whose lineage starts with `lineage`: SIGTERM first, and SIGKILL after a grace period. */
+export async function endLineage(lineage: string, { agents, onSurveyed, graceMs = 1500 }: Ending): Promise<void> {
   const known = new Set<string>();
+  const detached = new Set<number>();
   const startedAt = performance.now();
   for (let first = true; performance.now() - startedAt < graceMs + GIVE_UP_MS; first = false) {
+    const processes = await listProcesses();
+    const orphans = orphansOf(processes, lineage);
+    if (first) {
+      // While an agent lives, its commands are its children. So an orphan that leads a session has made that itself.
+      const alive = new Set(processes.filter(({ pid }) => agents.includes(pid)).map((agent) => agent.lineage));
+      for (const { pid, session, lineage } of orphans) if (pid === session && alive.has(lineage)) detached.add(session);
+    }
+    const leftovers = new Set(orphans.filter((each) => !detached.has(each.session) && isLeftover(each, processes)));
     const family = familyOf(
-      await listProcesses(),
-      (each) => each.lineage?.startsWith(lineage) || known.has(each.identity) || (first && each.group === group),
+      processes,
+      (each) => leftovers.has(each) || known.has(each.identity) || (first && agents.includes(each.session)),
     );
     if (first) onSurveyed?.();
     if (family.length === 0) return;

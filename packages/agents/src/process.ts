@@ -2,10 +2,12 @@ import { existsSync } from 'node:fs';
 import { LineSplitter } from '@acphub/protocol';
 import { execa } from 'execa';
 import { readGathering } from './gathering.ts';
-import { endLineage, LINEAGE_VARIABLE } from './process-tree.ts';
+import { LINEAGE_VARIABLE } from './process-list.ts';
+import { endLineage } from './process-tree.ts';
 
 const MAX_LINE_MEGABYTES = 64;
 const STDERR_TAIL = 2000;
+const MAX_LOG_LINE = 64 * 1024;
 const DRAIN_MS = 500;
 
 export interface Launch {
@@ -33,22 +35,30 @@ export interface AgentProcess {
   exited: Promise<Exit>;
 }
 
-/** These variables may hold its token or a cluster's credentials. */
-export const inheritedEnv = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(ACPHUB|NATS)_/.test(name)));
+/** The pids of the agents that this process is running, for whoever must end them if it dies. */
+export const runningAgents = { pids: new Set<number>(), onChange: () => {} };
 
-/** Runs an agent. `onLines` gets the complete lines of each read of its stdout, together. */
-export function startProcess(launch: Launch, onLines: (lines: string[], size: number) => void): AgentProcess {
+interface Readers {
+  /** The complete lines of each read of the agent's stdout, together. */
+  onLines(lines: string[], size: number): void;
+  onLogLines?(lines: string[]): void;
+}
+
+export function startProcess(launch: Launch, { onLines, onLogLines }: Readers): AgentProcess {
   const { command, args, cwd, env, lineage } = launch;
   const child = execa(command, args, {
     cwd,
-    env: { ...inheritedEnv(), ...env, [LINEAGE_VARIABLE]: lineage },
+    env: { ...env, PWD: cwd, [LINEAGE_VARIABLE]: lineage },
     extendEnv: false,
     detached: true,
     buffer: false,
     reject: false,
   });
+  const agents = child.pid === undefined ? [] : [child.pid];
+  for (const pid of agents) runningAgents.pids.add(pid);
+  runningAgents.onChange();
   let stderr = '';
+  const log = new LineSplitter();
   const splitter = new LineSplitter();
   let endless = false;
   let gone = false;
@@ -56,7 +66,10 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
 
   const end = () => {
     // Codex ends its own commands when its stdin closes.
-    ending ??= endLineage(lineage, { group: child.pid, onSurveyed: () => child.stdin.end() });
+    ending ??= endLineage(lineage, { agents, onSurveyed: () => child.stdin.end() }).then(() => {
+      for (const pid of agents) runningAgents.pids.delete(pid);
+      runningAgents.onChange();
+    });
     return ending;
   };
 
@@ -71,6 +84,8 @@ export function startProcess(launch: Launch, onLines: (lines: string[], size: nu
   });
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-STDERR_TAIL);
+    onLogLines?.(log.push(text));
+    log.partial = log.partial.slice(0, MAX_LOG_LINE);
   });
   // A write to a dying agent fails; its exit tells the story.
   child.stdin.on('error', () => {});

@@ -1,5 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
+import type { Env } from '@acphub/protocol';
 
 export const DRIVERS = ['claude', 'codex', 'acp'] as const;
 
@@ -9,10 +10,23 @@ export interface Profile {
   driver: (typeof DRIVERS)[number];
   command: string;
   args: string[];
-  env: Record<string, string>;
+  env: Env;
+  /** What lies under `env`: the hub's environment, and that of whoever made the session. */
+  inherited?: Env;
+  /** The id of the ACP authentication method to call when the agent asks for one. */
+  authMethod?: string;
   /** Commands that a person runs to install the agent, and to log in to it. */
   install?: string;
   login?: string;
+  /** Worked out for one launch of Codex: a key to log in with, and the settings of the `--profile` in `args`. */
+  codex?: { apiKey?: string; settings?: Record<string, unknown> };
+}
+
+export const envOf = ({ inherited, env }: Pick<Profile, 'env' | 'inherited'>): Env => ({ ...inherited, ...env });
+
+/** The agent's own login command knows nothing of a config folder or a program that the profile names. */
+export function loginCommand({ name, command, env, login }: Profile): string {
+  return login?.split(' ')[0] === command && Object.keys(env).length === 0 ? login : `acphub login ${name}`;
 }
 
 type Preset = Pick<Profile, 'driver' | 'command'> & Partial<Profile>;
@@ -39,6 +53,20 @@ const PRESETS: Record<string, Preset> = {
     install: 'npm install -g opencode-ai',
     login: 'opencode auth login',
   },
+  qwen: {
+    driver: 'acp',
+    command: 'qwen',
+    args: ['--acp'],
+    install: 'npm install -g @qwen-code/qwen-code',
+    login: 'qwen',
+  },
+  copilot: {
+    driver: 'acp',
+    command: 'copilot',
+    args: ['--acp'],
+    install: 'npm install -g @github/copilot',
+    login: 'copilot login',
+  },
 };
 
 export const BUILT_IN_AGENTS = [...Object.keys(PRESETS), 'demo'];
@@ -63,7 +91,8 @@ function isExecutable(path: string): boolean {
   }
 }
 
-export function isInstalled({ command, env }: Profile): boolean {
-  const folders = command.includes('/') ? [''] : (env.PATH ?? process.env.PATH ?? '').split(delimiter);
+export function isInstalled(profile: Pick<Profile, 'command' | 'env' | 'inherited'>): boolean {
+  const { command } = profile;
+  const folders = command.includes('/') ? [''] : (envOf(profile).PATH ?? '').split(delimiter);
   return folders.some((folder) => isExecutable(resolve(folder, command)));
 }

@@ -1,4 +1,5 @@
-import { type Answer, type Ask, type acp, type QuestionAsk, verbatimOutput } from '@acphub/protocol';
+import { stripVTControlCharacters } from 'node:util';
+import { type Answer, type Ask, type acp, markdownOutput, type QuestionAsk } from '@acphub/protocol';
 import { conforms } from '@acphub/protocol/acp-schema';
 
 export interface Question {
@@ -42,16 +43,31 @@ export function answersTo(id: string, answer: Answer): string[] {
 export const ALLOW: acp.PermissionOption = { optionId: 'allow', name: 'Allow', kind: 'allow_once' };
 export const REJECT: acp.PermissionOption = { optionId: 'reject', name: 'Reject', kind: 'reject_once' };
 
+/** What a request says about itself, as content that goes before the call's own. */
+export const reasons = (...lines: unknown[]): acp.ToolCallContent[] => {
+  const text = [...new Set(lines.filter((line) => line && typeof line === 'string'))].join('\n');
+  return text
+    ? [{ ...markdownOutput(stripVTControlCharacters(text)), _meta: { acphub: { verbatim: true, reason: true } } }]
+    : [];
+};
+
 /** An MCP server's request for input. One with no fields to fill in is a yes or no. */
 export function elicitationAsk(
   id: string,
-  { message, schema, url, sub }: { message: string; schema?: unknown; url?: string; sub?: string },
+  {
+    server,
+    message,
+    details = [],
+    schema,
+    sub,
+  }: { server: string; message: string; details?: unknown[]; schema?: unknown; sub?: string },
 ): Ask {
   if (conforms('ElicitationSchema', schema)) {
     const form = schema as acp.ElicitationSchema;
-    if (Object.keys(form.properties ?? {}).length > 0) return { kind: 'question', id, sub, message, schema: form };
+    if (Object.keys(form.properties ?? {}).length > 0)
+      return { kind: 'question', id, sub, message: `${server}: ${message}`, schema: form };
   }
-  const toolCall = { toolCallId: id, title: message, content: url ? [verbatimOutput(url)] : undefined };
+  const toolCall = { toolCallId: id, title: message, content: reasons(`From the MCP server ${server}`, ...details) };
   return { kind: 'permission', id, sub, toolCall, options: [ALLOW, REJECT] };
 }
 

@@ -3,8 +3,10 @@ import { fileURLToPath } from 'node:url';
 import {
   type acp,
   isRecord,
-  noticeEvent,
+  modeOption,
+  remark,
   type SelectOption,
+  standingWarning,
   type ToolCallFields,
   textBlock,
   updateEvent,
@@ -27,6 +29,9 @@ export const callChanged = (toolCallId: string, fields: Partial<ToolCallFields>,
 export const commandsOffered = (availableCommands: acp.AvailableCommand[]) =>
   updateEvent({ sessionUpdate: 'available_commands_update', availableCommands });
 
+export const mcpFailure = (name: string, reason?: string | null) =>
+  standingWarning(`The MCP server "${name}" did not start`, reason);
+
 export const compaction = (compactionId: string, status: string, sub?: string, error?: string) =>
   updateEvent({ sessionUpdate: 'compaction_update', compactionId, status, error }, sub);
 
@@ -45,6 +50,30 @@ export function selectOption(
   const listed = choices.some(({ value }) => value === currentValue);
   const options = listed ? choices : [...choices, { value: currentValue, name: currentValue }];
   return { type: 'select', id, ...OPTION_KINDS[id], currentValue, options };
+}
+
+export const fastOption = (currentValue: boolean, description?: string): acp.SessionConfigOption => ({
+  type: 'boolean',
+  id: 'fast',
+  name: 'Fast mode',
+  category: 'model_config',
+  description,
+  currentValue,
+});
+
+/** The model option, saying so if the agent is answering with another model than the chosen one. */
+export function modelOption(chosen: string, choices: acp.SessionConfigSelectOption[], inUse?: string): SelectOption {
+  if (!inUse) return selectOption('model', chosen, choices);
+  const labelled = choices.map((each) =>
+    each.value === chosen ? { ...each, name: `${each.name} (now ${inUse})` } : each,
+  );
+  return { ...selectOption('model', chosen, labelled), description: `now ${inUse}` };
+}
+
+/** The mode that approving a plan returns to, for an agent that has just started in `ownMode`. */
+export function modeBeforePlan({ setup }: Wire<unknown>, ownMode: string): string | undefined {
+  const candidates = [modeOption(setup.options)?.currentValue, asText(setup.memory?.modeBeforePlan), ownMode];
+  return candidates.find((mode) => mode !== undefined && mode !== 'plan');
 }
 
 export const effortChoice = (value: string, description?: string): acp.SessionConfigSelectOption => ({
@@ -112,7 +141,7 @@ export function promptParts(content: acp.ContentBlock[]): PromptPart[] {
 
 /** Warns that an attachment is left out, and returns what the model is told in its place. */
 export function leaveOut({ emit, setup }: Wire<unknown>, mimeType: string): string {
-  emit(noticeEvent('warning', 'An attachment was left out', `${setup.profile.name} cannot be given ${mimeType} data.`));
+  emit(remark('warning', 'An attachment was left out', `${setup.profile.name} cannot be given ${mimeType} data.`));
   return `(The user attached ${mimeType} data, which you cannot be given.)`;
 }
 

@@ -34,7 +34,15 @@ function isSound(event: AgentEvent): boolean {
     case 'plan.proposed':
       return isText(event.planId) && isText(event.content);
     case 'titled':
+    case 'renamed':
       return isText(event.title);
+    case 'remark':
+      return isText(event.title) && event.title !== '' && isOptionalText(event.description);
+    case 'limits_changed':
+      return event.limits.every(
+        ({ name, usedPercent = 0, resetsAt = 0 }) =>
+          isText(name) && Number.isFinite(usedPercent) && Number.isFinite(resetsAt),
+      );
     default:
       return true;
   }

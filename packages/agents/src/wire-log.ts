@@ -16,7 +16,10 @@ export function openWireLog(path: string, { profile, mcpServers }: Setup): WireL
   const pairs = mcpServers.flatMap((server) =>
     'env' in server ? server.env : 'headers' in server ? server.headers : [],
   );
-  const secrets = [...Object.values(profile.env), ...pairs.map(({ value }) => value)]
+  // Of the inherited values, paths and the user's name are in most messages, and are no secret.
+  const { USER: _, LOGNAME: __, ...inherited } = profile.inherited ?? {};
+  const mayBeSecret = Object.values(inherited).filter((value) => !/^(\/|\d+$)/.test(value));
+  const secrets = [...Object.values(profile.env), ...mayBeSecret, ...pairs.map(({ value }) => value)]
     .filter((value) => value.length >= SHORTEST_SECRET)
     .map((value) => JSON.stringify(value).slice(1, -1));
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

@@ -1,4 +1,5 @@
 import {
+  type Env,
   ErrorCode,
   HubError,
   hasCode,
@@ -17,6 +18,8 @@ import { Session } from './session.ts';
 
 export type ClientOptions = (Address | { address(): Address | Promise<Address> }) & {
   heartbeatMs?: number;
+  /** The environment for the agents of sessions that this client makes. A hub on another machine ignores it. */
+  env?: Env;
 };
 
 export interface ClientStatus {
@@ -54,12 +57,14 @@ export class HubClient {
   readonly status = new Observable<ClientStatus>({ state: 'connecting' });
   readonly #clientId = randomId();
   readonly #followers = new Set<Follower>();
+  readonly #env?: Env;
   readonly #link: Link;
   #peer?: RpcPeer;
   #overview?: Overview;
   #away = false;
 
   constructor(options: ClientOptions) {
+    this.#env = options.env;
     this.#link = new Link({
       address: 'address' in options ? options.address : () => options,
       heartbeatMs: options.heartbeatMs,
@@ -164,7 +169,8 @@ export class HubClient {
       (json) => this.#link.send(json),
       (call) => this.#receive(call),
     );
-    this.call('initialize', { protocolVersion: 1, _meta: { acphub: { clientId: this.#clientId } } }, (reply) => {
+    const acphub = { clientId: this.#clientId, env: this.#env, attended: true };
+    this.call('initialize', { protocolVersion: 1, _meta: { acphub } }, (reply) => {
       if (reply.error) return;
       if (this.#away) this.setAway(true);
       for (const follower of this.#followers) follower.follow();

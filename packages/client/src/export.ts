@@ -12,6 +12,7 @@ import {
   isTextChunk,
   laneOf,
   markdownChecklist,
+  remarkText,
   type SessionEvent,
   type SessionSummary,
   type Slice,
@@ -69,7 +70,7 @@ function entryMarkdown(entry: Entry): string[] {
     case 'prompt_steered':
       if (!entry.prompt) return ['## The agent goes on by itself'];
       return [
-        `## ${inline(entry.prompt.author.name)}, ${new Date(entry.prompt.at).toISOString()}`,
+        `## ${inline(entry.prompt.author.name)}${entry.prompt.at ? `, ${new Date(entry.prompt.at).toISOString()}` : ''}`,
         ...entry.prompt.content.map((block) => quoted(blockText(block))),
       ];
     case 'proposal':
@@ -84,6 +85,8 @@ function entryMarkdown(entry: Entry): string[] {
       return entry.outcome.stopReason === 'end_turn'
         ? []
         : [`*Turn ${entry.outcome.stopReason}. ${inline(entry.outcome.error?.message ?? '')}*`.replace(' *', '*')];
+    case 'remark':
+      return [`*${escapeMarkdown(remarkText(entry))}*`];
     case 'context_lost':
       return [`*The agent lost its context. ${inline(entry.reason)}*`];
     default:

@@ -4,8 +4,9 @@ import {
   type Acknowledgement,
   type Adoption,
   type Author,
+  type Caller,
   type Command,
-  type Conversation,
+  type Conversations,
   ErrorCode,
   type Failure,
   failureOf,
@@ -22,9 +23,10 @@ const ABANDONED_MS = 60_000;
 
 /** All that a gateway can ask of a worker. Nothing here is a command line. */
 export interface WorkerCalls {
-  create(session: NewSession): Promise<string>;
+  checkLogin(agent: string): Promise<void>;
+  create(session: NewSession, caller?: Pick<Caller, 'unattended'>): Promise<string>;
   fork(sessionId: string, by: Author): Promise<string>;
-  conversations(): Promise<Conversation[]>;
+  conversations(): Promise<Conversations>;
   adopt(conversation: Adoption, by: Author): Promise<string>;
   command(sessionId: string, command: Command): Promise<Acknowledgement>;
   remove(sessionId: string): Promise<Removal>;

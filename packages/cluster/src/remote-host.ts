@@ -4,8 +4,9 @@ import {
   type Adoption,
   type AgentInfo,
   type Author,
+  type Caller,
   type Command,
-  type Conversation,
+  type Conversations,
   ErrorCode,
   type Fleet,
   type Host,
@@ -67,12 +68,19 @@ export class RemoteHost implements Host, Fleet {
     return [...names].map((name) => ({ name, installed: true, isDefault: name === workers[0]?.defaultAgent }));
   }
 
-  async create(session: NewSession): Promise<string> {
+  async checkLogin(agent: string): Promise<void> {
+    const workers = this.#workers.filter(({ agents }) => agents.includes(agent));
+    if (workers.length === 0)
+      throw new HubError(ErrorCode.invalidParams, `No worker has the agent "${agent}". See \`acphub workers\`.`);
+    await Promise.all(workers.map(({ name }) => this.#call(name, AGENT_MS, 'checkLogin', agent)));
+  }
+
+  async create(session: NewSession, { unattended }: Caller = {}): Promise<string> {
     const starting = (name: string) => this.#starting.get(name) ?? 0;
     const { name } = place(this.#workers, session, starting);
     this.#starting.set(name, starting(name) + 1);
     try {
-      return await this.#fresh(this.#call(name, AGENT_MS, 'create', session));
+      return await this.#fresh(this.#call(name, AGENT_MS, 'create', session, { unattended }));
     } finally {
       this.#starting.set(name, starting(name) - 1);
     }
@@ -82,16 +90,19 @@ export class RemoteHost implements Host, Fleet {
     return this.#fresh(this.#call(await this.#workerOf(sessionId), AGENT_MS, 'fork', sessionId, by));
   }
 
-  async conversations(only?: string): Promise<Conversation[]> {
+  async conversations(only?: string): Promise<Conversations> {
     const names = only === undefined ? this.#workers.map(({ name }) => name) : [only];
     const lists = await Promise.all(names.map((name) => this.#call(name, AGENT_MS, 'conversations')));
-    return lists.flat().sort((a, b) => b.updatedAt - a.updatedAt);
+    return {
+      conversations: lists.flatMap(({ conversations }) => conversations).sort((a, b) => b.updatedAt - a.updatedAt),
+      problems: lists.flatMap(({ problems }) => problems),
+    };
   }
 
   async adopt(conversation: Adoption, by: Author): Promise<string> {
     const worker =
       conversation.worker ??
-      (await this.conversations()).find(({ nativeId }) => nativeId === conversation.nativeId)?.worker;
+      (await this.conversations()).conversations.find(({ nativeId }) => nativeId === conversation.nativeId)?.worker;
     if (!worker)
       throw new HubError(
         ErrorCode.notFound,

@@ -2,12 +2,15 @@ import { realpath } from 'node:fs/promises';
 import {
   type Adoption,
   type Author,
+  type Caller,
   ErrorCode,
   type Host,
   HubError,
   Lanes,
   type NewSession,
+  type Remark,
   sessionNotFound,
+  standingWarning,
   type Unsubscribe,
 } from '@acphub/protocol';
 import { answerCalls } from './calls.ts';
@@ -19,8 +22,8 @@ import { isWithin } from './placement.ts';
 export interface WorkerHost extends Host {
   readonly load: { live: number; busy: number };
   /** `warning` is shown at the start of the session. */
-  create(session: NewSession, warning?: { title: string; text: string }): Promise<string>;
-  adopt(conversation: Adoption, by: Author, allow?: (cwd: string) => Promise<void>): Promise<string>;
+  create(session: NewSession, caller?: Caller, warning?: Remark): Promise<string>;
+  adopt(conversation: Adoption, by: Author, caller?: Caller, allow?: (cwd: string) => Promise<void>): Promise<string>;
   recover(): Promise<void>;
 }
 
@@ -80,7 +83,8 @@ export async function serveWorker(
   await patiently(() => members.join(describe));
   await patiently(() => host.recover());
   return answerCalls(cluster.connection, name, {
-    async create(session) {
+    checkLogin: (agent) => host.checkLogin(agent),
+    async create(session, caller) {
       assertTakingWork();
       await Promise.all([session.cwd, ...session.additionalDirectories].map(assertAllowed));
       const refused = allowStdioMcp ? [] : session.mcpServers.filter((server) => 'command' in server);
@@ -89,7 +93,8 @@ export async function serveWorker(
       return announced(
         host.create(
           { ...session, mcpServers },
-          refused.length > 0 ? { title: 'MCP servers were left out', text } : undefined,
+          { unattended: caller?.unattended },
+          refused.length > 0 ? standingWarning('MCP servers were left out', text) : undefined,
         ),
       );
     },
@@ -99,19 +104,24 @@ export async function serveWorker(
       return announced(host.fork(sessionId, by));
     },
     async conversations() {
-      const all = await host.conversations();
+      const { conversations: all, problems } = await host.conversations();
       const allowed = await Promise.all(all.map(({ cwd }) => allows(cwd)));
-      return all.flatMap((conversation, index) => (allowed[index] ? { ...conversation, worker: name } : []));
+      return {
+        conversations: all.flatMap((conversation, index) => (allowed[index] ? { ...conversation, worker: name } : [])),
+        problems: problems.map((problem) => `On ${name}: ${problem}`),
+      };
     },
     async adopt(conversation, by) {
       assertTakingWork();
-      return host.adopt(conversation, by, assertAllowed);
+      return host.adopt(conversation, by, {}, assertAllowed);
     },
     async command(sessionId, command) {
       const { reply } = await lanes.run(sessionId, async () => {
         await assertOurs(sessionId);
         if (command.type === 'prompt') assertTakingWork();
-        return { reply: host.command(sessionId, command) };
+        if (command.type === 'equip')
+          throw new HubError(ErrorCode.forbidden, `Only ${name}'s own configuration says what its agents run with.`);
+        return { reply: host.command(sessionId, { ...command, callerEnv: undefined }) };
       });
       return reply;
     },

@@ -1,15 +1,23 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
-import { type Directory, type Person, TOKEN_SUBPROTOCOL } from '@acphub/protocol';
+import { type Invitation, isLoopback, type Person, TOKEN_SUBPROTOCOL } from '@acphub/protocol';
+import type { Services } from './services.ts';
+import { hashToken } from './tokens.ts';
 
-export const newToken = (): string => randomBytes(32).toString('base64url');
-
-export const hashToken = (token: string): string => createHash('sha256').update(token).digest('hex');
-
+/** The owner's credentials. They belong to the hub's home rather than to its directory, and only hashes are kept. */
 export interface Owner {
   name: string;
-  token: string;
+  /** The id of the owner's credential that has this hash. A one-time proof is used up by the question. */
+  recognize(hash: string): string | undefined;
+  tokens(): Invitation[];
+  issue(name: string): { invitation: Invitation; token: string };
+  revoke(id: string): boolean;
+}
+
+export interface Identity {
+  person: Person;
+  /** The invitation or owner's token that was shown. Revoking it ends the connection. */
+  credential: string;
 }
 
 export function tokenIn({
@@ -22,15 +30,23 @@ export function tokenIn({
 
 export async function identify(
   token: string | undefined,
-  owner: Owner,
-  directory: Directory,
-): Promise<Person | undefined> {
+  { owner, directory }: Services,
+): Promise<Identity | undefined> {
   if (!token) return undefined;
   const hash = hashToken(token);
-  if (timingSafeEqual(Buffer.from(hash), Buffer.from(hashToken(owner.token))))
-    return { id: 'owner', name: owner.name, role: 'owner' };
-  const invitation = await directory.invitation(hash);
-  return invitation && invitation.expiresAt > Date.now() ? invitation : undefined;
+  const credential = owner.recognize(hash);
+  if (credential) return { credential, person: { id: 'owner', name: owner.name, role: 'owner' } };
+  const person = await directory.invitation(hash);
+  return person && (person.expiresAt ?? 0) > Date.now() ? { credential: person.id, person } : undefined;
+}
+
+/** Whether the client runs on the hub's machine. A proxy there connects from loopback too, but says whom it serves. */
+export function isOnThisMachine({ socket, headers }: IncomingMessage): boolean {
+  const peer = socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
+  const direct = isLoopback(peer)
+    ? isLoopback(headers.host?.replace(/:\d+$/, '') ?? '')
+    : socket.remoteAddress === socket.localAddress;
+  return direct && !headers['x-forwarded-for'] && !headers.forwarded;
 }
 
 /**

@@ -3,10 +3,12 @@ import {
   type Answer,
   type Author,
   atLeast,
+  type Caller,
   CLOSE_UNAUTHORIZED,
   ErrorCode,
   HubError,
   type IncomingCall,
+  mayCreateSessions,
   messageOf,
   noticeEvent,
   type Person,
@@ -36,8 +38,10 @@ export interface ConnectionOptions extends Arrival {
 /** One client: who it is, what it understands, and the sessions that it is attached to. */
 export class Connection {
   readonly person: Person;
+  readonly credential: string;
+  /** It may say what sessions run with: it may create them, and is on the machine where they run. */
+  readonly local: boolean;
   readonly services: Services;
-  readonly defaultAgent?: string;
   readonly outlet: Outlet;
   readonly peer: RpcPeer;
   readonly #webSocket: WebSocket;
@@ -46,6 +50,8 @@ export class Connection {
   /** Run when the connection closes, or the session that they name goes away. */
   readonly #cleanups = new Set<{ sessionId?: string; run(): void }>();
   author: Author;
+  caller: Caller = {};
+  defaultAgent?: string;
   audience: Audience = audienceOf({});
   initialized = false;
   /** Its invitation has ended, so requests that were waiting must not run. */
@@ -54,8 +60,11 @@ export class Connection {
   #silentBeats = 0;
   #expiry?: NodeJS.Timeout;
 
-  constructor({ webSocket, socket, person, services, presence, defaultAgent, dispatch }: ConnectionOptions) {
+  constructor(options: ConnectionOptions) {
+    const { webSocket, socket, person, services, presence, defaultAgent, dispatch } = options;
     this.person = person;
+    this.credential = options.credential;
+    this.local = options.onThisMachine && !services.fleet && mayCreateSessions(person);
     this.services = services;
     this.defaultAgent = defaultAgent;
     this.#webSocket = webSocket;

@@ -2,20 +2,20 @@ import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { CLOSE_UNAUTHORIZED, MAX_MESSAGE_BYTES, type Person, SUBPROTOCOL } from '@acphub/protocol';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { foreignness, identify, type Owner, tokenIn } from './access.ts';
+import { foreignness, type Identity, identify, isOnThisMachine, tokenIn } from './access.ts';
 import { Admission, type DoorLimits } from './admission.ts';
 import type { Listeners } from './listeners.ts';
 import type { Services } from './services.ts';
 
-const BAD_TOKEN = 'The token is missing, wrong, expired or revoked. The owner gets theirs from `acphub token`.';
+const BAD_TOKEN = 'The token is missing, wrong, expired or revoked. The owner gets one from `acphub token`.';
 const TOO_OFTEN = 'Too many sign-ins from this address have failed. Use a valid token, or wait a minute.';
 const CLOSE_TRY_LATER = 1013;
 const CLOSE_GRACE_MS = 500;
 
-export interface Arrival {
+export interface Arrival extends Identity {
   webSocket: WebSocket;
   socket: Duplex;
-  person: Person;
+  onThisMachine: boolean;
   /** The agent that the URL names. */
   defaultAgent?: string;
 }
@@ -23,7 +23,6 @@ export interface Arrival {
 interface DoorOptions {
   listeners: Listeners;
   listenHost: string;
-  owner: Owner;
   limits: DoorLimits;
   services: Services;
   connections: ReadonlySet<{ person: Person }>;
@@ -67,8 +66,8 @@ export class Door {
     return reason;
   };
 
-  readonly identify = ({ headers }: IncomingMessage): Promise<Person | undefined> =>
-    identify(tokenIn(headers), this.#options.owner, this.#options.services.directory);
+  readonly identify = ({ headers }: IncomingMessage): Promise<Identity | undefined> =>
+    identify(tokenIn(headers), this.#options.services);
 
   terminateAll(): void {
     for (const webSocket of this.#webSockets.clients) webSocket.terminate();
@@ -109,17 +108,23 @@ export class Door {
     if (foreign) return refuse(403, foreign);
     const { pathname, searchParams } = new URL(request.url ?? '', this.#options.listeners.url);
     if (pathname !== '/acp') return refuse(404, 'ACP is served at /acp.');
-    const person = await this.identify(request);
-    if (!person) {
+    const identity = await this.identify(request);
+    if (!identity) {
       const tooOften = this.#noteRefusal(request, 'refused a connection without a valid token');
       return tooOften ? refuse(429, TOO_OFTEN, CLOSE_UNAUTHORIZED) : refuse(401, BAD_TOKEN, CLOSE_UNAUTHORIZED);
     }
-    const crowded = this.#crowding(person);
+    const crowded = this.#crowding(identity.person);
     if (crowded) return refuse(503, crowded, CLOSE_TRY_LATER);
 
     this.#admission.signedIn(socket);
     this.#webSockets.handleUpgrade(request, socket, head, (webSocket) =>
-      this.#options.onArrival({ webSocket, socket, person, defaultAgent: searchParams.get('agent') || undefined }),
+      this.#options.onArrival({
+        ...identity,
+        webSocket,
+        socket,
+        onThisMachine: isOnThisMachine(request),
+        defaultAgent: searchParams.get('agent') || undefined,
+      }),
     );
   }
 }

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { CLOSE_UNAUTHORIZED } from '@acphub/protocol';
-import type { Owner } from './access.ts';
 import { DOOR_LIMITS, type DoorLimits } from './admission.ts';
 import { Connection } from './connection.ts';
 import { Door } from './door.ts';
@@ -18,12 +17,11 @@ const HEARTBEAT_MS = 15_000;
 const CLOSE_GOING_AWAY = 1001;
 const CLOSE_GRACE_MS = 500;
 
-export interface GatewayOptions extends Omit<Services, 'feeds' | 'url'> {
+export interface GatewayOptions extends Omit<Services, 'feeds' | 'url' | 'disconnect'> {
   listen: Listen;
   /** The address that people use, when it is not the one that the hub listens on. */
   publicUrl?: string;
   dashboard?: string;
-  owner: Owner;
   healthy?(): boolean;
   webhook(): Webhook | undefined;
   heartbeatMs?: number;
@@ -44,7 +42,6 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     listen,
     publicUrl,
     dashboard,
-    owner,
     healthy = () => true,
     webhook,
     heartbeatMs,
@@ -54,14 +51,18 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const { journal, directory, log } = edges;
   const listeners = await openListeners(listen);
   const { servers, url, localUrl } = listeners;
-  const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url };
   const presence = new Presence(directory, log);
   const connections = new Set<Connection>();
+  const disconnect = (credential: string) => {
+    for (const connection of connections) {
+      if (connection.credential === credential) connection.close(CLOSE_UNAUTHORIZED, 'The invitation was revoked.');
+    }
+  };
+  const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url, disconnect };
 
   const door = new Door({
     listeners,
     listenHost: listen.host,
-    owner,
     limits,
     services,
     connections,
@@ -84,10 +85,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       warn(id, `The worker ${worker} is lost`, 'The session goes on when it is back.');
     }
     if (change.type === 'session_removed') for (const connection of connections) connection.sessionRemoved(change.id);
-    if (change.type !== 'invitation_revoked') return;
-    for (const connection of connections) {
-      if (connection.person.id === change.id) connection.close(CLOSE_UNAUTHORIZED, 'The invitation was revoked.');
-    }
+    if (change.type === 'invitation_revoked') disconnect(change.id);
   });
   const stopNotifier = startNotifier(services, webhook);
   const heartbeat = setInterval(() => {

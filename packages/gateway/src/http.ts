@@ -1,10 +1,10 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
-import type { Person } from '@acphub/protocol';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { serveStatic } from '@hono/node-server/serve-static';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import type { Registry } from 'prom-client';
+import type { Identity } from './access.ts';
 
 export interface HttpOptions {
   /** Says why a request is refused, if it is. */
@@ -13,7 +13,7 @@ export interface HttpOptions {
   dashboard?: string;
   healthy(): boolean;
   metrics: Registry;
-  identify(request: IncomingMessage): Promise<Person | undefined>;
+  identify(request: IncomingMessage): Promise<Identity | undefined>;
 }
 
 const SELF = ["'self'"];
@@ -46,7 +46,7 @@ export function httpListener({ screen, dashboard: root, healthy, metrics, identi
   });
   app.get('/healthz', (context) => (healthy() ? context.text('ok\n') : context.text('NATS is away.\n', 503)));
   app.get('/metrics', async (context) => {
-    const person = await identify(context.env.incoming);
+    const person = (await identify(context.env.incoming))?.person;
     if (!person || person.sessionId !== undefined)
       return context.text('Send a token for the whole hub, as a bearer token.\n', 401);
     return context.body(await metrics.metrics(), 200, { 'content-type': metrics.contentType });

@@ -31,7 +31,9 @@ async function* projected(journal: Journal, viewpoint: Viewpoint, through: numbe
 
 /** A session's history through `seq`, projected and then folded: whole messages, and each call in its last state. */
 export async function* replay(journal: Journal, viewpoint: Viewpoint, through: number): AsyncGenerator<UpdateEvent[]> {
-  for await (const entries of foldInPieces(projected(journal, viewpoint, through))) {
+  // A notice is no part of an editor's history, so remarks take the form that is.
+  const audience = { ...viewpoint.audience, notices: false };
+  for await (const entries of foldInPieces(projected(journal, { ...viewpoint, audience }, through))) {
     yield entries.filter((entry): entry is UpdateEvent => entry.type === 'update');
   }
 }

@@ -1,4 +1,5 @@
 import type { Directory, Fleet, Host, Journal, Log, Search } from '@acphub/protocol';
+import type { Owner } from './access.ts';
 import type { Feeds } from './feed.ts';
 
 /** What every connection shares. */
@@ -9,11 +10,14 @@ export interface Services {
   search: Search;
   /** Absent outside a cluster. */
   fleet?: Fleet;
+  owner: Owner;
   log: Log;
   feeds: Feeds;
   version: string;
   /** Where people reach the hub, for links. */
   url: string;
+  /** Closes the connections that showed this invitation or token. */
+  disconnect(credential: string): void;
   /** With `wait`, once no turn is running. */
   stop(wait?: boolean): void;
 }

@@ -1,10 +1,15 @@
-import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
+import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk/unstable';
 import type { Answer } from './asks.ts';
+import type { Env } from './environment.ts';
 import type { Author, Outcome } from './events.ts';
 import type { OptionValue } from './options.ts';
 
 /** What a person can ask of a session. */
-export type Command = { by: Author } & (
+export type Command = {
+  by: Author;
+  /** The environment of a sender on the session's machine. It may hold secrets, and is never stored. */
+  callerEnv?: Env;
+} & (
   | { type: 'prompt'; promptId: string; content: ContentBlock[]; steer?: boolean }
   | { type: 'edit_prompt'; promptId: string; content: ContentBlock[] }
   | { type: 'move_prompt'; promptId: string; index: number }
@@ -13,6 +18,9 @@ export type Command = { by: Author } & (
   | { type: 'answer'; askId: string; answer: Answer }
   | { type: 'configure'; optionId: string; value: OptionValue }
   | { type: 'rename'; title: string }
+  | { type: 'sleep' }
+  /** Changes what the agent is started with. */
+  | { type: 'equip'; env?: Env; mcpServers?: McpServer[]; additionalDirectories?: string[] }
 );
 
 export type CommandOf<Type extends Command['type']> = Extract<Command, { type: Type }>;

@@ -21,6 +21,8 @@ export const ErrorCode = {
 export interface Failure {
   code: number;
   message: string;
+  /** For a usage limit: when it ends, if the agent said. */
+  resetsAt?: number;
 }
 
 export class HubError extends Error implements Failure {

@@ -14,7 +14,8 @@ export interface Prompt {
   id: string;
   content: ContentBlock[];
   author: Author;
-  at: number;
+  /** Times are absent only in history from an agent that did not keep them. */
+  at?: number;
 }
 
 export type Outcome =
@@ -61,10 +62,29 @@ export interface ProposalEvent {
   messageMeta?: Record<string, unknown>;
 }
 
+/** Something that the agent or the hub tells people. Unlike ACP's notice, it stays in the history. */
+export interface Remark {
+  type: 'remark';
+  severity: 'info' | 'warning' | 'error';
+  title: string;
+  description?: string;
+  /** Names a standing condition, such as a broken settings file, which a session is told of once. */
+  key?: string;
+}
+
+/** One of the allowances of the agent's account, such as that for five hours or for a week. */
+export interface UsageLimit {
+  name: string;
+  usedPercent?: number;
+  resetsAt?: number;
+  reached: boolean;
+}
+
 /** Everything that the journal holds: ACP session updates, and the facts that ACP v1 lacks. */
 export type SessionEvent =
   | UpdateEvent
   | ProposalEvent
+  | Remark
   | { type: 'unknown_update'; update: unknown; sub?: string }
   | { type: 'message_retracted'; messageId: string }
   | { type: 'subagent'; subagent: SubagentInfo }
@@ -73,12 +93,14 @@ export type SessionEvent =
   | { type: 'prompt_moved'; promptId: string; index: number; by: Author }
   | { type: 'prompt_withdrawn'; promptId: string; by: Author }
   | { type: 'prompt_steered'; prompt: Prompt }
-  | { type: 'turn_started'; turnId: string; at: number; prompt?: Prompt }
-  | { type: 'turn_ended'; turnId: string; at: number; promptIds: string[]; outcome: Outcome }
+  | { type: 'turn_started'; turnId: string; at?: number; prompt?: Prompt }
+  | { type: 'turn_ended'; turnId: string; at?: number; promptIds: string[]; outcome: Outcome }
   | { type: 'ask_opened'; ask: Ask }
   | { type: 'ask_closed'; askId: string; answer?: Answer; by?: Author }
   | { type: 'titled'; title: string; by?: Author }
   | { type: 'background_changed'; tasks: number }
+  | { type: 'schedule_changed'; jobs: number }
+  | { type: 'limits_changed'; limits: UsageLimit[] }
   | { type: 'agent_changed'; awake: boolean }
   | { type: 'memory_changed'; memory?: DriverMemory }
   | { type: 'context_lost'; id: string; reason: string };
@@ -94,6 +116,29 @@ export const updateEvent = <Update extends SessionUpdate>(update: Update, sub?: 
 
 export const noticeEvent = (severity: 'info' | 'warning' | 'error', title: string, description?: string) =>
   updateEvent({ sessionUpdate: 'notice', severity, title, description });
+
+export const remark = (severity: Remark['severity'], title: string, description?: string | null): Remark => ({
+  type: 'remark',
+  severity,
+  title,
+  description: description || undefined,
+});
+
+/** FNV-1a, so that a long warning takes little room in the state. */
+function digest(text: string): string {
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  return `${text.length}-${(hash >>> 0).toString(36)}`;
+}
+
+/** A warning that agents repeat at every start or turn, and that people need to read once. */
+export const standingWarning = (title: string, description?: string | null): Remark => ({
+  ...remark('warning', title, description),
+  key: digest(`${title}\n${description}`),
+});
+
+export const remarkText = ({ title, description }: { title: string; description?: string | null }): string =>
+  description ? `${title.replace(/[.:]$/, '')}: ${description}` : title;
 
 /** The prompts that an event settles, and how. */
 export function settledPrompts(event: SessionEvent): { promptIds: string[]; outcome: Outcome } | undefined {
@@ -111,6 +156,8 @@ export interface HubMeta {
   verbatim?: boolean;
   /** Tool output: how many characters were left out. */
   omitted?: number;
+  /** A request's content: why it is made, or what it would grant, rather than what the call does. */
+  reason?: boolean;
   /** Question fields: the answer goes to the agent but is not recorded. */
   secret?: boolean;
 }
@@ -120,6 +167,7 @@ const META_TYPES = {
   activeForm: 'string',
   verbatim: 'boolean',
   omitted: 'number',
+  reason: 'boolean',
   secret: 'boolean',
 };
 

@@ -3,6 +3,7 @@ export * from './asks.ts';
 export * from './checklist.ts';
 export * from './commands.ts';
 export * from './content.ts';
+export * from './environment.ts';
 export * from './errors.ts';
 export * from './events.ts';
 export * from './history.ts';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { conforms } from './acp-schema.ts';
 import type { Receipt } from './commands.ts';
 import type { Invitation, Person } from './people.ts';
-import type { AgentInfo, Conversation, Removal, Slice, WorkerInfo } from './seams.ts';
+import type { AgentInfo, Conversations, Removal, Slice, WorkerInfo } from './seams.ts';
 import type { SearchHit } from './search.ts';
 import type { SessionState } from './state.ts';
 import type { SessionSummary } from './summary.ts';
@@ -26,6 +26,12 @@ const pageBytes = z
   .min(1)
   .max(MAX_PAGE_BYTES)
   .default(32 * 1024);
+const holder = z
+  .string()
+  .trim()
+  .min(1)
+  .max(64)
+  .regex(/^\P{Cc}*$/u, 'expected no control characters');
 const position = z.object({ journal: id, seq: z.int().min(0) });
 const meta = <Shape extends z.ZodRawShape>(shape: Shape) => z.object({ acphub: z.object(shape).nullish() }).nullish();
 
@@ -33,6 +39,13 @@ const content = z
   .array(z.custom<acp.ContentBlock>((block) => conforms('ContentBlock', block), 'expected an ACP content block'))
   .min(1, 'expected at least one content block');
 const mcpServer = z.custom<acp.McpServer>((server) => conforms('McpServer', server), 'expected an ACP MCP server');
+const list = <Item extends z.ZodType>(item: Item) =>
+  z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+const equipment = { additionalDirectories: list(folder), mcpServers: list(mcpServer) };
+const env = z.record(z.string().regex(/^[^\0=]+$/), z.string().regex(/^[^\0]*$/, 'expected no NUL'));
 const delivery = { key: id.optional(), steer: z.boolean().optional() };
 
 export const formValues = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]));
@@ -42,12 +55,17 @@ export const methodParams = {
   initialize: z.object({
     protocolVersion: z.int().min(0),
     clientCapabilities: z.record(z.string(), z.unknown()).nullish(),
-    _meta: meta({ clientId: id.optional() }),
+    _meta: meta({
+      clientId: id.optional(),
+      agent: id.optional(),
+      env: env.optional(),
+      attended: z.boolean().optional(),
+    }),
   }),
+  authenticate: z.object({ methodId: id }),
   'session/new': z.object({
     cwd: folder,
-    additionalDirectories: z.array(folder).default([]),
-    mcpServers: z.array(mcpServer).default([]),
+    ...equipment,
     _meta: meta({
       agent: id.optional(),
       worktree: z.boolean().optional(),
@@ -57,8 +75,8 @@ export const methodParams = {
     }),
   }),
   'session/fork': session,
-  'session/load': session,
-  'session/resume': session.extend({ _meta: meta({ after: position.optional() }) }),
+  'session/load': session.extend(equipment),
+  'session/resume': session.extend({ ...equipment, _meta: meta({ after: position.optional() }) }),
   'session/list': z.object({ cwd: folder.nullish(), cursor: z.string().nullish() }),
   'session/delete': session,
   'session/prompt': session.extend({ prompt: content, _meta: meta(delivery) }),
@@ -84,6 +102,8 @@ export const methodParams = {
   '_acphub/queue/edit': queuedPrompt.extend({ prompt: content }),
   '_acphub/queue/move': queuedPrompt.extend({ index: z.int().min(0) }),
   '_acphub/queue/withdraw': queuedPrompt,
+  '_acphub/sleep': session,
+  '_acphub/set_env': session,
   '_acphub/answer': session.extend({
     askId: id,
     answer: z.discriminatedUnion('action', [
@@ -94,12 +114,7 @@ export const methodParams = {
   }),
   '_acphub/invitations/create': z.object({
     sessionId: id.optional(),
-    name: z
-      .string()
-      .trim()
-      .min(1)
-      .max(64)
-      .regex(/^\P{Cc}*$/u, 'expected no control characters'),
+    name: holder,
     role: z.enum(['viewer', 'contributor', 'approver']),
     expiresInSeconds: z
       .int()
@@ -107,6 +122,7 @@ export const methodParams = {
       .max(10 * 365 * 86_400)
       .default(7 * 86_400),
   }),
+  '_acphub/tokens/create': z.object({ name: holder }),
   '_acphub/invitations/list': z.object({}),
   '_acphub/invitations/revoke': z.object({ id }),
   '_acphub/search': z.object({
@@ -120,7 +136,7 @@ export const methodParams = {
     whole: z.boolean().default(true),
   }),
   '_acphub/imports/list': z.object({ worker: id.optional() }),
-  '_acphub/imports/adopt': z.object({ agent: id, nativeId: id, worker: id.optional() }),
+  '_acphub/imports/adopt': z.object({ agent: id.optional(), nativeId: id, worker: id.optional() }),
   '_acphub/workers': z.object({}),
   '_acphub/workers/drain': z.object({ name: id, draining: z.boolean().default(true) }),
   '_acphub/stop': z.object({ wait: z.boolean().optional() }),
@@ -166,7 +182,7 @@ interface Results {
   '_acphub/state': { summary: SessionSummary; state: SessionState; seq: number };
   '_acphub/search': { hits: SearchHit[] };
   '_acphub/export': Slice;
-  '_acphub/imports/list': { conversations: Conversation[] };
+  '_acphub/imports/list': Conversations;
   '_acphub/imports/adopt': { sessionId: string };
   '_acphub/workers': { workers: WorkerInfo[] };
   'session/fork': acp.ForkSessionResponse;
@@ -175,6 +191,7 @@ interface Results {
   '_acphub/tool_call': { toolCall: CallUpdate };
   '_acphub/send': Receipt & { promptId: string };
   '_acphub/invitations/create': { invitation: Invitation; url: string; token: string };
+  '_acphub/tokens/create': { invitation: Invitation; token: string };
   '_acphub/invitations/list': { invitations: Invitation[] };
 }
 

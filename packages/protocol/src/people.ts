@@ -12,9 +12,9 @@ export interface Person {
   expiresAt?: number;
 }
 
+/** What a token grants. Only the owner's tokens do not expire. */
 export interface Invitation extends Person {
   createdAt: number;
-  expiresAt: number;
 }
 
 export const atLeast = (person: Pick<Person, 'role'>, role: Role): boolean =>

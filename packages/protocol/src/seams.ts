@@ -1,5 +1,6 @@
 import type { McpServer } from '@agentclientprotocol/sdk/unstable';
 import type { Acknowledgement, Command } from './commands.ts';
+import type { Env } from './environment.ts';
 import type { Author, SessionEvent } from './events.ts';
 import type { Invitation } from './people.ts';
 import type { SessionState } from './state.ts';
@@ -55,6 +56,14 @@ export interface NewSession {
   labels?: Record<string, string>;
 }
 
+/** What the gateway knows about the client that asks. */
+export interface Caller {
+  /** Its environment, if it runs on the session's machine. */
+  env?: Env;
+  /** It makes sessions without being told to, as an editor does, so making one says nothing of trust in the project. */
+  unattended?: boolean;
+}
+
 /** A conversation that an agent had outside the hub. */
 export interface Conversation {
   agent: string;
@@ -62,12 +71,21 @@ export interface Conversation {
   title: string;
   cwd: string;
   updatedAt: number;
+  folderGone?: boolean;
   worker?: string;
 }
 
-export type Adoption = Pick<Conversation, 'agent' | 'nativeId' | 'worker'>;
+export interface Conversations {
+  conversations: Conversation[];
+  /** Why some agents' conversations are not listed. */
+  problems: string[];
+}
+
+export type Adoption = Pick<Conversation, 'nativeId' | 'worker'> & { agent?: string };
 
 export interface Removal {
+  /** There was no such session. */
+  absent?: boolean;
   /** The session's worktree, if it holds files that are in no commit and so was left in place. */
   kept?: string;
   /** The worktree's branch, if the worktree is gone and the branch was left because it is not merged. */
@@ -102,13 +120,15 @@ export interface AgentInfo {
 
 /** Runs sessions. Commands for one session take effect in the order of the calls. */
 export interface Host {
-  agents(): Promise<AgentInfo[]>;
+  agents(caller?: Caller): Promise<AgentInfo[]>;
+  /** Starts the agent and ends it again. Fails, saying what to do, unless it is logged in. */
+  checkLogin(agent: string, caller?: Caller): Promise<void>;
   /** Resolves to the session's id once its agent is ready. */
-  create(session: NewSession): Promise<string>;
+  create(session: NewSession, caller?: Caller): Promise<string>;
   fork(sessionId: string, by: Author): Promise<string>;
   /** The latest conversations that could be adopted. */
-  conversations(worker?: string): Promise<Conversation[]>;
-  adopt(conversation: Adoption, by: Author): Promise<string>;
+  conversations(worker?: string, caller?: Caller): Promise<Conversations>;
+  adopt(conversation: Adoption, by: Author, caller?: Caller): Promise<string>;
   command(sessionId: string, command: Command): Promise<Acknowledgement>;
   remove(sessionId: string): Promise<Removal>;
 }

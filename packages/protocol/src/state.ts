@@ -16,6 +16,7 @@ import type {
   SessionEvent,
   SubagentInfo,
   UpdateEvent,
+  UsageLimit,
 } from './events.ts';
 import {
   type CallEvent,
@@ -28,6 +29,7 @@ import {
 } from './tool-calls.ts';
 
 const RECENT_STEPS = 8;
+const REMEMBERED_WARNINGS = 256;
 const REPORT_LIMIT = 16 * 1024;
 
 export interface OpenCall {
@@ -47,7 +49,7 @@ export interface Subagent extends SubagentInfo {
 
 export interface Turn {
   id: string;
-  startedAt: number;
+  startedAt?: number;
   /** Empty when the agent started the turn by itself; more than one after steering. */
   prompts: { id: string; author: Author }[];
 }
@@ -60,12 +62,17 @@ export interface SessionState {
   prompted: boolean;
   awake: boolean;
   turn?: Turn;
-  lastTurn?: { id: string; endedAt: number; outcome: Outcome };
+  lastTurn?: { id: string; startedAt?: number; endedAt?: number; outcome: Outcome };
   queue: Prompt[];
   asks: Ask[];
   calls: OpenCall[];
   subagents: Subagent[];
   backgroundTasks: number;
+  /** Prompts that the agent has set itself for later. They run only while its process does. */
+  scheduledJobs?: number;
+  limits?: UsageLimit[];
+  /** The keys of the standing warnings that the history has. */
+  warned?: string[];
   checklist: PlanEntry[];
   /** The proposed plan that is being drafted. */
   draft?: { planId: string; sub?: string };
@@ -132,7 +139,11 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       };
     }
     case 'turn_ended':
-      return { ...state, turn: undefined, lastTurn: { id: event.turnId, endedAt: event.at, outcome: event.outcome } };
+      return {
+        ...state,
+        turn: undefined,
+        lastTurn: { id: event.turnId, startedAt: state.turn?.startedAt, endedAt: event.at, outcome: event.outcome },
+      };
     case 'ask_opened':
       return { ...state, asks: [...state.asks, event.ask] };
     case 'ask_closed':
@@ -141,6 +152,15 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       return { ...state, title: event.title, named: state.named || event.by !== undefined };
     case 'background_changed':
       return { ...state, backgroundTasks: event.tasks };
+    case 'schedule_changed':
+      return { ...state, scheduledJobs: event.jobs };
+    case 'limits_changed': {
+      // Agents report only the limits that they have news of.
+      const byName = new Map([...(state.limits ?? []), ...event.limits].map((limit) => [limit.name, limit]));
+      return { ...state, limits: [...byName.values()] };
+    }
+    case 'remark':
+      return event.key ? { ...state, warned: [...(state.warned ?? []), event.key].slice(-REMEMBERED_WARNINGS) } : state;
     case 'agent_changed':
       return { ...state, awake: event.awake };
     case 'memory_changed':

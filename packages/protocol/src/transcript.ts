@@ -78,6 +78,7 @@ export class Transcript {
       case 'prompt_steered':
       case 'turn_ended':
       case 'context_lost':
+      case 'remark':
       case 'unknown_update':
         this.#push(event);
         break;

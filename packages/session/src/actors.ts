@@ -1,7 +1,21 @@
-import { type Acknowledgement, ErrorCode, type Failure, HubError, hasCode, Lanes, stateAt } from '@acphub/protocol';
-import { LiveSession, type SessionEdges } from './live-session.ts';
+import type { StoredTurn } from '@acphub/agents';
+import {
+  type Acknowledgement,
+  type CommandOf,
+  type Env,
+  ErrorCode,
+  type Failure,
+  HubError,
+  hasCode,
+  Lanes,
+  sameJson,
+  stateAt,
+} from '@acphub/protocol';
+import type { SessionEdges } from './edges.ts';
+import { LiveSession } from './live-session.ts';
 import type { SessionRequest } from './machine.ts';
 import { readSpec } from './spec.ts';
+import { findTerminalTurns, takeUpTerminalTurns } from './terminal-turns.ts';
 
 const RETRY_MS = 1000;
 const STOPPED: Failure = {
@@ -31,20 +45,52 @@ export class Actors {
     await Promise.all(ids.map((id) => this.#inBackground(id, () => this.#takeUp(id))));
   }
 
-  async request(id: string, request: SessionRequest): Promise<Acknowledgement> {
+  async request(id: string, request: SessionRequest, callerEnv?: Env): Promise<Acknowledgement> {
     // The lane is held until the actor has the request, not until the agent has answered it.
     const { acknowledged } = await this.#lanes.run(id, async () => {
-      const session = await this.#revive(id);
+      let session = await this.#revive(id);
+      if (await this.#edges.environments.supply(id, session.spec.env, callerEnv)) session.outdated = true;
       // An imported session has yet to learn what its agent's options are.
       if (request.type === 'configure' && session.resting && session.state.options.length === 0) {
         this.#makeRoom();
         await session.request({ type: 'wake' });
       }
       const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
+      if (request.type === 'prompt' && !repeated) session = await this.#bringUpToDate(session);
       if (!repeated && !session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
       return { acknowledged: repeated ?? session.request(request) };
     });
     return acknowledged;
+  }
+
+  equip(id: string, { env, mcpServers, additionalDirectories }: CommandOf<'equip'>): Promise<Acknowledgement> {
+    return this.#lanes.run(id, async () => {
+      const session = await this.#revive(id);
+      const { spec } = session;
+      const changed = {
+        ...spec,
+        mcpServers: mcpServers ?? spec.mcpServers,
+        additionalDirectories: additionalDirectories ?? spec.additionalDirectories,
+        env: env ? await this.#edges.environments.replace(id, env) : spec.env,
+      };
+      return env || !sameJson(changed, spec) ? session.changeSpec(changed) : { seq: await session.committed() };
+    });
+  }
+
+  /** Ends an idle agent now, which frees its conversation for a terminal. */
+  sleep(id: string): Promise<Acknowledgement> {
+    return this.#lanes.run(id, async () => {
+      const session = await this.#revive(id);
+      if (session.running && !session.maySleep) {
+        const why = 'It is at work, has jobs scheduled, or could not resume its conversation.';
+        throw new HubError(
+          ErrorCode.conflict,
+          `The agent cannot be put to sleep. ${why} \`acphub status\` shows which.`,
+        );
+      }
+      await this.#retire(id, STOPPED);
+      return { seq: await session.committed() };
+    });
   }
 
   /** Ends the session's actor, and runs `then` before anything can bring it back. */
@@ -72,7 +118,17 @@ export class Actors {
     throw new HubError(ErrorCode.overloaded, `${maxAgents} agents are already at work. ${remedy}`);
   }
 
-  async #revive(id: string): Promise<LiveSession> {
+  /** Before a turn: an agent that lacks a terminal's turns, or was started with old settings, makes way for a new one. */
+  async #bringUpToDate(session: LiveSession): Promise<LiveSession> {
+    const idle = () => !session.state.turn && session.state.queue.length === 0;
+    if (!idle()) return session;
+    const turns = await findTerminalTurns(this.#edges, session.spec, session.state, session.profile);
+    if (!idle() || (turns.length === 0 && !(session.outdated && session.maySleep))) return session;
+    await this.#retire(session.spec.id, STOPPED);
+    return this.#revive(session.spec.id, turns);
+  }
+
+  async #revive(id: string, terminalTurns?: StoredTurn[]): Promise<LiveSession> {
     if (this.#closing) throw new HubError(ErrorCode.unavailable, 'The hub is stopping. Try again once it is back.');
     const live = this.#live.get(id);
     if (live) return live;
@@ -80,7 +136,11 @@ export class Actors {
     const { journal, directory } = this.#edges;
     const spec = await readSpec(journal, id);
     await directory.markUnsettled(id, true);
-    const session: LiveSession = new LiveSession(spec, await stateAt(journal, id), this.#edges, () =>
+    let at = await stateAt(journal, id);
+    // A queue starts as soon as there is an actor.
+    if (terminalTurns || at.state.queue.length > 0)
+      at = await takeUpTerminalTurns(this.#edges, spec, at, terminalTurns);
+    const session: LiveSession = new LiveSession(spec, at, this.#edges, () =>
       this.#inBackground(id, () => this.#rest(id, session)),
     );
     this.#live.set(id, session);

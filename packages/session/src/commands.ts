@@ -1,5 +1,6 @@
 // What people's commands do to a session, wherever that does not depend on the state of its agent.
 import {
+  type Ask,
   accepts,
   answerProblem,
   type CommandOf,
@@ -73,7 +74,8 @@ export function withdrawOwnPrompts(ledger: Ledger, { ticket, by }: Ticketed<Comm
   ledger.settle({ ticket });
 }
 
-export function answerAsk(ledger: Ledger, { ticket, askId, answer, by }: Ticketed<CommandOf<'answer'>>) {
+export function answerAsk(ledger: Ledger, command: Ticketed<CommandOf<'answer'>>) {
+  const { ticket, askId, answer } = command;
   const ask = ledger.state.asks.find(({ id }) => id === askId);
   if (!ask) {
     const message = 'That request is no longer open: someone else answered it, or the agent withdrew it.';
@@ -82,8 +84,14 @@ export function answerAsk(ledger: Ledger, { ticket, askId, answer, by }: Tickete
   const problem = answerProblem(ask, answer);
   if (problem) return ledger.settle({ ticket, error: { code: ErrorCode.invalidParams, message: problem } });
 
-  ledger.record({ type: 'ask_closed', askId, answer: withoutSecrets(ask, answer), by });
+  closeAsk(ledger, command);
   ledger.tell({ type: 'answer', askId, answer });
+}
+
+/** Records a valid answer. */
+export function closeAsk(ledger: Ledger, { ticket, askId, answer, by }: Ticketed<CommandOf<'answer'>>) {
+  const ask = ledger.state.asks.find(({ id }) => id === askId) as Ask;
+  ledger.record({ type: 'ask_closed', askId, answer: withoutSecrets(ask, answer), by });
   ledger.settle({ ticket });
 
   // Many agents never report on a call that was refused, or that existed only to be asked about.

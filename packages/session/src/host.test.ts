@@ -5,7 +5,7 @@ import { openStore } from '@acphub/store';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { SimulatedClock } from 'xstate';
-import { author, chunk, fakeAgents, fakeSettings } from '../../../test/kit/fake-agents.ts';
+import { author, chunk, fakeAgents, fakeSettings, noEnvironment } from '../../../test/kit/fake-agents.ts';
 import { scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
 import { gate, Watchable } from '../../../test/kit/waiting.ts';
 import { LocalHost } from './host.ts';
@@ -30,8 +30,9 @@ async function setUp(abilities) {
     log: silentLog,
     hubId: 'hub',
     privatePaths: [],
-    folders: { worktrees: folder, wireLogs: folder },
+    folders: { worktrees: folder, wireLogs: folder, marks: folder },
     settings: fakeSettings,
+    environment: noEnvironment,
     connect: launches.connect,
   };
   const host = new LocalHost(edges);

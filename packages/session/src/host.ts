@@ -1,34 +1,39 @@
 import { randomUUID } from 'node:crypto';
 import { rm, stat } from 'node:fs/promises';
-import { historyOf, isInstalled } from '@acphub/agents';
+import { checkAgent, historyOf, isInstalled, loginCommand } from '@acphub/agents';
 import {
   type Acknowledgement,
   type Adoption,
   type AgentInfo,
   type Author,
+  type Caller,
   type Command,
-  type Conversation,
+  type Conversations,
   ErrorCode,
   type Failure,
   type Host,
   HubError,
   initialState,
   type NewSession,
+  type Remark,
   type Removal,
   type SessionState,
+  standingWarning,
   stateAt,
   summarize,
 } from '@acphub/protocol';
 import { Actors } from './actors.ts';
-import { type SessionEdges, wireLogPath } from './live-session.ts';
-import { seedFork, seedImport, seedWarning, type Warning } from './seeding.ts';
-import { defaultAgentOf, findProfile } from './settings.ts';
+import { type HostEdges, type SessionEdges, wireLogPath } from './edges.ts';
+import { Environments } from './environments.ts';
+import { findConversation, listConversations } from './imports.ts';
+import { Marks } from './marks.ts';
+import { seedEvents, seedFork, seedTurns } from './seeding.ts';
+import { defaultAgentOf, findProfile, type SessionSettings } from './settings.ts';
 import { readSpec, type SessionSpec, writeSpec } from './spec.ts';
 import { addWorktree, removeWorktree } from './worktrees.ts';
 
 const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
-const ALL = Number.MAX_SAFE_INTEGER;
-const LISTED_CONVERSATIONS = 200;
+const START = { seq: 0, state: initialState };
 
 async function assertFolder(path: string) {
   if ((await stat(path).catch(() => undefined))?.isDirectory()) return;
@@ -40,9 +45,13 @@ export class LocalHost implements Host {
   readonly #edges: SessionEdges;
   readonly #actors: Actors;
 
-  constructor(edges: SessionEdges) {
-    this.#edges = edges;
-    this.#actors = new Actors(edges);
+  constructor(edges: HostEdges) {
+    this.#edges = {
+      ...edges,
+      environments: new Environments(edges.environment),
+      marks: new Marks(edges.folders.marks),
+    };
+    this.#actors = new Actors(this.#edges);
   }
 
   /** How many sessions have an agent running, and how many of those have work under way. */
@@ -59,29 +68,49 @@ export class LocalHost implements Host {
     return this.#actors.close();
   }
 
-  async agents(): Promise<AgentInfo[]> {
-    const settings = this.#edges.settings();
+  async agents(caller?: Caller): Promise<AgentInfo[]> {
+    const settings = await this.#settingsFor(caller);
     const defaultAgent = defaultAgentOf(settings);
     return settings.profiles.map((profile) => {
-      const { name, install, login } = profile;
+      const { name, install } = profile;
+      const login = name === 'demo' ? undefined : loginCommand(profile);
       return { name, installed: isInstalled(profile), isDefault: name === defaultAgent, install, login };
     });
   }
 
+  async checkLogin(agent: string, caller?: Caller): Promise<void> {
+    const { failure } = await checkAgent(findProfile(await this.#settingsFor(caller), agent), this.#edges.hubId);
+    if (failure) throw HubError.from(failure);
+  }
+
   async create(
     { agent: wanted, cwd, additionalDirectories, mcpServers, wireLog, worktree }: NewSession,
-    warning?: Warning,
+    caller: Caller = {},
+    warning?: Remark,
   ): Promise<string> {
-    const settings = this.#edges.settings();
+    const { journal, folders, environments } = this.#edges;
+    const settings = await this.#settingsFor(caller);
     const { name: agent } = findProfile(settings, wanted ?? defaultAgentOf(settings));
     await Promise.all([cwd, ...additionalDirectories].map(assertFolder));
     const identity = this.#newIdentity();
-    const place = worktree ? await addWorktree(cwd, this.#edges.folders.worktrees, identity.id) : { cwd };
-    const seed = warning && (() => seedWarning(this.#edges.journal, identity.id, warning));
-    return this.#establish(
-      { ...identity, ...place, agent, additionalDirectories, mcpServers, wireLog },
-      { wake: true, seed },
-    );
+    const place = worktree
+      ? await addWorktree(cwd, folders.worktrees, identity.id, await environments.ofCaller(caller.env))
+      : { cwd };
+    const env = caller.env && (await environments.replace(identity.id, caller.env));
+    const spec = {
+      ...identity,
+      ...place,
+      agent,
+      additionalDirectories,
+      mcpServers,
+      wireLog,
+      env,
+      needsTrust: caller.unattended,
+    };
+    return this.#establish(spec, {
+      wake: true,
+      seed: warning && (() => seedEvents(journal, spec.id, START, [warning])),
+    });
   }
 
   async fork(parentId: string, by: Author): Promise<string> {
@@ -94,64 +123,77 @@ export class LocalHost implements Host {
       );
     }
     const spec = { ...parentSpec, ...this.#newIdentity() };
+    this.#edges.environments.copy(parentId, spec.id);
     return this.#establish(spec, { wake: true, seed: () => seedFork(journal, parentId, parent, spec.id, by) });
   }
 
-  async conversations(): Promise<Conversation[]> {
-    const { settings, hubId, log } = this.#edges;
-    const known = new Set(
-      (await this.#edges.directory.list({ limit: ALL })).map(({ conversationId }) => conversationId),
-    );
-    const lists = settings()
-      .profiles.filter(isInstalled)
-      .map(async (profile) => {
-        const found = await historyOf(profile)
-          ?.list(profile, hubId, LISTED_CONVERSATIONS + known.size)
-          .catch((err) => log.warn({ agent: profile.name, err }, 'could not list conversations'));
-        return (found ?? []).map((conversation) => ({ ...conversation, agent: profile.name }));
-      });
-    // Two profiles of one agent see the same conversations.
-    const fresh = (await Promise.all(lists))
-      .flat()
-      .filter(({ nativeId }) => !known.has(nativeId) && known.add(nativeId));
-    return fresh.sort((a, b) => b.updatedAt - a.updatedAt).slice(0, LISTED_CONVERSATIONS);
+  async conversations(_worker?: string, caller?: Caller): Promise<Conversations> {
+    return listConversations(this.#edges, (await this.#settingsFor(caller)).profiles);
   }
 
-  async adopt({ agent, nativeId }: Adoption, by: Author, allow = async (_cwd: string) => {}): Promise<string> {
-    const { journal, directory, settings, hubId } = this.#edges;
-    const twin = (await directory.list({ limit: ALL })).find(({ conversationId }) => conversationId === nativeId);
-    if (twin)
-      throw new HubError(ErrorCode.conflict, `That conversation is already the session ${twin.id}. Use that one.`);
-    const profile = findProfile(settings(), agent);
-    const history = historyOf(profile);
-    const found = (await history?.list(profile, hubId, ALL))?.find(
-      (conversation) => conversation.nativeId === nativeId,
+  async adopt(
+    adoption: Adoption,
+    by: Author,
+    caller: Caller = {},
+    allow = async (_cwd: string) => {},
+  ): Promise<string> {
+    const { journal, hubId, environments } = this.#edges;
+    const settings = await this.#settingsFor(caller);
+    if (adoption.agent) findProfile(settings, adoption.agent);
+    const { agent, nativeId, title, cwd, folderGone } = await findConversation(
+      this.#edges,
+      settings.profiles,
+      adoption,
     );
-    if (!history || !found)
-      throw new HubError(ErrorCode.notFound, `${agent} has no conversation "${nativeId}". List the ones to import.`);
-    await allow(found.cwd);
+    await allow(cwd);
 
-    const spec = { ...this.#newIdentity(), agent, cwd: found.cwd, additionalDirectories: [], mcpServers: [] };
-    const seed = () => seedImport(journal, spec.id, { ...found, agent }, history.read(profile, hubId, found), by);
+    const identity = this.#newIdentity();
+    const env = caller.env && (await environments.replace(identity.id, caller.env));
+    const spec = { ...identity, agent, cwd, additionalDirectories: [], mcpServers: [], env };
+    const profile = findProfile(settings, agent);
+    const turns = historyOf(profile)?.read({ profile, hubId, nativeId, cwd }) ?? [];
+    const seed = async () => {
+      const seeded = await seedTurns(journal, spec, START, turns, by, (ledger) => {
+        ledger.absorb({ type: 'titled', title });
+        ledger.absorb({ type: 'memory_changed', memory: { conversationId: nativeId } });
+      });
+      const gone = standingWarning(
+        `The folder ${cwd} is gone`,
+        'The history can be read. Restore the folder before you send a prompt.',
+      );
+      return folderGone ? seedEvents(journal, spec.id, seeded, [gone]) : seeded.state;
+    };
     // The agent stays asleep, so that its own files are untouched until someone prompts.
     return this.#establish(spec, { wake: false, seed });
   }
 
-  command(sessionId: string, command: Command): Promise<Acknowledgement> {
-    return this.#actors.request(sessionId, command);
+  command(sessionId: string, { callerEnv, ...command }: Command): Promise<Acknowledgement> {
+    if (command.type === 'equip') return this.#actors.equip(sessionId, command);
+    return command.type === 'sleep'
+      ? this.#actors.sleep(sessionId)
+      : this.#actors.request(sessionId, command, callerEnv);
   }
 
   remove(id: string): Promise<Removal> {
-    const { journal, directory, folders } = this.#edges;
+    const { journal, directory, folders, environments, marks } = this.#edges;
     return this.#actors.end(id, DELETED, async () => {
-      const { cwd, worktree } = (await directory.get(id)) ?? {};
+      const { cwd, worktree, conversationId } = (await directory.get(id)) ?? {};
       await journal.remove(id);
       await directory.remove(id);
       await rm(wireLogPath(folders, id), { force: true });
+      environments.forget(id);
+      if (conversationId) marks.add('conversation', conversationId);
       // A fork works in its parent's worktree.
       if (!worktree || (await directory.list({ cwd, unlisted: true, limit: 1 })).length > 0) return {};
-      return removeWorktree(worktree);
+      return removeWorktree(worktree, await environments.ofCaller(undefined));
     });
+  }
+
+  /** The settings, with each profile over the environment that this caller's sessions would have. */
+  async #settingsFor(caller: Caller | undefined): Promise<SessionSettings> {
+    const settings = this.#edges.settings();
+    const inherited = await this.#edges.environments.ofCaller(caller?.env);
+    return { ...settings, profiles: settings.profiles.map((profile) => ({ ...profile, inherited })) };
   }
 
   #newIdentity() {

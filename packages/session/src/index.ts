@@ -1,2 +1,3 @@
+export type { Layer } from './environments.ts';
 export { LocalHost } from './host.ts';
 export type { SessionSettings, Timeouts } from './settings.ts';

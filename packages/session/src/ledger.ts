@@ -36,6 +36,10 @@ export interface SessionContext {
   waiting: string[];
 }
 
+/** History from elsewhere may have no times. */
+type Moment = { at?: number };
+const now = (): Moment => ({ at: Date.now() });
+
 export interface Settlement {
   ticket: string;
   receipt?: Receipt;
@@ -102,6 +106,18 @@ export class Ledger {
       case 'titled':
         if (!state.named && output.title && output.title !== state.title) this.record(output);
         break;
+      case 'renamed':
+        this.record({ type: 'titled', title: output.title, by: state.turn?.prompts.at(-1)?.author });
+        break;
+      case 'remark':
+        if (!output.key || !state.warned?.includes(output.key)) this.record(output);
+        break;
+      case 'schedule_changed':
+        if (output.jobs !== (state.scheduledJobs ?? 0)) this.record(output);
+        break;
+      case 'limits_changed':
+        if (!sameJson(reduce(state, output).limits, state.limits)) this.record(output);
+        break;
       case 'memory_changed':
         if (!sameJson(output.memory, state.memory)) this.record(output);
         break;
@@ -127,14 +143,14 @@ export class Ledger {
   }
 
   /** Without a prompt, a turn that the agent began by itself. */
-  startTurn(prompt?: Prompt, at = Date.now()): void {
+  startTurn(prompt?: Prompt, { at }: Moment = now()): void {
     this.record({ type: 'turn_started', turnId: prompt?.id ?? randomUUID(), at, prompt });
     this.context.unsent = prompt;
     const title = prompt && !this.state.title && headline(textOf(prompt.content), 60);
     if (title) this.record({ type: 'titled', title });
   }
 
-  endTurn(outcome: Outcome, at = Date.now()): void {
+  endTurn(outcome: Outcome, { at }: Moment = now()): void {
     const { turn } = this.state;
     if (!turn) return;
     this.#stepPlan({ type: 'plan.abandoned' });

@@ -1,27 +1,47 @@
-import type { AgentCommand, AgentConnection, AgentEvent, AgentOutput, AgentSignal } from '@acphub/agents';
+import type {
+  AgentCommand,
+  AgentConnection,
+  AgentEvent,
+  AgentOutput,
+  AgentSignal,
+  ConnectOptions,
+} from '@acphub/agents';
 import {
   continues,
+  ErrorCode,
   type Failure,
   failureOf,
   isTextChunk,
+  type PermissionAsk,
   type SessionEvent,
-  type SessionState,
 } from '@acphub/protocol';
 import { fromCallback } from 'xstate';
+import type { Launch } from './launch.ts';
 
 /** How much of an agent's output may wait for the journal. It also bounds how long a flood keeps other sessions waiting. */
 const BACKLOG_LIMIT = 120 * 1024;
 
-export type LinkCommand = AgentCommand | { type: 'end' } | { type: 'give_up' };
+export type LinkCommand = AgentCommand | { type: 'trust' } | { type: 'end' } | { type: 'give_up' };
 
 export type LinkEvent =
-  AgentSignal | { type: 'agent.output'; outputs: AgentOutput[] } | { type: 'agent.exited'; error: Failure };
+  | AgentSignal
+  | { type: 'agent.untrusted'; ask: PermissionAsk }
+  | { type: 'agent.output'; outputs: AgentOutput[] }
+  | { type: 'agent.exited'; error: Failure };
 
 export interface LinkEdges {
-  connect(state: SessionState, onEvents: (events: AgentEvent[], size: number) => void): AgentConnection;
+  prepare(): Promise<
+    Pick<Launch, 'warnings' | 'trust'> & { connect(onEvents: ConnectOptions['onEvents']): AgentConnection }
+  >;
   /** Settles once everything recorded so far is in the journal. */
   committed(): Promise<unknown>;
 }
+
+const NEVER_STARTED: Failure = {
+  code: ErrorCode.internal,
+  message:
+    'The agent was not started, because its environment took too long. Check direnv, or raise "timeouts.start" in config.json.',
+};
 
 const isSignal = (event: AgentEvent): event is AgentSignal => event.type.startsWith('agent.');
 
@@ -48,9 +68,11 @@ function toMachineEvents(events: AgentEvent[]): LinkEvent[] {
 }
 
 /** The actor that stands for a running agent. Nothing reaches the agent before the journal has its cause. */
-export const createLink = ({ connect, committed }: LinkEdges) =>
-  fromCallback<LinkCommand, SessionState>(({ input, receive, sendBack }) => {
-    let agent: AgentConnection;
+export const createLink = ({ prepare, committed }: LinkEdges) =>
+  fromCallback<LinkCommand>(({ receive, sendBack }) => {
+    let agent: AgentConnection | undefined;
+    let abandoned = false;
+    let onTrusted = () => {};
     let backlog = 0;
     let promptsUnderWay = 0;
     // If the journal fails for good, the whole session is stopped.
@@ -63,31 +85,44 @@ export const createLink = ({ connect, committed }: LinkEdges) =>
         sendBack(event);
       }
       backlog += size;
-      if (backlog > BACKLOG_LIMIT) agent.pause();
+      if (backlog > BACKLOG_LIMIT) agent?.pause();
       afterCommit(() => {
         backlog -= size;
-        if (backlog <= BACKLOG_LIMIT) agent.resume();
+        if (backlog <= BACKLOG_LIMIT) agent?.resume();
       });
     }
 
-    try {
-      agent = connect(input, onEvents);
-    } catch (error) {
-      sendBack({ type: 'agent.exited', error: failureOf(error) });
-      return;
+    async function run(): Promise<Failure> {
+      const { warnings, trust, connect } = await prepare();
+      if (warnings.length > 0) sendBack({ type: 'agent.output', outputs: warnings });
+      if (trust) {
+        await new Promise<void>((resolve) => {
+          onTrusted = resolve;
+          sendBack({ type: 'agent.untrusted', ask: trust.ask });
+        });
+        trust.grant();
+      }
+      if (abandoned) return NEVER_STARTED;
+      agent = connect(onEvents);
+      return agent.exited;
     }
-    agent.exited.then(
-      (error) => sendBack({ type: 'agent.exited', error }),
-      (error) => sendBack({ type: 'agent.exited', error: failureOf(error) }),
-    );
+    run()
+      .catch(failureOf)
+      .then((error) => sendBack({ type: 'agent.exited', error }));
 
     receive((command) => {
-      if (command.type === 'end') return void agent.end().catch(() => {});
-      if (command.type === 'give_up') return sendBack({ type: 'agent.failed', error: agent.neverReady() });
+      if (command.type === 'trust') return afterCommit(onTrusted);
+      if (command.type === 'give_up')
+        return sendBack({ type: 'agent.failed', error: agent?.neverReady() ?? NEVER_STARTED });
+      if (command.type === 'end')
+        return agent ? void agent.end().catch(() => {}) : sendBack({ type: 'agent.exited', error: NEVER_STARTED });
       if (command.type === 'prompt') promptsUnderWay++;
       afterCommit(() => {
         if (command.type === 'prompt') promptsUnderWay--;
-        agent.command(command);
+        agent?.command(command);
       });
     });
+    return () => {
+      abandoned = true;
+    };
   });

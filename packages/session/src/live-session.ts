@@ -1,55 +1,37 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
-import { type AgentConnection, type ConnectOptions, connectAgent, projectRoot } from '@acphub/agents';
+import type { AgentConnection, ConnectOptions, Profile } from '@acphub/agents';
 import {
   type Acknowledgement,
   type Checkpoint,
-  type Directory,
   ErrorCode,
   type Failure,
   failureOf,
   HubError,
-  type Journal,
-  type Log,
   messageOf,
   type Receipt,
   type SessionState,
   summarize,
 } from '@acphub/protocol';
 import { type Actor, createActor } from 'xstate';
+import type { SessionEdges } from './edges.ts';
+import { prepareLaunch } from './launch.ts';
 import type { Settlement } from './ledger.ts';
 import { createLink } from './link.ts';
 import { type SessionRequest, sessionMachine } from './machine.ts';
 import { Recorder, receiptName } from './recorder.ts';
-import { findProfile, type SessionSettings } from './settings.ts';
-import type { SessionSpec } from './spec.ts';
+import { type SessionSpec, specAttachment } from './spec.ts';
 
 /** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
 const UNUSED_IDLE_SECONDS = 60;
 const REPUBLISH_MS = 2000;
 
-export const wireLogPath = ({ wireLogs }: SessionEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);
-
-export interface SessionEdges {
-  journal: Journal;
-  directory: Directory;
-  log: Log;
-  hubId: string;
-  /** This machine's name in a cluster. */
-  worker?: string;
-  privatePaths: string[];
-  folders: { worktrees: string; wireLogs: string };
-  /** Read anew for every agent that starts. */
-  settings(): SessionSettings;
-  /** The journal refuses a session's commits, so its agent is made to wait. */
-  onStalled?(sessionId: string, reason: string): void;
-  connect?: (options: ConnectOptions) => AgentConnection;
-  clock?: NonNullable<Parameters<typeof createActor>[1]>['clock'];
-}
-
 /** A session's actor, wired to the journal, the directory and the operating system. */
 export class LiveSession {
-  readonly #spec: SessionSpec;
+  /** What its agent was last started with. */
+  profile?: Profile;
+  /** Its agent was started with something that has been changed since. */
+  outdated = false;
+  #spec: SessionSpec;
   readonly #edges: SessionEdges;
   readonly #actor: Actor<typeof sessionMachine>;
   readonly #recorder: Recorder;
@@ -59,6 +41,7 @@ export class LiveSession {
   #timeouts = { start: 0, cancel: 0, idle: 0 };
   #committedState: SessionState;
   #summary = '';
+  #markedConversation?: string;
   #failure?: Failure;
   #finish = () => {};
   readonly #finished = new Promise<void>((resolve) => {
@@ -86,7 +69,7 @@ export class LiveSession {
     });
 
     const link = createLink({
-      connect: (state, onEvents) => this.#connect(state, onEvents),
+      prepare: () => this.#prepare(),
       committed: () => this.#recorder.committed(),
     });
     const machine = sessionMachine.provide({
@@ -117,6 +100,19 @@ export class LiveSession {
     );
   }
 
+  get spec(): SessionSpec {
+    return this.#spec;
+  }
+
+  /** The agent gets the change with its next start. */
+  async changeSpec(spec: SessionSpec): Promise<Acknowledgement> {
+    this.#assertWorking();
+    this.#spec = spec;
+    this.outdated = true;
+    this.#recorder.record([], this.state, specAttachment(spec));
+    return { seq: await this.#recorder.committed() };
+  }
+
   get state(): SessionState {
     return this.#actor.getSnapshot().context.state;
   }
@@ -141,6 +137,11 @@ export class LiveSession {
 
   sleep(): void {
     this.#actor.send({ type: 'sleep' });
+  }
+
+  /** Resolves to the journal's position once everything so far is in it. */
+  committed(): Promise<number> {
+    return this.#recorder.committed();
   }
 
   get broken(): boolean {
@@ -196,28 +197,22 @@ export class LiveSession {
     return this.#timeouts;
   }
 
-  #connect({ memory, options }: SessionState, onEvents: ConnectOptions['onEvents']): AgentConnection {
-    const { hubId, log, privatePaths, folders, settings, connect = connectAgent } = this.#edges;
-    const { id, agent, cwd, worktree, additionalDirectories, mcpServers, wireLog } = this.#spec;
-    const profile = findProfile(settings(), agent);
-    const setup = {
-      launchId: randomUUID().slice(-12),
-      profile,
-      cwd,
-      project: projectRoot(worktree?.project ?? cwd),
-      additionalDirectories,
-      mcpServers,
-      privatePaths,
-      memory,
-      options,
+  async #prepare() {
+    this.outdated = false;
+    const { connect, profile, ...launch } = await prepareLaunch(this.#edges, this.#spec);
+    this.profile = profile;
+    return {
+      ...launch,
+      connect: (onEvents: ConnectOptions['onEvents']) => (this.#agent = connect(this.state, onEvents)),
     };
-    this.#agent = connect({ setup, hubId, log, onEvents, wireLog: wireLog ? wireLogPath(folders, id) : undefined });
-    return this.#agent;
   }
 
   async #publish(state: SessionState): Promise<void> {
     this.#committedState = state;
     const summary = summarize(this.#spec, state);
+    if (summary.conversationId && summary.conversationId !== this.#markedConversation)
+      this.#edges.marks.add('conversation', summary.conversationId);
+    this.#markedConversation = summary.conversationId;
     const json = JSON.stringify(summary);
     if (json === this.#summary) return;
     this.#summary = json;

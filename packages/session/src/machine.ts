@@ -1,24 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import {
+  answerProblem,
   type Command,
   ErrorCode,
   type Failure,
   hasBackgroundWork,
-  noticeEvent,
   type Outcome,
+  remark,
   type SessionEvent,
   type SessionState,
 } from '@acphub/protocol';
-import { fromCallback, not, setup } from 'xstate';
+import { and, fromCallback, not, setup } from 'xstate';
 import * as commands from './commands.ts';
-import { abort, endTurn, fail, fallAsleep, interruptAgent, refuseUnconfirmed } from './endings.ts';
+import { abort, endCutOffWork, endTurn, fail, fallAsleep, interruptAgent, refuseUnconfirmed } from './endings.ts';
+import { TRUST } from './launch.ts';
 import { Ledger, type SessionContext, type Settlement } from './ledger.ts';
 import { runaway } from './limits.ts';
 import type { LinkCommand, LinkEvent } from './link.ts';
 import { startPlan } from './plan-machine.ts';
 import { finishRestoring, lostMode, restoreNext } from './restore.ts';
 
-export type SessionRequest = Command | { type: 'wake' };
+export type SessionRequest = Exclude<Command, { type: 'sleep' | 'equip' }> | { type: 'wake' };
 type MachineEvent =
   commands.Ticketed<SessionRequest> | LinkEvent | { type: 'sleep' } | { type: 'close'; reason: Failure };
 type On<Type extends MachineEvent['type']> = Extract<MachineEvent, { type: Type }>;
@@ -33,14 +35,18 @@ const base = setup({
     input: {} as { agentName: string; state: SessionState },
   },
   // Each session provides its own link and delays.
-  actors: { link: fromCallback<LinkCommand, SessionState>(() => {}) },
+  actors: { link: fromCallback<LinkCommand>(() => {}) },
   delays: { start: 0, cancel: 0, idle: 0 },
   guards: {
     hasUnsentPrompt: ({ context }) => context.unsent !== undefined,
     hasQueuedPrompt: ({ context }) => context.state.queue.length > 0 && !context.state.turn,
     hasBackgroundWork: ({ context: { state } }) => state.asks.length > 0 || hasBackgroundWork(state),
-    // An agent that cannot resume would lose its conversation.
-    maySleep: ({ context }) => context.abilities?.resumable === true || !context.state.prompted,
+    // An agent that cannot resume would lose its conversation, and scheduled jobs run only in its process.
+    maySleep: ({ context: { abilities, state } }) =>
+      (abilities?.resumable === true || !state.prompted) && !state.scheduledJobs,
+    answersValidly: ({ context, event }) =>
+      event.type === 'answer' &&
+      context.state.asks.some((ask) => ask.id === event.askId && !answerProblem(ask, event.answer)),
     stopsWork: ({ context, event }) => event.type === 'cancel' && commands.cancelStopsWork(context.state, event),
   },
 });
@@ -57,9 +63,9 @@ const act = <Event = unknown>(step: (ledger: Ledger, event: Event) => void) =>
   });
 
 const CANCELLED: Outcome = { stopReason: 'cancelled' };
-const HUB_DIED: Failure = {
-  code: ErrorCode.unavailable,
-  message: 'The hub stopped unexpectedly during this turn. Send a prompt to go on.',
+const UNTRUSTED: Failure = {
+  code: ErrorCode.invalidParams,
+  message: 'The prompt was not sent, because the project is not trusted. Send it again to be asked again.',
 };
 
 const absorb = act((ledger, { outputs }: On<'agent.output'>) => {
@@ -77,8 +83,7 @@ const endAgent = base.sendTo('link', { type: 'end' });
 export const sessionMachine = base.createMachine({
   id: 'session',
   context: ({ input }) => ({ ...input, plan: startPlan(input.state), waiting: [] }),
-  // Whatever the journal shows as under way was cut off with the hub that ran it.
-  entry: act((ledger) => abort(ledger, { stopReason: 'interrupted', error: HUB_DIED })),
+  entry: act(endCutOffWork),
   initial: 'asleep',
   on: {
     prompt: { actions: act(commands.acceptPrompt) },
@@ -103,7 +108,7 @@ export const sessionMachine = base.createMachine({
 
     awake: {
       entry: act((ledger) => ledger.record({ type: 'agent_changed', awake: true })),
-      invoke: { id: 'link', src: 'link', input: ({ context }) => context.state },
+      invoke: { id: 'link', src: 'link' },
       initial: 'waking',
       on: {
         'agent.output': { actions: absorb },
@@ -126,6 +131,17 @@ export const sessionMachine = base.createMachine({
           states: {
             starting: {
               on: {
+                'agent.untrusted': [
+                  {
+                    guard: 'hasUnsentPrompt',
+                    target: '#askingTrust',
+                    actions: act((ledger, { ask }: On<'agent.untrusted'>) =>
+                      ledger.absorb({ type: 'ask_opened', ask }),
+                    ),
+                  },
+                  // An editor has only opened its panel. It gets its session, and is asked with its first prompt.
+                  { target: '#stopping', actions: act((ledger) => ledger.settleWaiting()) },
+                ],
                 'agent.ready': {
                   target: 'restoring',
                   actions: act((ledger, { options, steers, resumable }: On<'agent.ready'>) => {
@@ -134,7 +150,8 @@ export const sessionMachine = base.createMachine({
                   }),
                 },
                 'agent.failed': {
-                  guard: ({ context, event }) => event.forgotten === true && context.state.memory !== undefined,
+                  guard: ({ context, event }) =>
+                    event.forgotten === true && context.state.memory?.conversationId !== undefined,
                   target: '#stopping',
                   actions: act((ledger) => {
                     const reason = `${ledger.context.agentName} no longer has this conversation.`;
@@ -176,6 +193,24 @@ export const sessionMachine = base.createMachine({
           },
         },
 
+        askingTrust: {
+          id: 'askingTrust',
+          always: { guard: ({ context }) => !context.state.turn, target: 'stopping' },
+          on: {
+            answer: [
+              {
+                guard: and([
+                  'answersValidly',
+                  ({ event }) => event.answer.action === 'select' && event.answer.optionId === TRUST,
+                ]),
+                target: 'waking',
+                actions: [act(commands.closeAsk), base.sendTo('link', { type: 'trust' })],
+              },
+              { guard: 'answersValidly', actions: [act(commands.closeAsk), act((ledger) => fail(ledger, UNTRUSTED))] },
+            ],
+          },
+        },
+
         ready: {
           id: 'ready',
           always: {
@@ -212,7 +247,7 @@ export const sessionMachine = base.createMachine({
                 'agent.exited': {
                   target: '#session.asleep',
                   actions: act((ledger, { error }: On<'agent.exited'>) => {
-                    ledger.record(noticeEvent('warning', 'The agent stopped', error.message));
+                    ledger.record(remark('warning', 'The agent stopped', error.message));
                     fail(ledger, error);
                   }),
                 },

@@ -27,6 +27,12 @@ function addReceipts(event: SessionEvent, attachments: Map<string, string>) {
   for (const promptId of settled?.promptIds ?? []) note(promptId, { disposition: 'ended', outcome: settled?.outcome });
 }
 
+interface Batch {
+  events: SessionEvent[];
+  attachments: Map<string, string>;
+  state: SessionState;
+}
+
 export interface RecorderOptions {
   journal: Journal;
   sessionId: string;
@@ -44,7 +50,7 @@ export class Recorder {
   readonly #options: RecorderOptions;
   readonly #packer = new Packer();
   readonly #abandoned = new AbortController();
-  #next?: { events: SessionEvent[]; state: SessionState };
+  #next?: Batch;
   #committed: Promise<number>;
   #uncommitted = 0;
   #sinceCheckpoint = 0;
@@ -57,20 +63,21 @@ export class Recorder {
     this.#committed = Promise.resolve(options.seq);
   }
 
-  record(events: SessionEvent[], state: SessionState): void {
+  record(events: SessionEvent[], state: SessionState, attachments: Iterable<[string, string]> = []): void {
     if (this.#next) {
       for (const event of events) this.#next.events.push(event);
+      for (const [name, text] of attachments) this.#next.attachments.set(name, text);
       this.#next.state = state;
       return;
     }
-    const batch = { events: [...events], state };
+    const batch = { events: [...events], attachments: new Map(attachments), state };
     this.#next = batch;
     this.#uncommitted++;
     this.#committed = this.#committed.then(async (seq) => {
       // Whatever else is ready to be read joins this commit.
       await nextTick();
       this.#next = undefined;
-      const end = await this.#commit(batch.events, batch.state, seq);
+      const end = await this.#commit(batch, seq);
       this.#uncommitted--;
       return end;
     });
@@ -91,8 +98,7 @@ export class Recorder {
     this.#abandoned.abort();
   }
 
-  async #commit(recorded: SessionEvent[], state: SessionState, seq: number): Promise<number> {
-    const attachments = new Map<string, string>();
+  async #commit({ events: recorded, attachments, state }: Batch, seq: number): Promise<number> {
     const events = this.#packer.pack(recorded, attachments);
     for (const event of events) addReceipts(event, attachments);
     // A large state is stored less often, so that checkpoints stay a small part of the journal.

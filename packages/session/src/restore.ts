@@ -1,5 +1,5 @@
 // Giving a woken agent the settings that its session had, one at a time.
-import { type acp, ErrorCode, type Failure, modeOption, noticeEvent } from '@acphub/protocol';
+import { type acp, ErrorCode, type Failure, modeOption, remark } from '@acphub/protocol';
 import type { Ledger, SessionContext } from './ledger.ts';
 
 const RESTORE_TICKET = 'restore';
@@ -34,7 +34,7 @@ export function lostMode(context: SessionContext): Failure | undefined {
 
 export function finishRestoring(ledger: Ledger) {
   for (const { name, currentValue } of differing(ledger.context)) {
-    ledger.record(noticeEvent('warning', `${name} could not be set back to ${currentValue}`));
+    ledger.record(remark('warning', `${name} could not be set back to ${currentValue}`));
   }
   ledger.setOptions(ledger.context.restoring?.offered ?? []);
   ledger.context.restoring = undefined;

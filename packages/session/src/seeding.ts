@@ -1,19 +1,16 @@
 // Filling a new session's journal with a history that happened elsewhere.
 import { randomUUID } from 'node:crypto';
-import type { HistoryItem } from '@acphub/agents';
+import type { StoredTurn } from '@acphub/agents';
 import {
   type Author,
   type Checkpoint,
-  type Conversation,
-  initialState,
   isCall,
   type Journal,
   readHistory,
   reduce,
   type SessionEvent,
+  type SessionIdentity,
   type SessionState,
-  updateEvent,
-  verbatimOutput,
 } from '@acphub/protocol';
 import { Ledger } from './ledger.ts';
 import { startPlan } from './plan-machine.ts';
@@ -21,16 +18,16 @@ import { Recorder } from './recorder.ts';
 
 const EVENTS_PER_COMMIT = 200;
 
-export interface Warning {
-  title: string;
-  text: string;
-}
-
-/** As a failed call, which every client shows, whenever it joins. */
-export async function seedWarning(journal: Journal, id: string, { title, text }: Warning): Promise<SessionState> {
-  const call = { toolCallId: `warning-${id}`, title, status: 'failed' as const, content: [verbatimOutput(text)] };
-  await journal.append(id, { events: [updateEvent({ sessionUpdate: 'tool_call', ...call })] }, 0);
-  return initialState;
+/** Commits these events to a session that has no actor. */
+export async function seedEvents(
+  journal: Journal,
+  id: string,
+  from: Checkpoint,
+  events: SessionEvent[],
+): Promise<SessionState> {
+  const checkpoint = events.reduce(reduce, from.state);
+  await journal.append(id, { events, checkpoint }, from.seq);
+  return checkpoint;
 }
 
 /** Copies the parent's history, and marks the agent's memory as one to fork rather than resume. */
@@ -50,52 +47,55 @@ export async function seedFork(
     await journal.append(id, { events, attachments }, after);
   }
   const { title = 'New session', memory } = parent.state;
-  const events: SessionEvent[] = [
+  return seedEvents(journal, id, parent, [
     { type: 'titled', title: `${title} (fork)`, by },
     { type: 'memory_changed', memory: memory && { ...memory, fork: 1 } },
-  ];
-  const checkpoint = events.reduce(reduce, parent.state);
-  await journal.append(id, { events, checkpoint }, parent.seq);
-  return checkpoint;
+    // The parent's scheduled jobs stay with the parent.
+    ...(parent.state.scheduledJobs ? [{ type: 'schedule_changed' as const, jobs: 0 }] : []),
+  ]);
 }
 
-export async function seedImport(
+function addTurn(ledger: Ledger, { prompt, startedAt, endedAt, outcome, items }: StoredTurn, author: Author) {
+  ledger.startTurn(prompt && { id: randomUUID(), content: prompt, at: startedAt, author }, { at: startedAt });
+  for (const item of items) {
+    if (item.type !== 'steered') ledger.absorb(item);
+    else
+      ledger.record({
+        type: 'prompt_steered',
+        prompt: { id: randomUUID(), content: item.content, at: item.at, author },
+      });
+  }
+  ledger.closeWork('cancelled');
+  ledger.endTurn(outcome, { at: endedAt });
+}
+
+/** Adds turns that the agent had elsewhere to a session that has no actor. `first` runs before them. */
+export async function seedTurns(
   journal: Journal,
-  id: string,
-  { agent, nativeId, title, updatedAt }: Conversation,
-  history: AsyncIterable<HistoryItem>,
+  { id, agent }: SessionIdentity,
+  { seq, state }: Checkpoint,
+  turns: AsyncIterable<StoredTurn> | StoredTurn[],
   author: Author,
-): Promise<SessionState> {
+  first: (ledger: Ledger) => void,
+): Promise<Checkpoint> {
   const ignore = async () => {};
   const recorder = new Recorder({
     journal,
     sessionId: id,
-    seq: 0,
+    seq,
     onCommitted: ignore,
     onStalled: () => recorder.abandon(),
     onFailed: ignore,
   });
-  const ledger = new Ledger({ agentName: agent, state: initialState, plan: startPlan(initialState), waiting: [] });
+  const ledger = new Ledger({ agentName: agent, state, plan: startPlan(state), waiting: [] });
   const commit = () => {
     recorder.record(ledger.events.splice(0), ledger.state);
     return recorder.committed();
   };
-  const endTurn = (at: number) => {
-    ledger.closeWork('cancelled');
-    ledger.endTurn({ stopReason: 'end_turn' }, at);
-  };
-
-  ledger.absorb({ type: 'titled', title });
-  for await (const item of history) {
-    if (item.type !== 'prompt') ledger.absorb(item);
-    else {
-      endTurn(item.at);
-      ledger.startTurn({ id: randomUUID(), content: item.content, at: item.at, author }, item.at);
-    }
+  first(ledger);
+  for await (const turn of turns) {
+    addTurn(ledger, turn, author);
     if (ledger.events.length >= EVENTS_PER_COMMIT) await commit();
   }
-  endTurn(updatedAt);
-  ledger.record({ type: 'memory_changed', memory: { conversationId: nativeId } });
-  await commit();
-  return ledger.state;
+  return { seq: await commit(), state: ledger.state };
 }

@@ -1,18 +1,21 @@
 import { mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { inheritedEnv } from '@acphub/agents';
-import { ErrorCode, HubError, headline, type Removal, type Worktree } from '@acphub/protocol';
+import { type Env, ErrorCode, HubError, headline, type Removal, type Worktree } from '@acphub/protocol';
 import { execa } from 'execa';
 
-const git = (cwd: string, ...args: string[]) =>
-  execa('git', args, { cwd, env: inheritedEnv(), extendEnv: false, stdin: 'ignore', reject: false });
+const gitWith =
+  (env: Env) =>
+  (cwd: string, ...args: string[]) =>
+    execa('git', args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
 
 /** A new worktree and branch from the project's HEAD, and the folder in it that matches `project`. */
 export async function addWorktree(
   project: string,
   parent: string,
   sessionId: string,
+  env: Env,
 ): Promise<{ cwd: string; worktree: Worktree }> {
+  const git = gitWith(env);
   const refuse = (why: string) =>
     new HubError(ErrorCode.invalidParams, `No worktree can be made for ${project}: ${why}`);
   const found = await git(project, 'rev-parse', '--show-toplevel', '--show-prefix', 'HEAD');
@@ -31,7 +34,8 @@ export async function addWorktree(
 }
 
 /** Removes a worktree only if nothing would be lost with it, ignored files included. Says what is left. */
-export async function removeWorktree({ project, root, branch }: Worktree): Promise<Removal> {
+export async function removeWorktree({ project, root, branch }: Worktree, env: Env): Promise<Removal> {
+  const git = gitWith(env);
   const [status, head] = await Promise.all([
     git(root, 'status', '--porcelain', '--ignored', '--untracked-files=normal'),
     // Commits on a detached HEAD have nothing else to hold them.

@@ -7,6 +7,7 @@ import {
   isTextChunk,
   isTextOutput,
   laneOf,
+  remarkText,
   type SessionState,
   type UpdateEvent,
 } from '@acphub/client';
@@ -14,6 +15,7 @@ import wrapAnsi from 'wrap-ansi';
 import { answerLine, describeAsk } from '../terminal/asks.ts';
 import { promptText } from '../terminal/log-printer.ts';
 import { oneLine, painter, plain } from '../terminal/output.ts';
+import { remarkStyle } from '../terminal/remarks.ts';
 import { truncate } from '../terminal/width.ts';
 
 export const paint = painter(process.stdout);
@@ -100,6 +102,8 @@ function entryLines(entry: Entry, width: number, rows: number): string[] {
       const { stopReason, error } = entry.outcome;
       return stopReason === 'end_turn' ? [] : wrapped(`[${stopReason}] ${plain(error?.message ?? '')}`, width, 'red');
     }
+    case 'remark':
+      return wrapped(plain(remarkText(entry)), width, remarkStyle(entry));
     case 'context_lost':
       return wrapped(`The agent lost its context. ${plain(entry.reason)}`, width, 'yellow');
     default:

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import {
+  type acp,
+  type Env,
   ErrorCode,
   encodeRpc,
   type Failure,
@@ -12,9 +14,10 @@ import {
   type RpcId,
   type RpcMessage,
 } from '@acphub/client';
-import { addressOf, type Target } from '../locate.ts';
+import { addressOf, localEnv, type Target } from '../locate.ts';
 import { oneLine, warn } from '../terminal/output.ts';
 import { ShownAsks } from './asks.ts';
+import { withTerminalLogins } from './logins.ts';
 import { type Meta, Places, type UpdateParams } from './places.ts';
 
 /** After a crash, how long a supervisor has to bring the hub back before a waiting request starts it. */
@@ -39,6 +42,8 @@ function withMeta(params: Fields, acphub: Fields): Fields {
 /** Stands in for an agent on an editor's stdio, and hides from the editor that the hub's link comes and goes. */
 export class Bridge {
   readonly #agent?: string;
+  /** Absent if the hub is another machine's. */
+  readonly #env?: Env;
   readonly #toEditor: (json: string) => void;
   readonly #link: Link;
   readonly #asks: ShownAsks;
@@ -57,6 +62,7 @@ export class Bridge {
 
   constructor(options: Target & { agent?: string }, toEditor: (json: string) => void) {
     this.#agent = options.agent;
+    this.#env = localEnv(options);
     this.#toEditor = toEditor;
     this.#asks = new ShownAsks(toEditor, (json) => this.#link.send(json));
     let starting = false;
@@ -117,11 +123,11 @@ export class Bridge {
     this.#link.close();
   }
 
-  /** Adds what makes a request safe to send again, and the agent that the editor cannot name. */
+  /** Adds what makes a request safe to send again, and the agent and the environment, which the editor cannot give. */
   #complete(method: unknown, params: Fields): Fields {
-    if (method === 'initialize') return withMeta(params, { clientId: this.#clientId });
-    if (method === 'session/prompt') return withMeta(params, { key: randomUUID() });
-    return method === 'session/new' ? withMeta(params, { agent: this.#agent }) : params;
+    if (method === 'initialize')
+      return withMeta(params, { clientId: this.#clientId, agent: this.#agent, env: this.#env });
+    return method === 'session/prompt' ? withMeta(params, { key: randomUUID() }) : params;
   }
 
   #send(id: RpcId): void {
@@ -190,7 +196,14 @@ export class Bridge {
     this.#ownRequests.delete(id);
     const request = this.#outgoing.get(id)?.message;
     if (!request) return;
-    if (request.method === 'initialize' && !response.error) this.#greeting = request.params;
+    if (request.method === 'initialize' && !response.error) {
+      this.#greeting = request.params;
+      if (this.#env)
+        response.result = withTerminalLogins(
+          response.result as acp.InitializeResponse,
+          request.params?.clientCapabilities,
+        );
+    }
     if (request.method === 'session/delete') this.#places.forget(String(request.params?.sessionId));
     this.#places.note((response.result as Fields | undefined)?.sessionId ?? request.params?.sessionId, response.result);
     this.#toEditor(encodeRpc({ ...response, id: request.id }));

@@ -8,6 +8,7 @@ import {
   plainAnswer,
   type QuestionAsk,
   type Session,
+  sessionNotFound,
 } from '@acphub/client';
 import { assertNameFree, type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
@@ -117,9 +118,28 @@ export const set = (
   value: string | undefined,
   options: CommonOptions,
 ) =>
-  withSession(reference, options, async (session) => {
+  withSession(reference, options, async (session, client) => {
+    if (optionId === 'env') {
+      if (value !== undefined)
+        throw new CliError(ExitCode.usage, `"env" takes no value. Run: NAME=VALUE acphub set ${reference} env`);
+      await client.request('_acphub/set_env', { sessionId: session.id });
+      return report(
+        options,
+        { id: session.id },
+        "The session has this shell's environment. Its agent restarts with it before a prompt, once it is idle.",
+      );
+    }
     if (optionId && value !== undefined) await session.configure(optionId, value);
     showOptions(session, optionId, options);
+  });
+
+export const sleep = (reference: string, options: CommonOptions) =>
+  withClient(options, async (client) => {
+    const sessionId = await resolveSession(client, reference);
+    await client.request('_acphub/sleep', { sessionId });
+    const { conversationId } = (await client.request('_acphub/state', { sessionId })).summary;
+    const own = conversationId ? ` Its own id for the conversation is ${oneLine(conversationId)}.` : '';
+    report(options, { id: sessionId, conversationId }, `The agent is asleep.${own}`);
   });
 
 export const rename = (reference: string, name: string, options: CommonOptions) =>
@@ -134,7 +154,9 @@ export const remove = (references: string[], options: CommonOptions) =>
   withClient(options, async (client) => {
     const removed = [];
     for (const id of new Set(await Promise.all(references.map((reference) => resolveSession(client, reference))))) {
-      removed.push({ id, ...(await client.request('session/delete', { sessionId: id }))._meta.acphub });
+      const removal = (await client.request('session/delete', { sessionId: id }))._meta.acphub;
+      if (removal.absent) throw sessionNotFound(id);
+      removed.push({ id, ...removal });
     }
     const lines = removed.flatMap(({ id, kept, unmerged }) => [
       `Deleted ${id.slice(0, 8)}.`,

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { accessSync, constants, statSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
 import { checkAgent, isInstalled, type Profile } from '@acphub/agents';
-import { messageOf } from '@acphub/protocol';
+import { failureOf, messageOf } from '@acphub/protocol';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
-import { type Config, configReader, parseConfig, profilesOf } from '../hub/config.ts';
+import { type Config, configReader, parseConfig, profilesHere } from '../hub/config.ts';
 import { DEFAULT_PORT } from '../hub/exposure.ts';
 import { runningHub } from '../locate.ts';
 import { painter, plain, print, printJson } from '../terminal/output.ts';
@@ -40,7 +41,10 @@ function homeFolder(): string {
   inHome(() => accessSync(home.folder, constants.W_OK));
   if (statSync(home.folder).mode & 0o077)
     throw new Error(`Other users can look into ${home.folder}. Run: chmod 700 ${home.folder}`);
-  return home.folder;
+  const temporary = [tmpdir(), '/tmp'].some((folder) => home.folder.startsWith(`${folder}/`));
+  return temporary
+    ? `${home.folder} (Codex's sandbox may write temporary folders, and so act as the owner)`
+    : home.folder;
 }
 
 async function port({ host, port = DEFAULT_PORT }: Config): Promise<string> {
@@ -59,14 +63,17 @@ async function agent(profile: Profile, { agents, defaultAgent }: Config): Promis
   if (!isInstalled(profile) && !(name in agents) && name !== defaultAgent) {
     return { name, status: 'absent', detail: `not installed. To use it: ${install}` };
   }
-  const { version, failure } = await checkAgent(profile);
+  const { version, failure } = await checkAgent(profile, `doctor-${process.pid}`).catch((error) => ({
+    version: undefined,
+    failure: failureOf(error),
+  }));
   const detail = [version, failure?.message ?? 'ready'].filter(Boolean).join(': ');
   return { name, status: failure ? 'problem' : 'ok', detail };
 }
 
-/** A hub keeps the environment that it was started with, which may be an editor's. */
+/** Sessions that the dashboard makes have only the hub's own environment. */
 const environment = (profiles: Profile[]) =>
-  withClient({ start: false }, async (client) => {
+  withClient({ start: false, sharesEnv: false }, async (client) => {
     const { agents } = await client.request('_acphub/agents', {});
     const unseen = profiles
       .filter(
@@ -75,7 +82,7 @@ const environment = (profiles: Profile[]) =>
       .map(({ name }) => name);
     if (unseen.length === 0) return 'it finds the agents that this shell finds';
     throw new Error(
-      `It was started with a PATH that lacks ${unseen.join(' and ')}. Run \`acphub stop\`, and start it from this shell.`,
+      `Its own PATH lacks ${unseen.join(' and ')}, which the dashboard therefore cannot start. Add that to PATH in your shell's profile, or set "command" in config.json. Then run \`acphub stop\`.`,
     );
   });
 
@@ -88,10 +95,8 @@ export async function doctor({ json }: CommonOptions) {
       return 'no mistakes';
     }),
     await check('port', () => port(config)),
-    ...((await runningHub()) ? [await check('hub', () => environment(profilesOf(config)))] : []),
-    ...(await Promise.all(
-      profilesOf(config).flatMap((profile) => (profile.name === 'demo' ? [] : agent(profile, config))),
-    )),
+    ...((await runningHub()) ? [await check('hub', () => environment(profilesHere(config)))] : []),
+    ...(await Promise.all(profilesHere(config).map((profile) => agent(profile, config)))),
   );
 
   const paint = painter(process.stdout);

@@ -1,7 +1,8 @@
 import type { ExportFormat, HubClient } from '@acphub/client';
-import { assertNameFree, type CommonOptions, resolveSession, withClient } from '../connect.ts';
+import { assertNameFree, type CommonOptions, isUuid, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { drained, oneLine, painter, plain, print, printJson, visible, warn } from '../terminal/output.ts';
+import { warnOfRemarks } from '../terminal/remarks.ts';
 import { table } from '../terminal/table.ts';
 
 type NamingOptions = CommonOptions & { name?: string };
@@ -52,29 +53,39 @@ export const fork = (reference: string, options: NamingOptions) =>
     await announce(client, sessionId, options);
   });
 
+async function adopt(client: HubClient, reference: string, options: NamingOptions & { worker?: string }) {
+  const { worker } = options;
+  // A whole id also finds a conversation that is not offered, such as that of a session which was deleted.
+  const listed = isUuid(reference) ? undefined : await client.request('_acphub/imports/list', { worker });
+  const [match, ...others] = listed?.conversations.filter(({ nativeId }) => nativeId.startsWith(reference)) ?? [
+    { nativeId: reference, worker },
+  ];
+  if (!match) {
+    const message = `No conversation to import has an id that starts with "${reference}". See \`acphub import\`.`;
+    throw new CliError(ExitCode.notFound, [message, ...(listed?.problems ?? [])].join(' '));
+  }
+  if (others.length > 0)
+    throw new CliError(ExitCode.usage, `"${reference}" fits several conversations. Give more of the id.`);
+  await assertNameFree(client, options.name);
+  const { sessionId } = await client.request('_acphub/imports/adopt', match);
+  const { entries } = (await client.open(sessionId, { bytes: 1 })).view.get();
+  warnOfRemarks(entries.slice(entries.findLastIndex(({ type }) => type === 'turn_ended') + 1));
+  await announce(client, sessionId, options);
+}
+
 export const importConversation = (reference: string | undefined, options: NamingOptions & { worker?: string }) =>
   withClient(options, async (client) => {
-    const { conversations } = await client.request('_acphub/imports/list', { worker: options.worker });
-    if (reference) {
-      const [match, ...others] = conversations.filter(({ nativeId }) => nativeId.startsWith(reference));
-      if (!match)
-        throw new CliError(
-          ExitCode.notFound,
-          `No conversation to import has an id that starts with "${reference}". See \`acphub import\`.`,
-        );
-      if (others.length > 0)
-        throw new CliError(ExitCode.usage, `"${reference}" fits several conversations. Give more of the id.`);
-      await assertNameFree(client, options.name);
-      return announce(client, (await client.request('_acphub/imports/adopt', match)).sessionId, options);
-    }
+    if (reference) return adopt(client, reference, options);
+    const { conversations, problems } = await client.request('_acphub/imports/list', { worker: options.worker });
+    for (const problem of problems) warn(plain(problem));
     if (options.json) return printJson(conversations);
-    if (conversations.length === 0) return warn('Claude Code and Codex have no conversations here that the hub lacks.');
+    if (conversations.length === 0) return warn('No conversation was found that the hub lacks.');
     const lines = table(conversations, [
       // Codex's ids begin with the time, so their first few characters are often the same.
       { heading: 'ID', text: ({ nativeId }) => nativeId.slice(0, 13) },
       { heading: 'AGENT', text: ({ agent }) => agent },
       { heading: 'LAST USED', text: ({ updatedAt }) => new Date(updatedAt).toLocaleDateString() },
-      { heading: 'FOLDER', text: ({ cwd }) => cwd, flexible: true },
+      { heading: 'FOLDER', text: ({ cwd, folderGone }) => (folderGone ? `(gone) ${cwd}` : cwd), flexible: true },
       { heading: 'TITLE', text: ({ title }) => title, flexible: true },
     ]);
     print(lines.join('\n'));

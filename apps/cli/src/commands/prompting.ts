@@ -4,6 +4,7 @@ import { assertNameFree, type CommonOptions, warnWhenAway, withClient, withSessi
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { readPrompt } from '../prompt-input.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
+import { warnOfRemarks } from '../terminal/remarks.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
 
 interface NewOptions extends CommonOptions, Pick<NewSession, 'agent' | 'cwd' | 'worktree' | 'wireLog' | 'worker'> {
@@ -26,6 +27,7 @@ async function startSession(client: HubClient, options: NewOptions): Promise<Ses
     if (model) await session.configure(offered.find(({ category }) => category === 'model')?.id ?? 'model', model);
     if (mode) await session.configure(modeOption(offered)?.id ?? 'mode', mode);
     if (name) await session.rename(name);
+    warnOfRemarks(session.view.get().entries);
     return session;
   } catch (error) {
     await client.request('session/delete', { sessionId: session.id });

@@ -18,7 +18,7 @@ const REACH = {
 };
 
 const expiry = ({ expiresAt }: Invitation) =>
-  expiresAt < Date.now() ? 'expired' : new Date(expiresAt).toLocaleString();
+  expiresAt === undefined ? 'never' : expiresAt < Date.now() ? 'expired' : new Date(expiresAt).toLocaleString();
 
 export async function share(reference: string | undefined, options: ShareOptions) {
   const { role, name, hub, expires, json } = options;
@@ -71,5 +71,5 @@ export const revokeShare = (reference: string, options: CommonOptions) =>
       );
     for (const { id } of revoked) await client.request('_acphub/invitations/revoke', { id });
     if (options.json) printJson(revoked);
-    else for (const { id, name } of revoked) warn(`Revoked ${oneLine(name)}'s invitation ${id}.`);
+    else for (const { id, name } of revoked) warn(`Revoked ${id} (${oneLine(name)}).`);
   });

@@ -1,4 +1,4 @@
-import { fieldsOf, type HubClient, headline, isBusy, textOf } from '@acphub/client';
+import { fieldsOf, type HubClient, headline, isBusy, textOf, type UsageLimit } from '@acphub/client';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { describeAsk } from '../terminal/asks.ts';
 import { checklistLines } from '../terminal/checklist.ts';
@@ -9,6 +9,11 @@ const facts = (pairs: [string, string | undefined][]) =>
 
 const section = (heading: string, lines: string[]) =>
   lines.length > 0 ? ['', heading, ...lines.map((line) => `  ${line}`)] : [];
+
+function describeLimit({ name, usedPercent, resetsAt, reached }: UsageLimit): string {
+  const use = reached ? 'reached' : usedPercent !== undefined && `${Math.round(usedPercent)}% used`;
+  return [name, use, resetsAt && `resets ${new Date(resetsAt).toLocaleString()}`].filter(Boolean).join(', ');
+}
 
 async function hubStatus(client: HubClient, { json }: CommonOptions) {
   const { sessions } = await client.request('_acphub/sessions', { limit: 10_000 });
@@ -34,8 +39,9 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
     const { summary, state } = await client.request('_acphub/state', {
       sessionId: await resolveSession(client, reference),
     });
-    const { checklist, asks, queue, options: configOptions, usage } = state;
-    if (options.json) return printJson({ ...summary, checklist, asks, queue, configOptions, usage });
+    const { checklist, asks, queue, options: configOptions, usage, limits = [], scheduledJobs = 0 } = state;
+    if (options.json)
+      return printJson({ ...summary, checklist, asks, queue, configOptions, usage, limits, scheduledJobs });
 
     const lines = [
       ...facts([
@@ -46,9 +52,14 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
         ['branch', summary.worktree?.branch],
         ['worker', summary.worker],
         ['status', summary.status.replace('_', ' ')],
-        ...configOptions.map(({ id, currentValue }): [string, string] => [id, String(currentValue)]),
+        ...configOptions.map(({ id, currentValue, description }): [string, string] => [
+          id,
+          description?.startsWith('now ') ? `${currentValue} (${description})` : String(currentValue),
+        ]),
         ['context', usage && `${usage.used} of ${usage.size} tokens`],
         ['cost', summary.cost && `${summary.cost.amount.toFixed(2)} ${summary.cost.currency}`],
+        ...limits.map((limit): [string, string] => ['limit', describeLimit(limit)]),
+        ['jobs', scheduledJobs > 0 ? `${scheduledJobs} scheduled, which keep the agent awake` : undefined],
       ]),
       ...section(
         'The last turn:',

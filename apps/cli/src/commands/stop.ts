@@ -1,16 +1,37 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type CommonOptions, withClient } from '../connect.ts';
-import { remoteUrl, runningHub } from '../locate.ts';
+import { CliError, ExitCode } from '../exit-codes.ts';
+import { readAddress } from '../home.ts';
+import { isAlive, remoteUrl, runningHub } from '../locate.ts';
 import { report, warn } from '../terminal/output.ts';
 
-export async function stop(options: CommonOptions & { wait?: boolean }) {
-  const running = Boolean(remoteUrl(options) ?? (await runningHub()));
-  if (running) {
-    await withClient({ ...options, start: false }, async (client) => {
-      await client.request('_acphub/stop', { wait: options.wait });
-      if (options.wait && !options.json) warn('Waiting for running turns to finish. `acphub stop` interrupts them.');
-      // The hub closes its connections last, once its agents are gone and its home is free for another.
-      await client.status.until(({ state }) => state !== 'open');
-    });
+type StopOptions = CommonOptions & { wait?: boolean };
+
+const POLL_MS = 50;
+
+const stopByRequest = (options: StopOptions) =>
+  withClient({ ...options, start: false }, async (client) => {
+    await client.request('_acphub/stop', { wait: options.wait });
+    if (options.wait && !options.json) warn('Waiting for running turns to finish. `acphub stop` interrupts them.');
+    // The hub closes its connections last, once its agents are gone and its home is free for another.
+    await client.status.until(({ state }) => state !== 'open');
+  });
+
+/** For a hub that was running before an upgrade, and that this version cannot sign in to. */
+async function stopBySignal(pid: number, { wait }: StopOptions) {
+  if (wait) {
+    const message = 'This earlier hub cannot be asked to wait. Once its turns have ended, run `acphub stop`.';
+    throw new CliError(ExitCode.conflict, message);
   }
-  report(options, { stopped: running }, running ? 'The hub has stopped.' : 'The hub is not running.');
+  process.kill(pid, 'SIGTERM');
+  while (isAlive(pid) && readAddress()?.pid === pid) await sleep(POLL_MS);
+}
+
+export async function stop(options: StopOptions) {
+  const remote = remoteUrl(options);
+  const local = remote ? undefined : await runningHub();
+  if (local && !local.takesProofs) await stopBySignal(local.pid, options);
+  else if (remote || local) await stopByRequest(options);
+  const stopped = Boolean(remote || local);
+  report(options, { stopped }, stopped ? 'The hub has stopped.' : 'The hub is not running.');
 }

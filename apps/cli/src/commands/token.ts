@@ -1,5 +1,12 @@
 import type { CommonOptions } from '../connect.ts';
-import { ownerToken } from '../home.ts';
+import { CliError, ExitCode } from '../exit-codes.ts';
+import { issueToken } from '../owner-credentials.ts';
 import { print, printJson } from '../terminal/output.ts';
 
-export const token = ({ json }: CommonOptions) => (json ? printJson({ token: ownerToken() }) : print(ownerToken()));
+export function token(options: CommonOptions & { name: string }) {
+  const name = options.name.trim();
+  if (!/^\P{Cc}{1,64}$/u.test(name)) throw new CliError(ExitCode.usage, 'Give a --name of 1 to 64 characters.');
+  const { token, invitation } = issueToken(name);
+  if (options.json) printJson({ token, id: invitation.id });
+  else print(token);
+}

@@ -10,6 +10,7 @@ import { localAgents } from '../hub/backend.ts';
 import { configReader } from '../hub/config.ts';
 import { openLog } from '../hub/log.ts';
 import { type NatsFlags, natsOptionsOf } from '../hub/nats-options.ts';
+import { hashTokenFile } from '../owner-credentials.ts';
 import { print, printJson } from '../terminal/output.ts';
 
 interface WorkerFlags extends NatsFlags {
@@ -38,6 +39,8 @@ export async function worker(flags: WorkerFlags) {
   if (!unlock)
     throw new CliError(ExitCode.alreadyRunning, `The worker ${name} is already running here. Choose another --name.`);
 
+  // Agents here must not find the token of a hub that once ran in this home.
+  inHome(hashTokenFile);
   const log = inHome(() => openLog(`worker-${name}`));
   const cluster = await joinCluster(nats, 'worker', name, log);
   const { journal, directory } = cluster;

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsOptions } from '@acphub/cluster';
-import type { Directory, Fleet, Host, Journal, Log } from '@acphub/protocol';
+import { type Directory, type Fleet, type Host, inheritable, type Journal, type Log } from '@acphub/protocol';
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
 import { home, inHome } from '../home.ts';
 import { type Config, profilesOf } from './config.ts';
+import { loginEnvironment } from './login-shell.ts';
 import { startWatchdog } from './watchdog.ts';
 
 /** What a gateway stands on: this machine, or a cluster. */
@@ -26,6 +27,8 @@ export interface Backend {
 interface Machine {
   worker?: string;
   capacity?: number;
+  /** A command started this hub on the way, rather than a person on purpose. */
+  background?: boolean;
   /** More files to keep from agents than the home's. */
   secrets?: string[];
   onStalled?(sessionId: string, reason: string): void;
@@ -34,7 +37,7 @@ interface Machine {
 const IDLE_CHECK_MS = 200;
 
 const PRIVATE_PATHS = [
-  ...[home.token, home.signIn, home.config, home.logs],
+  ...[home.tokens, home.proofs, home.marks, home.signIn, home.config, home.logs],
   ...[home.database, home.search].flatMap((file) => [file, `${file}-wal`, `${file}-shm`]),
 ];
 
@@ -46,6 +49,9 @@ export function localAgents(
   machine: Machine = {},
 ) {
   const hubId = randomUUID();
+  const base = machine.background ? loginEnvironment() : async () => ({ env: inheritable(process.env), warnings: [] });
+  // An agent's own `acphub` commands then reach this hub, or learn that a worker has none.
+  const whereabouts = { ACPHUB_HOME: home.folder, ...(machine.worker && { ACPHUB_WORKER_HOME: home.folder }) };
   const host = new LocalHost({
     ...seams,
     log,
@@ -54,6 +60,10 @@ export function localAgents(
     onStalled: machine.onStalled,
     privatePaths: [...PRIVATE_PATHS, ...(machine.secrets ?? [])],
     folders: home,
+    async environment() {
+      const { env, warnings } = await base();
+      return { env: { ...env, ...whereabouts }, warnings };
+    },
     settings() {
       const { defaultAgent, timeouts, maxAgents } = config();
       return { defaultAgent, timeouts, maxAgents: machine.capacity ?? maxAgents, profiles: profilesOf(config()) };
@@ -72,9 +82,9 @@ export function localAgents(
   };
 }
 
-export function embeddedBackend(config: () => Config, log: Log, onStalled: Machine['onStalled']): Backend {
+export function embeddedBackend(config: () => Config, log: Log, machine: Machine): Backend {
   const { journal, directory, close } = inHome(() => openStore(home.database));
-  const agents = localAgents({ journal, directory }, config, log, { onStalled });
+  const agents = localAgents({ journal, directory }, config, log, machine);
   return { journal, directory, close, ...agents, start: () => agents.host.recover() };
 }
 

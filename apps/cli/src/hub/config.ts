@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { BUILT_IN_AGENTS, DRIVERS, type Profile, resolveProfiles } from '@acphub/agents';
+import { inheritable } from '@acphub/protocol';
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -23,7 +24,8 @@ const agent = z.strictObject({
   env: z
     .record(z.string(), z.union([text, z.number(), z.boolean()], 'expected a string'))
     .optional()
-    .describe("Added to the hub's environment."),
+    .describe("Added to the session's environment."),
+  authMethod: text.optional().describe('For an ACP agent that wants a login: the id of the method to call.'),
 });
 
 export const configSchema = z.strictObject({
@@ -157,3 +159,9 @@ export function profilesOf({ agents }: Config): Profile[] {
   ]);
   return resolveProfiles(Object.fromEntries(overrides), builtFile('demo-agent.js'));
 }
+
+/** The real agents, as a session that this command made would start them. */
+export const profilesHere = (config: Config): Profile[] =>
+  profilesOf(config).flatMap((profile) =>
+    profile.name === 'demo' ? [] : { ...profile, inherited: inheritable(process.env) },
+  );

@@ -2,8 +2,9 @@ import { existsSync, rmSync, statSync, watchFile, writeFileSync } from 'node:fs'
 import { type Gateway, type GatewayOptions, startGateway } from '@acphub/gateway';
 import { acquireLock, SqliteSearch } from '@acphub/store';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { home, inHome, ownerToken, readAddress, writeAddress } from '../home.ts';
+import { home, inHome, readAddress, writeAddress } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
+import { hashTokenFile, ownerCredentials } from '../owner-credentials.ts';
 import { clusterBackend, embeddedBackend } from './backend.ts';
 import { configReader } from './config.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
@@ -65,12 +66,15 @@ export async function startHub(options: HubOptions) {
   const config = configReader(home.config);
   const { portChosen, ...exposure } = exposureOf(options, config());
   const nats = natsOptionsOf(options, config());
-  const owner = { name: process.env.USER || process.env.LOGNAME || 'owner', token: ownerToken() };
+  const owner = { name: process.env.USER || process.env.LOGNAME || 'owner', ...ownerCredentials };
   const unlock = lockHome();
+  inHome(hashTokenFile);
   noteMode(nats !== undefined, options);
   const log = inHome(() => openLog('hub'));
   const warnOfStall = (sessionId: string, reason: string) => gateway.warn(sessionId, 'The agent is paused', reason);
-  const backend = nats ? await clusterBackend(nats, log) : embeddedBackend(config, log, warnOfStall);
+  const backend = nats
+    ? await clusterBackend(nats, log)
+    : embeddedBackend(config, log, { onStalled: warnOfStall, background: options.background });
   const { journal, directory, host, fleet, healthy } = backend;
   const search = new SqliteSearch(home.search, { journal, directory, log });
 
@@ -84,7 +88,7 @@ export async function startHub(options: HubOptions) {
     options.background === true && !portChosen,
   );
   await backend.start();
-  writeAddress({ pid: process.pid, url: gateway.localUrl });
+  writeAddress({ pid: process.pid, url: gateway.localUrl, takesProofs: true });
   whenReplaced(home.lock, () => {
     log.error({}, 'the home folder was removed, so nothing more could be stored');
     stop();

@@ -11,6 +11,8 @@ const withNatsOptions = (command: Command) =>
     .option('--nats-key <file>', "the client certificate's key")
     .option('--replicas <n>', 'copies of the journal (default: 3 in a NATS cluster, else 1)', count);
 
+const login = lazily(() => import('../commands/login.ts'), 'login');
+
 export function addHubCommands(program: Command) {
   program.commandsGroup('The hub:');
   localCommand(program, 'open', 'Open the dashboard, signed in', 'open').action(
@@ -22,7 +24,14 @@ export function addHubCommands(program: Command) {
     .description('Speak ACP on stdio, for editors')
     .option('--agent <name>', 'the agent for new sessions')
     .option(...URL_OPTION)
-    .action(lazily(() => import('../commands/acp.ts'), 'acp'));
+    // ACP has an editor log in by running its agent's command with more arguments.
+    .addOption(new Option('--login <agent>').hideHelp())
+    .action((options) =>
+      options.login ? login(options.login, {}) : lazily(() => import('../commands/acp.ts'), 'acp')(options),
+    );
+  localCommand(program, 'login <agent>', "Run an agent's own login, with its settings from config.json", 'login claude')
+    .option('--method <id>', 'for an ACP agent that has several ways')
+    .action(login);
 
   withNatsOptions(
     localCommand(program, 'serve', 'Run the hub in the foreground', 'serve --port 0 --json', 'serve --nats 127.0.0.1'),
@@ -68,9 +77,9 @@ export function addHubCommands(program: Command) {
     'Copy the database, also while the hub runs',
     'backup acphub-backup.db',
   ).action(lazily(() => import('../commands/backup.ts'), 'backup'));
-  localCommand(program, 'token', "Print the owner's token", 'token').action(
-    lazily(() => import('../commands/token.ts'), 'token'),
-  );
+  localCommand(program, 'token', "Print a new owner's token", 'token', 'token --name ci')
+    .option('--name <name>', 'what `acphub share list` calls it', 'token')
+    .action(lazily(() => import('../commands/token.ts'), 'token'));
   localCommand(program, 'doctor', 'Check Node, the home folder, the port and each agent', 'doctor').action(
     lazily(() => import('../commands/doctor.ts'), 'doctor'),
   );

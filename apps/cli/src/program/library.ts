@@ -54,11 +54,13 @@ export function addLibraryCommands(program: Command) {
     .option('--hub', 'every session, now and later')
     .addOption(new Option('--expires <time>', 'how long it lasts').argParser(duration).default(7 * 86_400, '7d'))
     .action(lazily(sharing, 'share'));
-  hubCommand(share, 'list', 'List the invitations', 'share list').action(lazily(sharing, 'listShares'));
+  hubCommand(share, 'list', "List the invitations and the owner's tokens", 'share list').action(
+    lazily(sharing, 'listShares'),
+  );
   hubCommand(
     share,
     'revoke <id-or-name>',
-    'End an invitation, and disconnect whoever uses it',
+    'End an invitation or a token, and disconnect whoever uses it',
     'share revoke phone',
   ).action(lazily(sharing, 'revokeShare'));
 }

@@ -8,7 +8,7 @@ const controlling = () => import('../commands/controlling.ts');
 
 const withNewSessionOptions = (command: Command) =>
   command
-    .option('--agent <name>', 'claude, codex, gemini, opencode, demo, or one from config.json')
+    .option('--agent <name>', 'claude, codex, gemini, opencode, qwen, copilot, demo, or one from config.json')
     .option('--cwd <dir>', 'the folder to work in', '.')
     .option('--name <name>', 'a name to address it by')
     .option('--mode <mode>', 'such as plan')
@@ -88,10 +88,17 @@ export function addSessionCommands(program: Command) {
   hubCommand(
     program,
     'set <session> [option] [value]',
-    'Change the mode, model or effort, or list the choices',
+    "Change an option, or list the choices; `env` gives the session this shell's environment",
     'set fix-login',
     'set fix-login mode plan',
+    'set fix-login env',
   ).action(lazily(controlling, 'set'));
+  hubCommand(
+    program,
+    'sleep <session>',
+    "Stop an idle session's agent until the next prompt",
+    'sleep fix-login',
+  ).action(lazily(controlling, 'sleep'));
   hubCommand(program, 'rename <session> <name>', 'Name a session', 'rename 3f2a fix-login').action(
     lazily(controlling, 'rename'),
   );

@@ -9,6 +9,7 @@ import {
   type Field,
   type FormValues,
   fits,
+  hubMeta,
   isRecord,
   isTextOutput,
 } from '@acphub/client';
@@ -26,7 +27,8 @@ export function describeAsk(ask: Ask): string[] {
     }
     const command = commandIn(ask.toolCall);
     if (command && command !== askTitle(ask)) parts.push(command.trimEnd().replace(/^/gm, '$$ '));
-    else if (!command && !content?.length && !ask.planId && isRecord(rawInput)) parts.push(JSON.stringify(rawInput));
+    else if (!command && content?.every((item) => hubMeta(item).reason) !== false && !ask.planId && isRecord(rawInput))
+      parts.push(JSON.stringify(rawInput));
   }
   return visible(parts.join('\n')).split('\n');
 }

@@ -31,7 +31,7 @@ export async function runTurn(session: Session, prompt: acp.ContentBlock[], opti
     ? new TurnPrinter((text) => (reply += text), false)
     : new TurnPrinter((text) => process.stdout.write(text), process.stdout.isTTY);
   session.onEvent((event, state) => {
-    if (isOurs(state)) printer.show(event, state);
+    if (isOurs(state) || (event.type === 'remark' && !state.turn)) printer.show(event, state);
   });
 
   let interrupted = false;

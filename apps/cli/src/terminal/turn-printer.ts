@@ -1,6 +1,7 @@
-import { type acp, isCall, isTextChunk, type SessionEvent, type SessionState } from '@acphub/client';
+import { type acp, isCall, isTextChunk, remarkText, type SessionEvent, type SessionState } from '@acphub/client';
 import { checklistLine, progressOf, STEP_STYLES } from './checklist.ts';
 import { oneLine, painter, plain } from './output.ts';
+import { remarkStyle } from './remarks.ts';
 
 /** Shows a turn as it runs: the agent's reply on stdout, and its progress on stderr. */
 export class TurnPrinter {
@@ -28,6 +29,7 @@ export class TurnPrinter {
     } else if (event.type === 'proposal' && event.status === 'completed') this.#say(event.planId, event.content);
     else if (event.type === 'message_retracted' && this.#message?.id === event.messageId) this.#retract();
     else if (event.type === 'ask_opened') this.finish();
+    else if (event.type === 'remark') this.#progress(this.#paint(remarkStyle(event), plain(remarkText(event))));
     else if (event.type === 'context_lost')
       this.#progress(this.#paint('yellow', `The agent lost its context. ${oneLine(event.reason)}`));
     else if (event.type === 'update') {
@@ -36,7 +38,7 @@ export class TurnPrinter {
       const { update } = event;
       if (update.sessionUpdate === 'plan') this.#showChecklist(event.sub, prefix, update.entries);
       else if (update.sessionUpdate === 'notice') {
-        this.#progress(this.#paint('yellow', oneLine([update.title, update.description].filter(Boolean).join(': '))));
+        this.#progress(this.#paint('yellow', oneLine(remarkText(update))));
       } else if (isCall(event)) this.#showCall(prefix, event.update);
     }
   }

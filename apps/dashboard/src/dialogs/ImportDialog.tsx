@@ -28,6 +28,9 @@ export function ImportDialog({ onClose }: Closable) {
       <p className="muted">Conversations that your agents had outside the hub. Choose one to carry on with it here.</p>
       <WorkerPicker workers={workers} value={worker} onChange={setWorker} />
       <Problem>{adoption.error ?? error}</Problem>
+      {result?.problems.map((problem) => (
+        <Problem key={problem}>{problem}</Problem>
+      ))}
       <div className="results">
         {result?.conversations.map((each) => (
           <button
@@ -38,7 +41,13 @@ export function ImportDialog({ onClose }: Closable) {
           >
             <strong className="clip">{each.title}</strong>
             <small>
-              {[agentName(each.agent), baseName(each.cwd), each.worker, moment(each.updatedAt)]
+              {[
+                agentName(each.agent),
+                baseName(each.cwd),
+                each.folderGone && 'its folder is gone',
+                each.worker,
+                moment(each.updatedAt),
+              ]
                 .filter(Boolean)
                 .join(' · ')}
             </small>

@@ -101,7 +101,9 @@ export function ShareDialog({ sessionId, onClose }: Closable & { sessionId?: str
   const [invited, setInvited] = useState<Invited>();
   const { result, refresh } = useQuery('_acphub/invitations/list', {}, invited?.invitation.id);
   const invitations =
-    result?.invitations.filter((each) => !sessionId || !each.sessionId || each.sessionId === sessionId) ?? [];
+    result?.invitations.filter(
+      (each) => !sessionId || (each.role !== 'owner' && (each.sessionId ?? sessionId) === sessionId),
+    ) ?? [];
   const scopeOf = (invitation: Invitation) =>
     invitation.sessionId
       ? (sessions?.find(({ id }) => id === invitation.sessionId)?.name ?? 'One session')
@@ -129,7 +131,7 @@ export function ShareDialog({ sessionId, onClose }: Closable & { sessionId?: str
               <li key={each.id}>
                 <div>
                   <strong>{each.name}</strong> <span className="tag">{each.role}</span>
-                  <small className="clip">{`${scopeOf(each)} · until ${moment(each.expiresAt)}`}</small>
+                  <small className="clip">{`${scopeOf(each)} · ${each.expiresAt ? `until ${moment(each.expiresAt)}` : `since ${moment(each.createdAt)}`}`}</small>
                 </div>
                 <button
                   type="button"

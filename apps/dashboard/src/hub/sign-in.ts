@@ -1,4 +1,4 @@
-import { ErrorCode, HubClient, Observable, type Person, ROLES } from '@acphub/client';
+import { connect, ErrorCode, HubClient, Observable, type Person, ROLES } from '@acphub/client';
 import { forgetDrafts, recall, remember } from '../storage.ts';
 
 const HEARTBEAT_MS = 4000;
@@ -9,7 +9,7 @@ interface Saved {
 }
 
 /** The page's one connection, or why there is none. */
-export const account = new Observable<{ client?: HubClient; refusal?: string }>({});
+export const account = new Observable<{ client?: HubClient; refusal?: string; redeeming?: boolean }>({});
 
 const reachOf = ({ role, sessionId }: Person) => ROLES.indexOf(role) + (sessionId === undefined ? ROLES.length : 0);
 
@@ -47,11 +47,35 @@ export function signOut(): void {
   account.set({});
 }
 
-/** Takes a link's token out of the address bar and the history, or else uses the one from last time. */
+async function isOwners(token: string): Promise<boolean> {
+  const client = await connect({ url: location.origin, token }).catch(() => undefined);
+  client?.close();
+  return client?.status.get().person?.role === 'owner';
+}
+
+/** `acphub` opens the page with a code that is good once. It buys a token, unless this browser has the owner's already. */
+async function redeem(code: string): Promise<void> {
+  account.get().client?.close();
+  account.set({ redeeming: true });
+  const saved = recall<Saved>('token')?.token;
+  const client = await connect({ url: location.origin, token: code }).catch(() => undefined);
+  const issued =
+    saved && (await isOwners(saved))
+      ? undefined
+      : await client?.request('_acphub/tokens/create', { name: 'browser' }).catch(() => undefined);
+  client?.close();
+  const token = issued?.token ?? saved;
+  if (token) signIn(token);
+  else account.set({ refusal: 'That sign-in works once, and for a minute. Run acphub again.' });
+}
+
+/** Takes a link's token or code out of the address bar and the history, or else uses the token from last time. */
 export function signInFromAddress(): void {
   const linked = tokenIn(location.hash);
-  if (linked !== undefined) history.replaceState(null, '', location.pathname + location.search);
+  const code = /^#code=(.+)/.exec(location.hash)?.[1];
+  if (linked !== undefined || code) history.replaceState(null, '', location.pathname + location.search);
   else if (account.get().client) return;
+  if (code) return void redeem(code);
   const token = linked ?? recall<string>('token', 'sessionStorage') ?? recall<Saved>('token')?.token;
   if (token) signIn(token);
 }

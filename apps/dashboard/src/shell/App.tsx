@@ -10,7 +10,8 @@ import { Shell } from './Shell.tsx';
 import { SignIn } from './SignIn.tsx';
 
 export function App() {
-  const { client, refusal } = useObservable(account);
+  const { client, refusal, redeeming } = useObservable(account);
+  if (redeeming) return null;
   return client ? <Connected client={client} /> : <SignIn refusal={refusal} />;
 }
 

@@ -23,7 +23,7 @@ export function SignIn({ refusal }: { refusal?: string }) {
         <h1>Sign in to acphub</h1>
         <p className="muted">
           Run <code>acphub</code> on the hub's machine to open this page signed in, or paste a link that was shared with
-          you. <code>acphub token</code> prints the owner's token.
+          you. <code>acphub token</code> prints an owner's token.
         </p>
         <Problem>{refusal}</Problem>
         <Labelled label="Link or token">

@@ -1,5 +1,5 @@
 import { checklistOf } from '@acphub/client';
-import { Brain } from 'lucide-react';
+import { Brain, Info, TriangleAlert } from 'lucide-react';
 import { createContext, use } from 'react';
 import { PlanCard } from '../asks/PlanCard.tsx';
 import { Block } from '../content/Blocks.tsx';
@@ -8,6 +8,7 @@ import { moment } from '../format.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { Steps } from '../session/Steps.tsx';
 import { SubagentLine } from '../session/SubagentTree.tsx';
+import { Advice } from '../ui/Advice.tsx';
 import { Contained } from '../ui/Contained.tsx';
 import { Fold } from '../ui/Fold.tsx';
 import { Moving } from '../ui/Spinner.tsx';
@@ -27,6 +28,18 @@ interface Props {
   closing?: boolean;
 }
 
+function RemarkRow({ row: { remark } }: { row: RowOf<'remark'> }) {
+  const { severity, title, description } = remark;
+  return (
+    <div className="remark" data-severity={severity}>
+      {severity === 'info' ? <Info role="img" aria-label="Note" /> : <TriangleAlert role="img" aria-label="Warning" />}
+      <p>
+        <Advice text={description ? `${title}\n${description}` : title} />
+      </p>
+    </div>
+  );
+}
+
 function PromptRow({ row: { prompt, steered } }: { row: RowOf<'prompt'> }) {
   const { author, at, content } = prompt;
   return (
@@ -37,7 +50,7 @@ function PromptRow({ row: { prompt, steered } }: { row: RowOf<'prompt'> }) {
         </span>
         <strong>{author.name}</strong>
         {steered && <span className="tag">Steered</span>}
-        <span className="figure">{moment(at)}</span>
+        {at && <span className="figure">{moment(at)}</span>}
       </p>
       {content.map((block, index) => (
         <Block key={index} block={block} />
@@ -109,6 +122,8 @@ function contentOf({ row, streaming, closing }: Props, sought: string | undefine
       return <Answered entry={row.entry} />;
     case 'note':
       return <p className="rule">{row.text}</p>;
+    case 'remark':
+      return <RemarkRow row={row} />;
     case 'end':
       return <TurnEnd row={row} />;
   }

@@ -46,12 +46,12 @@ function ChangedFiles({ id, diffs, partial }: { id: string; diffs: acp.Diff[]; p
   );
 }
 
-export function TurnEnd({ row: { key, end, startedAt, diffs } }: { row: RowOf<'end'> }) {
+export function TurnEnd({ row: { key, end, start, diffs } }: { row: RowOf<'end'> }) {
   const { stopReason, error } = end.outcome;
   const ending = ENDINGS[stopReason] ?? 'Ended';
   return (
     <div className="stack">
-      {diffs.length > 0 && <ChangedFiles id={key} diffs={diffs} partial={startedAt === undefined} />}
+      {diffs.length > 0 && <ChangedFiles id={key} diffs={diffs} partial={!start} />}
       {error ? (
         <div className="problem">
           <CircleAlert />
@@ -62,7 +62,7 @@ export function TurnEnd({ row: { key, end, startedAt, diffs } }: { row: RowOf<'e
           </p>
         </div>
       ) : (
-        <p className="rule">{startedAt === undefined ? ending : `${ending} after ${duration(end.at - startedAt)}`}</p>
+        <p className="rule">{start?.at && end.at ? `${ending} after ${duration(end.at - start.at)}` : ending}</p>
       )}
     </div>
   );

@@ -11,6 +11,7 @@ import {
   laneOf,
   type Prompt,
   type ProposalEvent,
+  type Remark,
   type SubagentInfo,
   type TextChunkEvent,
 } from '@acphub/client';
@@ -26,7 +27,8 @@ type Content =
   | { kind: 'plan'; proposal: ProposalEvent }
   | { kind: 'answer'; entry: AskEntry }
   | { kind: 'note'; text: string }
-  | { kind: 'end'; end: EventOf<'turn_ended'>; startedAt?: number; diffs: acp.Diff[] };
+  | { kind: 'remark'; remark: Remark }
+  | { kind: 'end'; end: EventOf<'turn_ended'>; start?: EventOf<'turn_started'>; diffs: acp.Diff[] };
 
 /** One item of the list on screen. Its key stays the same as the conversation grows at either end. */
 export type Row = Content & { key: string; anchors: string[] };
@@ -80,6 +82,8 @@ function contentsOf(entry: Entry): Content[] {
       return entry.status === 'abandoned' ? [] : [{ kind: 'plan', proposal: entry }];
     case 'ask_opened':
       return entry.closed ? [{ kind: 'answer', entry }] : [];
+    case 'remark':
+      return [{ kind: 'remark', remark: entry }];
     case 'context_lost':
       return [{ kind: 'note', text: `The agent does not remember what is above. ${entry.reason}` }];
     default:
@@ -95,7 +99,7 @@ class Layout {
   readonly #planCalls: Set<string>;
   readonly #lanes = new Map<string, Row[]>();
   readonly #uses = new Map<string, number>();
-  #turn: { startedAt?: number; diffs: acp.Diff[] } = { diffs: [] };
+  #turn: { start?: EventOf<'turn_started'>; diffs: acp.Diff[] } = { diffs: [] };
 
   constructor(subagents: SubagentInfo[], planCalls: string[]) {
     this.#subagents = new Map(subagents.map((subagent) => [subagent.id, subagent]));
@@ -107,7 +111,7 @@ class Layout {
     if (entry.type === 'subagent') return void this.#lane(entry.subagent.id);
     if (entry.type === 'turn_ended')
       return this.#push(this.rows, { kind: 'end', end: entry, ...this.#turn }, entry.turnId);
-    if (entry.type === 'turn_started') this.#turn = { startedAt: entry.at, diffs: [] };
+    if (entry.type === 'turn_started') this.#turn = { start: entry, diffs: [] };
     if (isCall(entry)) {
       if (entry.update.status === 'completed')
         this.#turn.diffs = this.#turn.diffs.concat(diffsIn(entry.update.content));

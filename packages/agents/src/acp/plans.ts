@@ -3,7 +3,7 @@ import { nextId, take } from '../requests.ts';
 import { callStarted, checklistFrom } from '../vocabulary.ts';
 import type { AcpWire } from './wire.ts';
 
-const TODO_TOOL = /^(todo_?write|write_todos)$/i;
+const TODO_TOOL = /^(todo_?write|(write|update)_?todos)(-|__|$)/i;
 
 const todosIn = (rawInput: unknown): unknown[] | undefined =>
   isRecord(rawInput) && Array.isArray(rawInput.todos) ? rawInput.todos : undefined;
@@ -22,8 +22,8 @@ export function receiveTodoCall(wire: AcpWire, update: CallUpdate, sub: string |
   const { toolCallId: id, sessionUpdate: kind } = update;
   let call = state.todoCalls[id];
   if (!call) {
-    const named = kind === 'tool_call' && TODO_TOOL.test(update.name ?? update.title);
-    if (!named && !todosIn(update.rawInput)) return false;
+    // Other tools take `todos` too. Gemini CLI has the tool's name only at the start of the call's id.
+    if (![update.name, update.title, id].some((name) => TODO_TOOL.test(name ?? ''))) return false;
     call = { fields: { title: 'Update the todo list' }, shown: kind !== 'tool_call' };
     state.todoCalls[id] = call;
   }

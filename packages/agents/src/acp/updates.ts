@@ -1,4 +1,12 @@
-import { type acp, type ChunkUpdate, headline, isRecord, type SubagentInfo, updateEvent } from '@acphub/protocol';
+import {
+  type acp,
+  type ChunkUpdate,
+  headline,
+  isRecord,
+  type SubagentInfo,
+  standingWarning,
+  updateEvent,
+} from '@acphub/protocol';
 import { nextId } from '../requests.ts';
 import { validUpdate } from '../well-formed.ts';
 import { adoptOptions, noteMode, noteValue } from './options.ts';
@@ -6,7 +14,7 @@ import { completeDraft, receivePlanUpdate, receiveTodoCall, removePlan, replaceC
 import { type AcpWire, subOf } from './wire.ts';
 
 /** What still counts while the agent replays its history, which the journal has in a fuller form. */
-const CURRENT_STATE = new Set(['available_commands_update', 'config_option_update', 'current_mode_update']);
+const CURRENT_STATE = new Set(['available_commands_update', 'config_option_update', 'current_mode_update', 'notice']);
 
 const GEMINI_MODE_CHANGE = /^\[MODE_UPDATE\] (\w+)$/;
 
@@ -81,6 +89,14 @@ export function receiveUpdate(wire: AcpWire, { sessionId, update: raw }: Record<
       if (sub) return;
       adoptOptions(state, update);
       return noteValue(wire);
+    case 'notice': {
+      const { severity, title, description } = update;
+      return emit(
+        severity === 'warning' || severity === 'error'
+          ? { ...standingWarning(title, description), severity }
+          : updateEvent(update, sub),
+      );
+    }
     case 'session_info_update':
       if (!sub && update.title) emit({ type: 'titled', title: headline(update.title) });
       return;

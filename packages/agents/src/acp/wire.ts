@@ -10,12 +10,15 @@ export interface SessionOpened extends Partial<acp.NewSessionResponse> {
   } | null;
 }
 
+export type StartupStep = 'initialize' | 'authenticate' | 'new' | 'resume' | 'fork';
+
 export type Note =
-  | { for: 'initialize' | 'new' | 'resume' | 'fork' | 'prompt' }
-  | { for: 'configure'; ticket: string; optionId: string; value: OptionValue };
+  { for: StartupStep | 'prompt' } | { for: 'configure'; ticket: string; optionId: string; value: OptionValue };
 
 export interface AcpState extends Requests<Note> {
   capabilities: acp.AgentCapabilities;
+  /** The method to call, once, if the agent wants a login. */
+  authMethod?: string;
   sessionId?: string;
   phase: 'opening' | 'replaying' | 'open';
   remembered: boolean;

@@ -1,45 +1,19 @@
-import { type acp, noticeEvent } from '@acphub/protocol';
-import type { Driver, Setup } from '../driver.ts';
-import { agentFailure, refusal } from '../failures.ts';
+import { headline } from '@acphub/protocol';
+import type { Driver } from '../driver.ts';
+import { refusal } from '../failures.ts';
+import { assertKnown } from '../message-kinds.ts';
 import { emptyRecord, take } from '../requests.ts';
-import { asText, byName } from '../vocabulary.ts';
-import { answerAsk, openAsk, withdrawAsk } from './asks.ts';
+import { asText } from '../vocabulary.ts';
+import { answerAsk, receiveRequest, withdrawAsk } from './asks.ts';
+import { offerMcpLogin, reportMcpServers } from './mcp.ts';
 import { receiveAssistant, receiveStream, receiveUser } from './messages.ts';
-import { applySettings, configure, offerCommands, optionsOf, readSettings } from './settings.ts';
+import { noteRateLimit, receiveAside } from './remarks.ts';
+import { configure, noteMode, readSettings, receiveSettings } from './settings.ts';
+import { checkVersion, finishStartup, initialized, launch, open, serversSet } from './startup.ts';
 import { receiveSystem } from './system.ts';
 import { clearTasks } from './tasks.ts';
 import { finishPrompt, receiveResult, sendPrompt } from './turns.ts';
 import { type ClaudeState, type ClaudeWire, type ControlResponseFrame, control, type Frame } from './wire.ts';
-
-const STREAM_JSON = [
-  ...['-p', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
-  ...['--permission-prompt-tool', 'stdio', '--include-partial-messages'],
-];
-
-function launch({ memory, additionalDirectories, privatePaths }: Setup) {
-  const resume = asText(memory?.conversationId);
-  // In a rule, two slashes begin an absolute path.
-  const denied = privatePaths.flatMap((path) => [`Read(/${path})`, `Edit(/${path})`]);
-  return {
-    args: [
-      ...STREAM_JSON,
-      ...(resume ? ['--resume', resume] : []),
-      ...(resume && memory?.fork ? ['--fork-session'] : []),
-      // A fork is written only with its first turn, by when its parent may have gone on.
-      ...(memory?.fork && memory.lastMessage ? ['--resume-session-at', String(memory.lastMessage)] : []),
-      ...additionalDirectories.flatMap((folder) => ['--add-dir', folder]),
-      ...denied.flatMap((rule) => ['--disallowedTools', rule]),
-    ],
-    // CLAUDECODE is set when the hub was started from inside Claude Code, which this agent is not.
-    env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: '1', CLAUDECODE: undefined },
-  };
-}
-
-function mcpConfig(server: acp.McpServer) {
-  if ('command' in server)
-    return { type: 'stdio', command: server.command, args: server.args, env: byName(server.env) };
-  return 'url' in server ? { type: server.type, url: server.url, headers: byName(server.headers) } : undefined;
-}
 
 function receiveControlResponse(
   wire: ClaudeWire,
@@ -49,50 +23,37 @@ function receiveControlResponse(
   const note = take(state.sent, request_id);
   switch (note?.for) {
     case 'initialize':
-      if (error) return wire.emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'other', error) });
-      state.models = response.models ?? [];
-      state.settings.mode = response.current_permission_mode ?? 'default';
-      if (setup.memory?.fork) clearTasks(wire);
-      offerCommands(wire, response.commands ?? []);
-      if (setup.mcpServers.length === 0) return readSettings(wire);
-      // Over stdin rather than as an argument, where any user of the machine could read their secrets.
-      return control(
-        wire,
-        {
-          subtype: 'mcp_set_servers',
-          servers: Object.fromEntries(setup.mcpServers.map((server) => [server.name, mcpConfig(server)])),
-        },
-        { for: 'mcp' },
-      );
+      return initialized(wire, response, error);
+    case 'version':
+      return checkVersion(wire, response);
     case 'mcp':
-      if (error) wire.emit(noticeEvent('warning', 'The MCP servers were not started', error));
-      for (const [name, reason] of Object.entries(response.errors ?? {})) {
-        wire.emit(noticeEvent('warning', `The MCP server "${name}" did not start`, reason));
-      }
-      return readSettings(wire);
+      return serversSet(wire, response, error);
+    case 'cost':
+      state.cost.total = (response as { session?: { total_cost_usd: number } }).session?.total_cost_usd ?? 0;
+      return finishStartup(wire);
+    case 'mcp_status':
+      return reportMcpServers(wire, response);
+    case 'mcp_login':
+      return offerMcpLogin(wire, note.server, response);
+    case 'title': {
+      const title = asText((response as { title?: unknown }).title);
+      return title ? wire.emit({ type: 'titled', title: headline(title) }) : undefined;
+    }
     case 'configure':
       if (error)
         return wire.emit({ type: 'agent.configured', ticket: note.ticket, error: refusal(setup.profile, error) });
-      Object.assign(state.settings, { [note.optionId]: note.value });
+      if (note.optionId === 'mode') noteMode(wire, String(note.value));
+      else Object.assign(state.settings, { [note.optionId]: note.value });
       return readSettings(wire, note.ticket);
-    case 'settings': {
-      applySettings(state, response.applied);
-      const options = optionsOf(wire);
-      wire.emit(
-        state.ready
-          ? { type: 'agent.options', options }
-          : { type: 'agent.ready', options, steers: true, resumable: true },
-      );
-      state.ready = true;
-      if (note.ticket) wire.emit({ type: 'agent.configured', ticket: note.ticket });
-    }
+    case 'settings':
+      return receiveSettings(wire, response, note.ticket);
   }
 }
 
 export const claudeDriver: Driver<ClaudeState, Frame> = {
   launch,
 
-  initialState: ({ memory }) => ({
+  initialState: ({ memory, spent = 0 }) => ({
     serial: 0,
     sent: emptyRecord(),
     ready: false,
@@ -101,15 +62,18 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
     models: [],
     settings: { mode: 'default', model: 'default' },
     prompts: [],
+    ownPrompts: [],
     running: false,
+    messageIds: [],
     calls: emptyRecord(),
     subagents: emptyRecord(),
     asks: emptyRecord(),
     contextTokens: 0,
-    cost: { total: Number(memory?.totalCost ?? 0), earlier: Number(memory?.earlierCost ?? 0) },
+    cost: { spent, total: 0 },
+    scheduledJobs: 0,
   }),
 
-  open: (wire) => control(wire, { subtype: 'initialize', forwardSubagentText: true }, { for: 'initialize' }),
+  open,
 
   receive(wire, frame) {
     switch (frame.type) {
@@ -126,20 +90,23 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
       case 'command_lifecycle':
         return finishPrompt(wire, frame.command_uuid, frame.state);
       case 'control_request':
-        return openAsk(wire, frame);
+        return receiveRequest(wire, frame);
       case 'control_cancel_request':
         return withdrawAsk(wire, frame.request_id);
       case 'control_response':
         return receiveControlResponse(wire, frame);
       case 'conversation_reset':
-        wire.state.contextTokens = 0;
+        wire.state.contextTokens = wire.state.cost.total = 0;
         wire.state.lastMessage = undefined;
         return clearTasks(wire);
-      case 'rate_limit_event': {
-        const { status, resetsAt } = frame.rate_limit_info ?? {};
-        const resets = resetsAt ? `It resets at ${new Date(resetsAt * 1000).toISOString()}.` : undefined;
-        if (status === 'allowed_warning') wire.emit(noticeEvent('warning', 'The usage limit is near', resets));
-      }
+      case 'rate_limit_event':
+        return noteRateLimit(wire, frame.rate_limit_info ?? {});
+      case 'auth_status':
+      case 'active_goal':
+      case 'tool_progress':
+        return receiveAside(wire, frame);
+      default:
+        return assertKnown('claudeFrames', (frame as { type: string }).type);
     }
   },
 

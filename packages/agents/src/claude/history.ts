@@ -1,114 +1,137 @@
-import { createReadStream } from 'node:fs';
-import { readdir, readFile, stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { type acp, headline, isRecord, LineSplitter, textBlock, textOf } from '@acphub/protocol';
-import type { FoundConversation, History } from '../history.ts';
-import { offlineWire } from '../offline-wire.ts';
-import type { Profile } from '../profiles.ts';
-import { asText, entryStatus, resultContent } from '../vocabulary.ts';
-import { claudeDriver } from './driver.ts';
-import { receiveAssistant, receiveUser } from './messages.ts';
-import type { AssistantFrame, UserFrame } from './wire.ts';
+import { headline, textOf } from '@acphub/protocol';
+import { envOf, type Profile } from '../profiles.ts';
+import {
+  type FoundConversation,
+  type History,
+  type Known,
+  lastLines,
+  type Reading,
+  type StoredTurn,
+} from '../stored-turns.ts';
+import { asText, entryStatus } from '../vocabulary.ts';
+import { configFolder } from './folders.ts';
+import { liveRows, parseRow, promptIn, type Row, rowsOf, timeOf } from './transcript-file.ts';
+import { type ClaudeTurn, opensTurn, turnsIn } from './transcript-turns.ts';
 
-/** A line of a transcript. Conversation lines have the shape of stream-json frames. */
-type Row = (AssistantFrame | UserFrame | { type: 'other' }) & {
-  cwd?: string;
-  timestamp?: string;
-  toolUseResult?: unknown;
-  isSidechain?: boolean;
-  isMeta?: boolean;
-  isCompactSummary?: boolean;
-};
-
-/** What Claude writes in the user's name. */
-const NOT_TYPED = /^(<(command-|local-command-|task-notification|system-reminder|bash-)|\[Request interrupted)/;
-
-function configFolder({ env }: Profile): string {
-  return env.CLAUDE_CONFIG_DIR ?? process.env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), '.claude');
-}
+/** Claude repeats a conversation's titles so that they stay within this much of the file's end. */
+const TAIL_BYTES = 64 * 1024;
 
 const filesIn = async (folder: string, extension = '') =>
   (await readdir(folder).catch(() => [])).filter((name) => name.endsWith(extension)).map((name) => join(folder, name));
 
-async function transcriptFiles(profile: Profile): Promise<string[]> {
-  const projects = await filesIn(join(configFolder(profile), 'projects'));
-  return (await Promise.all(projects.map((project) => filesIn(project, '.jsonl')))).flat();
+const projectFolders = (profile: Profile) => filesIn(join(configFolder(profile), 'projects'));
+
+async function transcriptOf({ profile, nativeId, cwd }: Reading): Promise<string | undefined> {
+  const name = `${nativeId}.jsonl`;
+  const slug = (await realpath(cwd).catch(() => cwd)).replace(/[^a-zA-Z0-9]/g, '-');
+  const usual = join(configFolder(profile), 'projects', slug, name);
+  if (existsSync(usual)) return usual;
+  return (await projectFolders(profile)).map((folder) => join(folder, name)).find(existsSync);
 }
 
-/** A file that is being written may end in half a line. */
-function parsed(json: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(json);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
+const parseRows = (lines: string[]) => lines.flatMap((line) => parseRow(line) ?? []);
 
-async function* rowsOf(file: string): AsyncGenerator<Row> {
-  const splitter = new LineSplitter();
-  for await (const text of createReadStream(file, 'utf8')) {
-    for (const line of splitter.push(text)) {
-      const row = parsed(line);
-      if (row && isRecord(row.message) && row.message.content && !row.isSidechain) yield row as Row;
-    }
-  }
-}
-
-function promptIn(row: Row): acp.ContentBlock[] {
-  if (row.type !== 'user' || row.isMeta || row.isCompactSummary) return [];
-  const { content } = row.message;
-  const blocks =
-    typeof content === 'string' ? [textBlock(content)] : content.filter(({ type }) => type !== 'tool_result');
-  return resultContent(blocks)
-    .flatMap((item) => (item.type === 'content' ? item.content : []))
-    .filter((block) => block.type !== 'text' || !NOT_TYPED.test(block.text));
-}
-
-async function describe(file: string, updatedAt: number): Promise<FoundConversation | undefined> {
+/** The prompt that the model first answered, rather than a /model or a /clear before it. */
+async function opening(file: string): Promise<{ prompt: string; cwd: string } | undefined> {
+  let found: { prompt: string; cwd: string } | undefined;
   for await (const row of rowsOf(file)) {
-    const title = headline(textOf(promptIn(row)), 60);
-    if (title && row.cwd) return { nativeId: basename(file, '.jsonl'), title, cwd: row.cwd, updatedAt };
+    const content = promptIn(row);
+    if (content.length > 0 && row.cwd) found = { prompt: textOf(content) || '(image)', cwd: row.cwd };
+    if (found && (row.type === 'assistant' || !found.prompt.startsWith('/'))) break;
   }
-  return undefined;
+  return found;
 }
 
-async function storedTasks(profile: Profile, nativeId: string) {
-  const files = await filesIn(join(configFolder(profile), 'tasks', nativeId), '.json');
-  const tasks = await Promise.all(files.map(async (file) => parsed(await readFile(file, 'utf8'))));
-  return tasks.flatMap((task) => (asText(task?.id) ? { id: String(task?.id), status: entryStatus(task?.status) } : []));
+async function describe(file: string, modifiedAt: number): Promise<FoundConversation | undefined> {
+  const opened = await opening(file);
+  if (!opened) return undefined;
+  const tail = parseRows((await lastLines(file, TAIL_BYTES)).lines).reverse();
+  const latest = (field: keyof Row) => tail.map((row) => asText(row[field])).find(Boolean);
+  return {
+    nativeId: basename(file, '.jsonl'),
+    title: headline(latest('customTitle') ?? latest('aiTitle') ?? latest('summary') ?? opened.prompt, 60),
+    cwd: latest('relocatedCwd') ?? opened.cwd,
+    updatedAt: modifiedAt,
+  };
+}
+
+/** The files know what subagents did to these tasks. Having no subjects here, their own tasks are not adopted. */
+async function storedTasks({ profile, nativeId }: Reading): Promise<StoredTurn['items']> {
+  const files = await filesIn(
+    join(configFolder(profile), 'tasks', envOf(profile).CLAUDE_CODE_TASK_LIST_ID || nativeId),
+    '.json',
+  );
+  const stored = await Promise.all(
+    files.map((file) =>
+      readFile(file, 'utf8')
+        .then(JSON.parse)
+        .catch(() => undefined),
+    ),
+  );
+  const tasks = stored.flatMap((task) => (asText(task?.id) ? { id: task.id, status: entryStatus(task.status) } : []));
+  return [
+    { type: 'plan.task_called', callId: nativeId, request: { creates: false } },
+    { type: 'plan.task_returned', callId: nativeId, result: { kind: 'listed', tasks } },
+  ];
+}
+
+const isNew = (uuid: string | undefined, at: number | undefined, { memory, since }: Known) =>
+  at !== undefined &&
+  at > since &&
+  !String(memory.ownPrompts)
+    .split(' ')
+    .includes(uuid ?? '-');
+
+/** Reads back only as far as the last row that the session has. */
+async function mayHaveGrown(file: string, known: Known): Promise<boolean> {
+  for (let bytes = TAIL_BYTES; ; bytes *= 8) {
+    const { lines, whole } = await lastLines(file, bytes);
+    for (const line of lines.reverse()) {
+      const row = line.includes('"uuid":') ? parseRow(line) : undefined;
+      if (row?.type !== 'user' && row?.type !== 'assistant') continue;
+      if ((timeOf(row) ?? 0) <= known.since) return false;
+      // Changing the model from here writes such a command too.
+      if (opensTurn(row) && isNew(row.uuid, timeOf(row), known) && !textOf(promptIn(row)).startsWith('/model'))
+        return true;
+    }
+    if (whole) return false;
+  }
 }
 
 export const claudeHistory: History = {
-  async list(profile, _, limit) {
-    const files = await Promise.all(
-      (await transcriptFiles(profile)).map(async (file) => ({ file, time: Math.round((await stat(file)).mtimeMs) })),
+  async list(profile, _, wanted, limit) {
+    const files = (
+      await Promise.all((await projectFolders(profile)).map((folder) => filesIn(folder, '.jsonl')))
+    ).flat();
+    const dated = await Promise.all(
+      files
+        .filter((file) => wanted(basename(file, '.jsonl')))
+        .map(async (file) => ({ file, time: Math.round((await stat(file).catch(() => undefined))?.mtimeMs ?? 0) })),
     );
     const found: FoundConversation[] = [];
-    for (const { file, time } of files.sort((a, b) => b.time - a.time)) {
-      const conversation = await describe(file, time);
+    for (const { file, time } of dated.sort((a, b) => b.time - a.time)) {
+      // Claude removes old transcripts at any time.
+      const conversation = await describe(file, time).catch(() => undefined);
       if (conversation && found.push(conversation) >= limit) break;
     }
     return found;
   },
 
-  async *read(profile, _, { nativeId, cwd }) {
-    const { wire, takeOutput } = offlineWire(claudeDriver, profile, cwd);
-    const file = (await transcriptFiles(profile)).find((each) => basename(each, '.jsonl') === nativeId);
-    for await (const row of file ? rowsOf(file) : []) {
-      const content = promptIn(row);
-      if (content.length > 0) yield { type: 'prompt', content, at: Date.parse(row.timestamp ?? '') || Date.now() };
-      if (row.type === 'assistant') receiveAssistant(wire, row);
-      else if (row.type === 'user') receiveUser(wire, { ...row, tool_use_result: row.toolUseResult });
-      yield* takeOutput();
+  async *read(reading, known) {
+    const file = await transcriptOf(reading);
+    if (!file || (known && !(await mayHaveGrown(file, known)))) return;
+    let last: ClaudeTurn | undefined;
+    for await (const turn of turnsIn(liveRows(file), reading.profile, reading.cwd)) {
+      if (known && (turn.local || !isNew(turn.uuid, turn.startedAt, known))) continue;
+      if (last) yield last;
+      last = turn;
     }
-    // The files know what subagents did to these tasks. Having no subjects here, their own tasks are not adopted.
-    yield { type: 'plan.task_called', callId: nativeId, request: { creates: false } };
-    yield {
-      type: 'plan.task_returned',
-      callId: nativeId,
-      result: { kind: 'listed', tasks: await storedTasks(profile, nativeId) },
-    };
+    // A fork would otherwise begin at the session's last message, before these turns.
+    const memory = { ...known?.memory, conversationId: reading.nativeId, lastMessage: last?.lastMessage };
+    if (last)
+      yield { ...last, items: [...last.items, ...(await storedTasks(reading)), { type: 'memory_changed', memory }] };
   },
 };

@@ -1,10 +1,20 @@
-import { isRecord, noticeEvent } from '@acphub/protocol';
+import { isRecord, remark } from '@acphub/protocol';
 import { take } from '../requests.ts';
 import { callChanged, callStarted, messageChunk, resultContent, thoughtChunk } from '../vocabulary.ts';
+import { noteAnsweringModel } from './settings.ts';
 import { callTaskTool, isTaskTool, returnTaskTool } from './tasks.ts';
 import { describeResult, describeTool } from './tools.ts';
-import { usageOf } from './turns.ts';
+import { noteScheduledJobs, usageOf } from './turns.ts';
 import type { AssistantFrame, ClaudeWire, StreamFrame, ToolResult, ToolUse, UserFrame } from './wire.ts';
+
+const RETRACTABLE_MESSAGES = 32;
+const SCHEDULING_TOOLS = new Set(['CronCreate', 'ScheduleWakeup']);
+
+export function retractMessages({ state, emit }: ClaudeWire, uuids: string[] = []) {
+  for (const [uuid, messageId] of state.messageIds)
+    if (uuids.includes(uuid)) emit({ type: 'message_retracted', messageId });
+  state.messageIds = state.messageIds.filter(([uuid]) => !uuids.includes(uuid));
+}
 
 export function receiveStream({ state, emit }: ClaudeWire, { event, abandoned_blocks }: StreamFrame) {
   if (event.type === 'message_start') state.stream = { id: event.message.id, blocks: [] };
@@ -23,7 +33,7 @@ export function receiveStream({ state, emit }: ClaudeWire, { event, abandoned_bl
   } else if (event.type === 'message_stop' && abandoned_blocks) {
     const abandoned = stream.blocks.filter((index) => index >= abandoned_blocks.from_block_index);
     for (const index of abandoned) emit({ type: 'message_retracted', messageId: `${stream.id}:${index}` });
-    if (abandoned.length > 0) emit(noticeEvent('warning', 'The answer was cut off', 'Its unfinished part is void.'));
+    if (abandoned.length > 0) emit(remark('warning', 'The answer was cut off', 'Its unfinished part is void.'));
   }
 }
 
@@ -33,16 +43,20 @@ export function receiveAssistant(wire: ClaudeWire, frame: AssistantFrame) {
   const sub = hostCall
     ? Object.values(state.subagents).find(({ toolCallId }) => toolCallId === hostCall)?.id
     : undefined;
+  retractMessages(wire, frame.supersedes);
   if (!hostCall) {
     // If the error ends the turn, the result repeats its text.
     state.apiError = frame.error;
     if (frame.is_api_error_message) return;
     if (message.model !== '<synthetic>') state.lastMessage = frame.uuid;
+    noteAnsweringModel(wire, message.model);
     state.contextTokens = usageOf(message.usage ?? {}).totalTokens || state.contextTokens;
   }
   const streamed = message.id === state.stream?.id;
   for (const [index, block] of message.content.entries()) {
-    const messageId = `${frame.uuid}:${index}`;
+    const messageId = streamed ? `${message.id}:${state.stream?.blocks.at(-1)}` : `${frame.uuid}:${index}`;
+    if (block.type !== 'tool_use')
+      state.messageIds = [...state.messageIds.slice(1 - RETRACTABLE_MESSAGES), [frame.uuid, messageId]];
     if (block.type === 'tool_use') startCall(wire, block, sub);
     else if (streamed) continue;
     else if (block.type === 'text' && block.text) emit(messageChunk(messageId, block.text, sub));
@@ -71,6 +85,8 @@ function finishCall(wire: ClaudeWire, result: ToolResult, structured: Record<str
   const { name, sub, input = {} } = call;
   const failure = () => ({ status: 'failed' as const, content: resultContent(result.content) });
 
+  // The Stop hook has the true count, but a turn that is cut short never gets there.
+  if (SCHEDULING_TOOLS.has(name) && !result.is_error) noteScheduledJobs(wire, wire.state.scheduledJobs + 1);
   if (isTaskTool(name)) {
     const succeeded = returnTaskTool(wire, { id, name, input, sub }, result, structured);
     if (!succeeded) wire.emit(callStarted(id, { ...describeTool(name, input, wire.setup.cwd), ...failure() }, sub));

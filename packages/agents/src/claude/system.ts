@@ -1,16 +1,26 @@
-import { noticeEvent, type SubagentInfo } from '@acphub/protocol';
+import { headline, noticeEvent, remark, type SubagentInfo, standingWarning } from '@acphub/protocol';
+import { assertKnown } from '../message-kinds.ts';
 import { compaction, messageChunk } from '../vocabulary.ts';
-import { noteMode, offerCommands } from './settings.ts';
-import { remember, reportUsage } from './turns.ts';
-import type { ClaudeWire, SystemFrame } from './wire.ts';
+import { withdrawAsk } from './asks.ts';
+import { noteMcpStatuses } from './mcp.ts';
+import { retractMessages } from './messages.ts';
+import { noteRateLimit, remarkIn } from './remarks.ts';
+import { noteFastMode, noteMode, noteModelInUse, offerCommands, readSettings } from './settings.ts';
+import { reportUsage } from './turns.ts';
+import { type ClaudeWire, remember, type SystemFrame } from './wire.ts';
 
 type Frame<Subtype> = Extract<SystemFrame, { subtype: Subtype }>;
 
-function startTurn(wire: ClaudeWire, { session_id, permissionMode }: Frame<'init'>) {
+function startTurn(wire: ClaudeWire, frame: Frame<'init'>) {
   const { state } = wire;
+  const { session_id, permissionMode, mcp_servers = [], plugin_errors = [] } = frame;
   state.running = true;
   wire.emit({ type: 'agent.turn_started' });
   noteMode(wire, permissionMode);
+  noteFastMode(wire, frame.fast_mode_state, frame.fast_mode_disabled_reason);
+  noteMcpStatuses(wire, mcp_servers);
+  for (const { plugin, message } of plugin_errors)
+    wire.emit(standingWarning(`The plugin "${plugin}" did not load`, message));
   // Only now is there a conversation to resume, and /clear starts another under a new id.
   if (session_id === state.sessionId) return;
   state.sessionId = session_id;
@@ -43,14 +53,22 @@ function startSubagent(
   emit({ type: 'subagent', subagent });
 }
 
-function finishSubagent({ state, emit }: ClaudeWire, { task_id: id, status }: Frame<'task_notification'>) {
+function finishTask({ state, emit }: ClaudeWire, frame: Frame<'task_notification'>) {
+  const { task_id: id, tool_use_id = '', status, summary, ambient, skip_transcript } = frame;
   const known = state.subagents[id];
-  if (!known) return;
+  if (!known) {
+    // A command in the background, whose call returned when it began.
+    const shown = summary && !ambient && !skip_transcript && !(tool_use_id in state.calls);
+    return shown ? emit(remark(status === 'failed' ? 'warning' : 'info', summary)) : undefined;
+  }
   const ended = status === 'completed' || status === 'failed' ? status : 'cancelled';
   emit({ type: 'subagent', subagent: { ...known, status: ended } });
 }
 
 export function receiveSystem(wire: ClaudeWire, frame: SystemFrame) {
+  const { state, emit } = wire;
+  const said = remarkIn(frame);
+  if (said) emit(said);
   switch (frame.subtype) {
     case 'init':
       return startTurn(wire, frame);
@@ -59,7 +77,7 @@ export function receiveSystem(wire: ClaudeWire, frame: SystemFrame) {
     case 'task_started':
       return startSubagent(wire, frame);
     case 'task_notification':
-      return finishSubagent(wire, frame);
+      return finishTask(wire, frame);
     case 'background_tasks_changed':
       return wire.emit({ type: 'background_changed', tasks: frame.tasks.filter(({ ambient }) => !ambient).length });
     case 'compact_boundary':
@@ -71,13 +89,30 @@ export function receiveSystem(wire: ClaudeWire, frame: SystemFrame) {
     case 'local_command_output':
       return wire.emit(messageChunk(frame.uuid, frame.content));
     case 'api_retry': {
+      const limit = frame.usage_limit;
+      if (limit)
+        noteRateLimit(wire, { status: 'rejected', resetsAt: limit.resets_at, rateLimitType: limit.rate_limit_type });
       const cause = frame.error_status ? `HTTP ${frame.error_status} (${frame.error})` : 'no response';
       const wait = `The model API gave ${cause}. The next try is in ${Math.ceil(frame.retry_delay_ms / 1000)} s.`;
       return wire.emit(noticeEvent('warning', `Retrying (${frame.attempt} of ${frame.max_retries})`, wait));
     }
-    case 'model_fallback':
-      return wire.emit(noticeEvent('warning', 'Trying another model', frame.content));
+    case 'model_refusal_fallback':
+      retractMessages(wire, frame.retracted_message_uuids);
+      if (frame.scope === 'local') return;
+      noteModelInUse(wire, frame.fallback_model);
+      return readSettings(wire);
     case 'informational':
-      if (frame.content) wire.emit(noticeEvent(frame.level === 'warning' ? 'warning' : 'info', frame.content));
+      if (frame.prevent_continuation) state.hookVeto = frame.content;
+      return;
+    case 'session_title_changed':
+      return emit({ type: state.renaming ? 'renamed' : 'titled', title: headline(frame.title, 200) });
+    case 'elicitation_complete':
+      for (const [askId, request] of Object.entries(state.asks)) {
+        if (request.subtype === 'elicitation' && request.elicitation_id === frame.elicitation_id)
+          withdrawAsk(wire, askId);
+      }
+      return;
+    default:
+      return assertKnown('claudeFrames', frame.subtype);
   }
 }

@@ -1,5 +1,6 @@
 import { isRecord, isTextOutput } from '@acphub/protocol';
 import type { TaskFacts, TaskRequest, TaskResult } from '../driver.ts';
+import { envOf } from '../profiles.ts';
 import { asText, checklistFrom, entryStatus, resultContent } from '../vocabulary.ts';
 import type { ClaudeWire, ToolInput, ToolResult } from './wire.ts';
 
@@ -17,8 +18,7 @@ export const isTaskTool = (name: string): boolean => TASK_TOOLS.has(name);
 
 /** A new conversation, after /clear or a fork, has no tasks, unless one list is pinned for all. */
 export function clearTasks({ setup, emit }: ClaudeWire) {
-  if (!(setup.profile.env.CLAUDE_CODE_TASK_LIST_ID ?? process.env.CLAUDE_CODE_TASK_LIST_ID))
-    emit({ type: 'plan.cleared' });
+  if (!envOf(setup.profile).CLAUDE_CODE_TASK_LIST_ID) emit({ type: 'plan.cleared' });
 }
 
 export function callTaskTool(wire: ClaudeWire, { id, name, input, sub }: TaskCall) {

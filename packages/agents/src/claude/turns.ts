@@ -1,15 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { type acp, type Outcome, updateEvent } from '@acphub/protocol';
+import { type acp, type Outcome, remark, textOf, updateEvent } from '@acphub/protocol';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
+import { envOf } from '../profiles.ts';
 import { compaction, leaveOut, type PromptPart, promptParts } from '../vocabulary.ts';
+import { readMcpStatus } from './mcp.ts';
 import { readSettings } from './settings.ts';
-import type { ClaudeWire, ResultFrame, TokenCounts } from './wire.ts';
+import { type ClaudeWire, control, type ResultFrame, remember, type TokenCounts } from './wire.ts';
+
+const TITLE_SOURCE = 1000;
 
 const CAUSES = new Map<string | undefined, Cause>([
   ['authentication_failed', 'auth'],
   ['billing_error', 'quota'],
   ['rate_limit', 'quota'],
   ['overloaded', 'overloaded'],
+  ['prompt_too_long', 'context'],
 ]);
 
 function promptBlock(wire: ClaudeWire, part: PromptPart) {
@@ -24,8 +29,31 @@ function promptBlock(wire: ClaudeWire, part: PromptPart) {
 export function sendPrompt(wire: ClaudeWire, content: acp.ContentBlock[]) {
   const uuid = randomUUID();
   const message = { role: 'user', content: promptParts(content).map((part) => promptBlock(wire, part)) };
-  wire.state.prompts.push(uuid);
+  const { state } = wire;
+  const text = textOf(content).trim();
+  const opensConversation = state.lastMessage === undefined && state.prompts.length === 0;
+  state.ownPrompts = state.prompts.length > 0 ? [...state.ownPrompts, uuid] : [uuid];
+  state.prompts.push(uuid);
+  state.renaming = /^\/rename\b/.test(text);
+  remember(wire);
   wire.send({ type: 'user', uuid, message, parent_tool_use_id: null });
+  if (opensConversation && !text.startsWith('/')) askForTitle(wire, text);
+}
+
+/** Claude names a conversation by itself, but tells only when asked. Where a user has turned that off, asking would undo it. */
+function askForTitle(wire: ClaudeWire, prompt: string) {
+  const env = envOf(wire.setup.profile);
+  if (env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC || env.CLAUDE_CODE_DISABLE_TERMINAL_TITLE) return;
+  control(
+    wire,
+    { subtype: 'generate_session_title', description: prompt.slice(0, TITLE_SOURCE), persist: true },
+    { for: 'title' },
+  );
+}
+
+export function noteScheduledJobs({ state, emit }: ClaudeWire, jobs: number) {
+  state.scheduledJobs = jobs;
+  emit({ type: 'schedule_changed', jobs });
 }
 
 /** A prompt that is interrupted before it starts gets no `result`, only this. */
@@ -37,13 +65,6 @@ export function finishPrompt(wire: ClaudeWire, uuid: string, lifecycle: string) 
   wire.emit({
     type: 'agent.turn_ended',
     outcome: { stopReason: lifecycle === 'completed' ? 'end_turn' : 'cancelled' },
-  });
-}
-
-export function remember({ state: { sessionId, lastMessage, cost }, emit }: ClaudeWire) {
-  emit({
-    type: 'memory_changed',
-    memory: { conversationId: sessionId, lastMessage, totalCost: cost.total, earlierCost: cost.earlier },
   });
 }
 
@@ -60,22 +81,34 @@ export function usageOf(counts: TokenCounts): acp.Usage {
 
 export function reportUsage({ state: { contextTokens, contextWindow, cost }, emit }: ClaudeWire) {
   if (!contextWindow) return;
-  const spent = { amount: cost.earlier + cost.total, currency: 'USD' };
+  const spent = { amount: cost.spent, currency: 'USD' };
   emit(updateEvent({ sessionUpdate: 'usage_update', used: contextTokens, size: contextWindow, cost: spent }));
 }
 
-function outcomeOf({ state, setup }: ClaudeWire, frame: ResultFrame): Outcome {
+export const apiFailure = (
+  { setup }: ClaudeWire,
+  kind: string | undefined,
+  status: number | null | undefined,
+  detail: string,
+) => agentFailure(setup.profile, CAUSES.get(kind) ?? causeOfStatus(status), detail);
+
+function outcomeOf(wire: ClaudeWire, frame: ResultFrame): Outcome {
+  const { state, setup } = wire;
   const usage = frame.usage && usageOf(frame.usage);
   if (frame.terminal_reason?.startsWith('aborted')) return { stopReason: 'cancelled', usage };
   if (frame.subtype === 'error_max_turns') return { stopReason: 'max_turn_requests', usage };
   if (frame.stop_reason === 'refusal' || frame.stop_reason === 'max_tokens')
     return { stopReason: frame.stop_reason, usage };
+  // Claude calls a prompt that a hook blocked a success.
+  if (frame.terminal_reason === 'hook_stopped' || (state.hookVeto && frame.num_turns === 0))
+    return { stopReason: 'failed', error: agentFailure(setup.profile, 'blocked', vetoReason(state.hookVeto)) };
   // An API error has the subtype "success".
   if (!frame.is_error) return { stopReason: 'end_turn', usage };
-  const tooLong = frame.terminal_reason === 'prompt_too_long';
-  const cause = tooLong ? 'context' : (CAUSES.get(state.apiError) ?? causeOfStatus(frame.api_error_status));
-  return { stopReason: 'failed', error: agentFailure(setup.profile, cause, detailOf(frame)) };
+  const kind = frame.terminal_reason === 'prompt_too_long' ? frame.terminal_reason : state.apiError;
+  return { stopReason: 'failed', error: apiFailure(wire, kind, frame.api_error_status, detailOf(frame)) };
 }
+
+const vetoReason = (said = 'it gave no reason') => said.replace(/\s*Original prompt: .*/s, '');
 
 const detailOf = ({ result, errors, subtype }: ResultFrame) => result || errors?.join(' ') || subtype;
 
@@ -88,18 +121,22 @@ export function receiveResult(wire: ClaudeWire, frame: ResultFrame) {
   }
 
   const total = frame.total_cost_usd ?? state.cost.total;
-  state.cost = { total, earlier: state.cost.earlier + (total < state.cost.total ? state.cost.total : 0) };
+  state.cost = { total, spent: state.cost.spent + (total < state.cost.total ? total : total - state.cost.total) };
   const models = frame.modelUsage ?? {};
   const model = models[state.settings.resolvedModel ?? ''] ?? Object.values(models)[0];
   state.contextWindow = model?.contextWindow ?? state.contextWindow;
   reportUsage(wire);
   remember(wire);
   if (frame.local_command) readSettings(wire);
+  if (state.mcpStatuses?.includes('"pending"')) readMcpStatus(wire);
+  if (frame.deferred_tool_use)
+    wire.emit(remark('warning', `A hook has put off a call of ${frame.deferred_tool_use.name}`));
   if (state.compactionId) wire.emit(compaction(state.compactionId, 'cancelled'));
 
   const outcome = outcomeOf(wire, frame);
   state.prompts = state.prompts.filter((uuid) => !frame.user_message_uuids?.includes(uuid));
   state.running = false;
-  state.apiError = state.compactionId = undefined;
+  state.messageIds = [];
+  state.apiError = state.compactionId = state.hookVeto = state.renaming = undefined;
   if (state.prompts.length === 0) wire.emit({ type: 'agent.turn_ended', outcome });
 }

@@ -1,11 +1,12 @@
-import { type acp, noticeEvent } from '@acphub/protocol';
+import { type acp, remark } from '@acphub/protocol';
 import { commandsOffered, leaveOut, type PromptPart, promptParts } from '../vocabulary.ts';
 import { collaborationMode } from './settings.ts';
-import type { CodexWire } from './wire.ts';
+import type { CodexWire, Note } from './wire.ts';
 
 interface TurnRequest {
   method: string;
   params: object;
+  note?: Note;
 }
 
 const review = (target: object): TurnRequest => ({ method: 'review/start', params: { target } });
@@ -16,6 +17,12 @@ const COMMANDS: (acp.AvailableCommand & { request(argument: string): TurnRequest
     name: 'compact',
     description: 'Summarise the conversation to free up context',
     request: () => ({ method: 'thread/compact/start', params: {} }),
+  },
+  {
+    name: 'rename',
+    description: 'Name the conversation',
+    input: { hint: 'name' },
+    request: (name) => ({ method: 'thread/name/set', params: { name }, note: { for: 'rename', name } }),
   },
   {
     name: 'review',
@@ -67,11 +74,13 @@ export function inputOf(wire: CodexWire, content: acp.ContentBlock[]): object[] 
 export function turnRequest(wire: CodexWire, content: acp.ContentBlock[]): TurnRequest {
   const { name, argument } = slashCommandIn(content);
   const command = COMMANDS.find((each) => each.name === name);
-  if (command && content.length > 1)
-    wire.emit(noticeEvent('warning', 'An attachment was left out', `/${name} takes none.`));
+  if (command && content.length > 1) wire.emit(remark('warning', 'An attachment was left out', `/${name} takes none.`));
   if (command) return command.request(argument);
+  const { settings, config, account } = wire.state;
+  // The API refuses summaries to a key whose organisation is not verified, and the turn would fail.
+  const summary = config.model_reasoning_summary || account === 'apiKey' ? undefined : 'auto';
   return {
     method: 'turn/start',
-    params: { input: inputOf(wire, content), collaborationMode: collaborationMode(wire.state.settings) },
+    params: { input: inputOf(wire, content), collaborationMode: collaborationMode(settings), summary },
   };
 }

@@ -2,7 +2,6 @@ import { describe, expect, test } from 'vitest';
 import { lines, play, readRecording, recordingsOf } from '../../../../test/kit/recordings.ts';
 import { breach } from '../../../../test/kit/schema.ts';
 import { codexDriver } from './driver.ts';
-import { guardedConfig } from './sandbox.ts';
 import { unwrapShell } from './tools.ts';
 
 const replay = (name, setup) => play(codexDriver, 'codex', name, setup);
@@ -142,19 +141,4 @@ describe('turns', () => {
       forgotten: true,
     });
   });
-});
-
-test.each([
-  [{}, ':read-only'],
-  [{ projects: { '/repo': { trust_level: 'trusted' } } }, ':workspace'],
-  [{ projects: { '/': { trust_level: 'trusted' } } }, ':read-only'],
-  [{ sandbox_mode: 'read-only', projects: { '/repo': { trust_level: 'trusted' } } }, ':read-only'],
-  [{ default_permissions: 'mine' }, 'mine'],
-  [{ sandbox_mode: 'workspace-write', sandbox_workspace_write: { network_access: true } }, undefined],
-  [{ sandbox_mode: 'danger-full-access' }, undefined],
-])("the hub's profile for %j extends %s", (config, base) => {
-  const setup = { cwd: '/repo/src', project: '/repo', additionalDirectories: [], privatePaths: ['/token'] };
-  expect(guardedConfig(config, setup)?.['permissions.acphub-configured']).toEqual(
-    base && { extends: base, filesystem: { '/token': 'deny' } },
-  );
 });

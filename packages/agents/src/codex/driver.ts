@@ -1,12 +1,16 @@
 import { headline, noticeEvent } from '@acphub/protocol';
-import type { Driver } from '../driver.ts';
+import type { AgentCommand, Driver } from '../driver.ts';
 import { emptyRecord, take } from '../requests.ts';
-import { asText, checklistFrom } from '../vocabulary.ts';
+import { asText, callChanged, checklistFrom } from '../vocabulary.ts';
 import { answerAsk, openAsk, withdrawAsk } from './asks.ts';
 import { completeItem, extendItem, retractStreams, startItem } from './items.ts';
-import { configure, settleConfigure } from './settings.ts';
-import { continueStartup, open } from './startup.ts';
+import { launchArguments } from './launch.ts';
+import { receiveLog, receiveRemark } from './remarks.ts';
+import { changeFor, configure, settleConfigure } from './settings.ts';
+import { continueStartup, finishStartup, listSkills, open } from './startup.ts';
 import { noteSubagentTurn } from './subagents.ts';
+import { continueThread, offerThread, openThread } from './thread.ts';
+import { describeChanges } from './tools.ts';
 import {
   cancel,
   decidePlan,
@@ -14,11 +18,38 @@ import {
   noteTurnStarted,
   noteUsage,
   sendPrompt,
+  settleRename,
   settleSteer,
   settleTurnStart,
   startApprovedPlan,
 } from './turns.ts';
 import { type CodexState, type CodexWire, type Message, type Notification, type Response, subOf } from './wire.ts';
+
+function obey(wire: CodexWire, command: AgentCommand) {
+  const { state } = wire;
+  if (state.deferred) return void state.deferred.push(command);
+  if (state.released && command.type !== 'cancel') {
+    state.deferred = [command];
+    return openThread(wire);
+  }
+  switch (command.type) {
+    case 'prompt':
+      return sendPrompt(wire, command.content);
+    case 'cancel':
+      return state.released ? undefined : cancel(wire);
+    case 'answer':
+      return decidePlan(wire, command.askId, command.answer) || answerAsk(wire, command.askId, command.answer);
+    case 'configure':
+      return configure(wire, changeFor(state, command.optionId, command.value), { ticket: command.ticket });
+  }
+}
+
+function threadOpened(wire: CodexWire) {
+  const { deferred = [] } = wire.state;
+  Object.assign(wire.state, { released: false, deferred: undefined });
+  finishStartup(wire);
+  for (const command of deferred) obey(wire, command);
+}
 
 function receiveResponse(wire: CodexWire, response: Response) {
   const note = take(wire.state.sent, response.id);
@@ -26,19 +57,27 @@ function receiveResponse(wire: CodexWire, response: Response) {
   switch (note.for) {
     case 'turn':
       return settleTurnStart(wire, response);
+    case 'rename':
+      return settleRename(wire, note.name, response);
     case 'steer':
       return settleSteer(wire, note.content, response);
     case 'configure':
       settleConfigure(wire, note, response);
-      if (note.andStart) startApprovedPlan(wire, response);
-      return;
+      if (note.andStart) return startApprovedPlan(wire, response);
+      return wire.state.turn ? undefined : offerThread(wire);
+    case 'thread':
+    case 'own_choice':
+    case 'thread_settings':
+    case 'terminals':
+      return continueThread(wire, note.for, response) ? threadOpened(wire) : undefined;
     default:
       return continueStartup(wire, note.for, response);
   }
 }
 
-function receiveNotification(wire: CodexWire, { method, params }: Notification) {
-  const sub = subOf(wire, params.threadId);
+function receiveNotification(wire: CodexWire, notification: Notification) {
+  const { method, params } = notification;
+  const sub = subOf(wire, (params as { threadId?: string }).threadId);
   switch (method) {
     case 'item/agentMessage/delta':
     case 'item/reasoning/summaryTextDelta':
@@ -68,29 +107,40 @@ function receiveNotification(wire: CodexWire, { method, params }: Notification) 
       return;
     case 'serverRequest/resolved':
       return withdrawAsk(wire, params.requestId);
-    case 'mcpServer/startupStatus/updated':
-      if (params.status !== 'failed') return;
-      return wire.emit(noticeEvent('warning', `The MCP server "${params.name}" did not start`, asText(params.error)));
+    case 'item/mcpToolCall/progress':
+      return wire.emit({ ...callChanged(params.itemId, {}, sub), append: `${params.message}\n` });
+    case 'item/fileChange/patchUpdated':
+      // It also streams a patch that has not begun yet.
+      if (!(params.itemId in wire.state.changes)) return;
+      wire.state.changes[params.itemId] = params.changes;
+      return wire.emit(callChanged(params.itemId, describeChanges(params.changes, wire.setup.cwd), sub));
+    case 'skills/changed':
+      return listSkills(wire);
     case 'error':
       if (!params.willRetry) return;
       retractStreams(wire, sub);
       return wire.emit(noticeEvent('warning', params.error.message, asText(params.error.additionalDetails)));
-    case 'warning':
-      return wire.emit(noticeEvent('warning', params.message));
+    default:
+      return receiveRemark(wire, notification);
   }
 }
 
 export const codexDriver: Driver<CodexState, Message> = {
-  launch: ({ profile }) => ({ args: profile.args.includes('app-server') ? [] : ['app-server'] }),
+  launch: ({ profile }) => ({ args: launchArguments(profile) }),
 
   initialState: ({ memory }) => ({
     serial: 0,
     sent: emptyRecord(),
+    ready: false,
+    lastTurn: asText(memory?.lastTurn),
+    threadConfig: {},
+    released: false,
     remembered: memory?.conversationId !== undefined,
     models: [],
     skills: [],
+    profiles: [],
+    config: {},
     settings: { mode: 'read-only', model: '' },
-    modeBeforePlan: asText(memory?.modeBeforePlan),
     streams: emptyRecord(),
     changes: emptyRecord(),
     subagents: emptyRecord(),
@@ -105,16 +155,6 @@ export const codexDriver: Driver<CodexState, Message> = {
     else if (message.params) receiveNotification(wire, message);
   },
 
-  command(wire, command) {
-    switch (command.type) {
-      case 'prompt':
-        return sendPrompt(wire, command.content);
-      case 'cancel':
-        return cancel(wire);
-      case 'answer':
-        return decidePlan(wire, command.askId, command.answer) || answerAsk(wire, command.askId, command.answer);
-      case 'configure':
-        return configure(wire, { [command.optionId]: command.value }, { ticket: command.ticket });
-    }
-  },
+  receiveLog,
+  command: obey,
 };

@@ -1,17 +1,18 @@
-import { randomUUID } from 'node:crypto';
-import { homedir } from 'node:os';
-import { ErrorCode, HubError, headline, RpcPeer, textBlock } from '@acphub/protocol';
-import { exitFailure } from '../failures.ts';
-import type { History } from '../history.ts';
-import { bareSetup, offlineWire } from '../offline-wire.ts';
-import { startProcess } from '../process.ts';
+import { type acp, headline, type Outcome, textBlock } from '@acphub/protocol';
+import { MESSAGE_KINDS } from '../message-kinds.ts';
+import { offlineWire } from '../offline-wire.ts';
+import { openRpcAgent } from '../one-shot.ts';
 import type { Profile } from '../profiles.ts';
-import { CLIENT_INFO } from '../requests.ts';
+import { CUT_OFF, type History, type Known, lastLines, type StoredTurn } from '../stored-turns.ts';
 import { codexDriver } from './driver.ts';
 import { completeItem, startItem } from './items.ts';
-import type { Item } from './wire.ts';
+import { launchArguments, prepareCodex } from './launch.ts';
+import { INITIALIZE } from './startup.ts';
+import { failed } from './turns.ts';
+import type { CodexTurn, CodexWire, Item } from './wire.ts';
 
 const DEADLINE_MS = 120_000;
+const TAIL_BYTES = 32 * 1024;
 
 interface Thread {
   id: string;
@@ -21,30 +22,30 @@ interface Thread {
   updatedAt: number;
 }
 
-interface StoredTurn {
+interface Input {
+  type: string;
+  text?: string;
+  url?: string;
+}
+
+/** Times are in seconds, and an old rollout has none. */
+interface ListedTurn extends CodexTurn {
   startedAt?: number | null;
-  items: (Item | { type: 'userMessage'; content: { type: string; text?: string }[] })[];
+  completedAt?: number | null;
+  durationMs?: number | null;
+  items: (Item | { type: 'userMessage'; content: Input[] })[];
 }
 
 /** Every item of a paged list, from an app-server that runs for just this long. */
-async function* pages<Each>(profile: Profile, hubId: string, method: string, params: object): AsyncGenerator<Each> {
-  const cwd = homedir();
-  const args = [...profile.args, ...codexDriver.launch(bareSetup(profile, cwd)).args];
-  // Codex's notifications lack "jsonrpc", and the peer's complaints about that are not for Codex.
-  const peer = new RpcPeer(
-    (json) => json.includes('"method"') && child.write(json),
-    () => {},
-  );
-  const child = startProcess({ ...profile, args, cwd, lineage: `${hubId}/${randomUUID()}` }, (lines) => {
-    for (const line of lines) peer.receive(line);
-  });
-  child.exited.then((exit) => peer.close(HubError.from(exitFailure(profile, cwd, exit))));
-  const deadline = setTimeout(
-    () => peer.close(new HubError(ErrorCode.internal, `${profile.name} did not answer. Try again.`)),
+async function* pages<Each>(configured: Profile, hubId: string, method: string, params: object): AsyncGenerator<Each> {
+  const profile = await prepareCodex(configured);
+  const { peer, end } = openRpcAgent(
+    { ...profile, args: [...profile.args, ...launchArguments(profile)] },
+    hubId,
     DEADLINE_MS,
   );
   try {
-    await peer.request('initialize', { clientInfo: CLIENT_INFO, capabilities: { experimentalApi: true } });
+    await peer.request('initialize', INITIALIZE);
     peer.notify('initialized', undefined);
     let cursor: string | null | undefined;
     do {
@@ -53,13 +54,42 @@ async function* pages<Each>(profile: Profile, hubId: string, method: string, par
       cursor = page.nextCursor;
     } while (cursor);
   } finally {
-    clearTimeout(deadline);
-    await child.end();
+    await end();
   }
 }
 
+/** Asking Codex takes a process, so first see whether the last turn that its file names is the session's own. */
+async function mayHaveGrown({ memory: { rollout, lastTurn } }: Known): Promise<boolean> {
+  const tail = await lastLines(String(rollout), TAIL_BYTES).catch(() => undefined);
+  const named = tail?.lines.findLast((line) => line.includes('"turn_id":'));
+  return !named?.includes(`"turn_id":"${lastTurn}"`);
+}
+
+async function turnsAfter(newestFirst: AsyncIterable<ListedTurn>, { memory, since }: Known): Promise<ListedTurn[]> {
+  const added: ListedTurn[] = [];
+  for await (const turn of newestFirst) {
+    if (turn.id === memory.lastTurn) return added;
+    added.unshift(turn);
+    // Without the session's last turn, which a terminal may have taken back, only the time tells.
+    if ((turn.startedAt ?? 0) * 1000 <= since - 1000 && !memory.lastTurn) break;
+  }
+  return added.filter(({ startedAt }) => (startedAt ?? 0) * 1000 > since);
+}
+
+function blockOf({ type, text, url }: Input): acp.ContentBlock {
+  const [, mimeType, data] = /^data:(image\/[^;]+);base64,(.*)$/s.exec(url ?? '') ?? [];
+  return mimeType && data ? { type: 'image', mimeType, data } : textBlock(text ?? `(${type})`);
+}
+
+function outcomeOf(wire: CodexWire, { status, error, completedAt, startedAt }: ListedTurn): Outcome {
+  if (status === 'failed' || error) return failed(wire, error ?? { message: 'the turn failed' });
+  if (status === 'completed') return { stopReason: 'end_turn' };
+  // Codex calls a turn that was cut off interrupted too, but has no time for its end.
+  return status === 'interrupted' && (completedAt || !startedAt) ? { stopReason: 'cancelled' } : CUT_OFF;
+}
+
 export const codexHistory: History = {
-  async list(profile, hubId, limit) {
+  async list(profile, hubId, wanted, limit) {
     const found = [];
     const query = {
       limit: 100,
@@ -68,6 +98,7 @@ export const codexHistory: History = {
       sourceKinds: ['cli', 'vscode', 'exec', 'appServer'],
     };
     for await (const { id, cwd, name, preview, updatedAt } of pages<Thread>(profile, hubId, 'thread/list', query)) {
+      if (!wanted(id)) continue;
       if (found.push({ nativeId: id, cwd, title: headline(name || preview, 60), updatedAt: updatedAt * 1000 }) >= limit)
         break;
     }
@@ -75,20 +106,29 @@ export const codexHistory: History = {
   },
 
   // Codex keeps no checklist.
-  async *read(profile, hubId, { nativeId: threadId, cwd }) {
+  async *read({ profile, hubId, nativeId: threadId, cwd }, known) {
+    if (known && !(await mayHaveGrown(known))) return;
     const { wire, takeOutput } = offlineWire(codexDriver, profile, cwd);
-    const query = { threadId, itemsView: 'full', sortDirection: 'asc' };
-    for await (const { items, startedAt } of pages<StoredTurn>(profile, hubId, 'thread/turns/list', query)) {
-      for (const item of items) {
-        if (item.type === 'userMessage') {
-          const content = item.content.map(({ type, text }) => textBlock(text ?? `(${type})`));
-          yield { type: 'prompt', content, at: startedAt ? startedAt * 1000 : Date.now() };
-        } else if (item.type !== 'subAgentActivity') {
+    const query = { threadId, itemsView: 'full', sortDirection: known ? 'desc' : 'asc' };
+    const listed = pages<ListedTurn>(profile, hubId, 'thread/turns/list', query);
+    for await (const stored of known ? await turnsAfter(listed, known) : listed) {
+      const startedAt = stored.startedAt ? stored.startedAt * 1000 : undefined;
+      const endedAt = startedAt && stored.durationMs != null ? startedAt + stored.durationMs : undefined;
+      const turn: StoredTurn = { startedAt, endedAt, outcome: outcomeOf(wire, stored), items: [] };
+      for (const item of stored.items) {
+        if (item.type === 'userMessage' && !turn.prompt) turn.prompt = item.content.map(blockOf);
+        else if (item.type === 'userMessage') turn.items.push({ type: 'steered', content: item.content.map(blockOf) });
+        else if (item.type in MESSAGE_KINDS.codexItems && item.type !== 'subAgentActivity') {
           startItem(wire, item, undefined);
           completeItem(wire, item, undefined);
-          yield* takeOutput();
+          turn.items.push(...takeOutput());
         }
       }
+      turn.items.push({
+        type: 'memory_changed',
+        memory: { ...known?.memory, conversationId: threadId, lastTurn: stored.id },
+      });
+      yield turn;
     }
   },
 };

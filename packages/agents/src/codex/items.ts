@@ -1,3 +1,5 @@
+import { remark } from '@acphub/protocol';
+import { assertKnown } from '../message-kinds.ts';
 import { take } from '../requests.ts';
 import { callChanged, callStarted, compaction, messageChunk, thoughtChunk } from '../vocabulary.ts';
 import { noteSubagent } from './subagents.ts';
@@ -12,6 +14,8 @@ export function startItem(wire: CodexWire, item: Item, sub: string | undefined) 
       return emit({ type: 'plan.drafted', planId: item.id, sub, text: '', replace: true });
     case 'contextCompaction':
       return emit(compaction(item.id, 'in_progress', sub));
+    case 'hookPrompt':
+      return emit(remark('info', 'A hook told the agent to go on', item.fragments.map(({ text }) => text).join('\n')));
     case 'subAgentActivity':
       if (item.kind !== 'started') return;
       return noteSubagent(wire, item.agentThreadId, {
@@ -22,6 +26,7 @@ export function startItem(wire: CodexWire, item: Item, sub: string | undefined) 
       if (item.type === 'fileChange') state.changes[item.id] = item.changes;
       const call = describeItem(item, setup.cwd);
       if (call) emit(callStarted(item.id, call, sub));
+      else assertKnown('codexItems', item.type);
     }
   }
 }

@@ -1,38 +1,17 @@
-import type { acp } from '@acphub/protocol';
+import type { acp, OptionValue } from '@acphub/protocol';
 import { refusal } from '../failures.ts';
 import { request } from '../requests.ts';
-import { effortChoice, selectOption } from '../vocabulary.ts';
-import { GUARDED } from './sandbox.ts';
-import type { CodexState, CodexWire, Note, Response, Settings, ThreadOpened } from './wire.ts';
+import { effortChoice, fastOption, modelOption, selectOption } from '../vocabulary.ts';
+import { modeChoices, permissionsFor } from './modes.ts';
+import { type CodexState, type CodexWire, type Note, type Response, remember, type Settings } from './wire.ts';
 
-const mode = (value: string, name: string, description: string, sandbox: string, approvalPolicy = 'on-request') => ({
-  choice: { value, name, description },
-  permissions: { sandboxPolicy: { type: sandbox }, approvalPolicy },
-});
-
-// Codex's own plan mode blocks nothing, so ours adds the read-only sandbox.
-const MODES = [
-  mode('read-only', 'Read only', 'Asks before it edits or leaves the sandbox', 'readOnly'),
-  mode('auto', 'Workspace', 'Edits and runs commands inside the folder, and asks for more', 'workspaceWrite'),
-  mode('full-access', 'Full access', 'No sandbox, and never asks', 'dangerFullAccess', 'never'),
-  mode('plan', 'Plan', 'Explores and proposes a plan, changing nothing', 'readOnly'),
-];
-
-export function adoptThreadSettings(state: CodexState, opened: ThreadOpened) {
-  const { thread, model, reasoningEffort, sandbox, approvalPolicy, activePermissionProfile: profile } = opened;
-  const mode =
-    MODES.find(({ permissions }) => permissions.sandboxPolicy.type === sandbox.type)?.choice.value ?? 'custom';
-  const permissions = profile
-    ? { permissions: profile.id, approvalPolicy }
-    : { sandboxPolicy: sandbox, approvalPolicy };
-  state.threadId = thread.id;
-  state.configured = { mode, permissions };
-  state.settings = withValidEffort(state, { mode, model, effort: reasoningEffort ?? undefined });
-}
+/** Codex's configuration calls this tier "fast". */
+const FAST_TIER = 'priority';
+const STANDARD_TIER = 'default';
 
 const modelOf = ({ models }: CodexState, id: string) => models.find((model) => model.id === id);
 
-function withValidEffort(state: CodexState, settings: Settings): Settings {
+export function withValidEffort(state: CodexState, settings: Settings): Settings {
   const model = modelOf(state, settings.model);
   const valid = model?.supportedReasoningEfforts.some(({ reasoningEffort }) => reasoningEffort === settings.effort);
   return valid === false ? { ...settings, effort: undefined } : settings;
@@ -43,19 +22,31 @@ export function optionsOf(state: CodexState): acp.SessionConfigOption[] {
   const model = modelOf(state, settings.model);
   const effort = settings.effort ?? model?.defaultReasoningEffort;
   const efforts = model?.supportedReasoningEfforts.map((each) => effortChoice(each.reasoningEffort, each.description));
+  const modelChoices = models.map(({ id, displayName, description }) => ({
+    value: id,
+    name: displayName,
+    description,
+  }));
+  // Each tier above the standard one is a switch: "fast", and whatever else the model has.
+  const tiers = (model?.serviceTiers ?? []).map(({ id, name, description }) => {
+    const option = fastOption(settings.tier === id, description);
+    return id === FAST_TIER ? option : { ...option, id, name };
+  });
   return [
-    selectOption(
-      'mode',
-      settings.mode,
-      MODES.map(({ choice }) => choice),
-    ),
-    selectOption(
-      'model',
-      settings.model,
-      models.map(({ id, displayName, description }) => ({ value: id, name: displayName, description })),
-    ),
+    selectOption('mode', settings.mode, modeChoices(state)),
+    modelOption(settings.model, modelChoices, state.modelInUse),
     ...(effort && efforts ? [selectOption('effort', effort, efforts)] : []),
+    ...tiers,
   ];
+}
+
+export const announceOptions = ({ state, emit }: CodexWire) =>
+  emit({ type: 'agent.options', options: optionsOf(state) });
+
+export function changeFor({ settings }: CodexState, optionId: string, value: OptionValue): Partial<Settings> {
+  if (typeof value !== 'boolean') return { [optionId]: value };
+  const tier = optionId === 'fast' ? FAST_TIER : optionId;
+  return { tier: value ? tier : settings.tier === tier ? STANDARD_TIER : settings.tier };
 }
 
 /** Sent with every turn, because a resumed thread keeps whichever it had last. */
@@ -64,19 +55,15 @@ export const collaborationMode = ({ mode, model, effort }: Settings) => ({
   settings: { model, reasoning_effort: effort ?? null, developer_instructions: null },
 });
 
-function permissionsFor({ state, setup }: CodexWire, mode: string) {
-  if (mode === state.configured?.mode) return state.configured.permissions;
-  const preset = MODES.find(({ choice }) => choice.value === mode)?.permissions;
-  const writes = preset?.sandboxPolicy.type === 'workspaceWrite';
-  if (state.guarded && preset && preset.sandboxPolicy.type !== 'dangerFullAccess') {
-    return { permissions: writes ? GUARDED.workspace : GUARDED.readOnly, approvalPolicy: preset.approvalPolicy };
-  }
-  if (!writes) return preset;
-  return { ...preset, sandboxPolicy: { ...preset.sandboxPolicy, writableRoots: setup.additionalDirectories } };
-}
-
-export function remember({ state: { threadId, modeBeforePlan, remembered }, emit }: CodexWire) {
-  emit({ type: 'memory_changed', memory: { conversationId: remembered ? threadId : undefined, modeBeforePlan } });
+export function updateThread(wire: CodexWire, change: Partial<Settings>, note: Note) {
+  const { state } = wire;
+  const params = {
+    threadId: state.threadId,
+    collaborationMode: collaborationMode(state.settings),
+    serviceTier: change.tier,
+    ...(change.mode && permissionsFor(state, change.mode)),
+  };
+  request(wire, 'thread/settings/update', params, note);
 }
 
 type ConfigureNote = Extract<Note, { for: 'configure' }>;
@@ -85,28 +72,20 @@ type ConfigureNote = Extract<Note, { for: 'configure' }>;
 export function configure(
   wire: CodexWire,
   change: Partial<Settings>,
-  note: Pick<ConfigureNote, 'ticket' | 'andStart'>,
+  purpose: Pick<ConfigureNote, 'ticket' | 'andStart'>,
 ) {
   const { state } = wire;
   const previous = state.settings;
   state.settings = withValidEffort(state, { ...previous, ...change });
-  const params = {
-    threadId: state.threadId,
-    collaborationMode: collaborationMode(state.settings),
-    ...(change.mode && permissionsFor(wire, change.mode)),
-  };
-  request(wire, 'thread/settings/update', params, { for: 'configure', previous, ...note });
+  updateThread(wire, change, { for: 'configure', previous, ...purpose });
 }
 
 export function settleConfigure(wire: CodexWire, { ticket, previous }: ConfigureNote, { error }: Response) {
   const { state, setup, emit } = wire;
   if (error) state.settings = previous;
-  // Entering plan mode again after a restart must not forget where it was first entered from.
-  const modeBeforePlan = state.settings.mode === 'plan' ? (state.modeBeforePlan ?? previous.mode) : undefined;
-  if (state.settings.mode !== previous.mode && modeBeforePlan !== state.modeBeforePlan) {
-    state.modeBeforePlan = modeBeforePlan;
-    remember(wire);
-  }
-  emit({ type: 'agent.options', options: optionsOf(state) });
+  const { mode } = state.settings;
+  if (mode !== previous.mode && mode === 'plan') remember(wire);
+  else if (mode !== previous.mode) state.modeBeforePlan = mode;
+  announceOptions(wire);
   if (ticket) emit({ type: 'agent.configured', ticket, error: error && refusal(setup.profile, error.message) });
 }

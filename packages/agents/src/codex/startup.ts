@@ -1,98 +1,105 @@
-import { type acp, noticeEvent } from '@acphub/protocol';
-import type { Setup } from '../driver.ts';
+import { standingWarning } from '@acphub/protocol';
 import { agentFailure } from '../failures.ts';
 import { CLIENT_INFO, notify, request } from '../requests.ts';
-import { asText, byName } from '../vocabulary.ts';
+import { versionFailure } from '../versions.ts';
 import { offerCommands } from './commands.ts';
-import { guardedConfig, type SandboxConfig } from './sandbox.ts';
-import { adoptThreadSettings, optionsOf, remember } from './settings.ts';
-import type { CodexWire, Model, Response, Skill, ThreadOpened } from './wire.ts';
+import { isUsersProfile } from './modes.ts';
+import { optionsOf } from './settings.ts';
+import { openThread } from './thread.ts';
+import { adoptConfig, type ConfigReport } from './thread-config.ts';
+import type { CodexWire, Hook, Model, Response, Skill, StartupStep } from './wire.ts';
 
-type Step = 'initialize' | 'config' | 'account' | 'models' | 'skills' | 'thread';
+/** Plan mode and the clean-up of terminals are experimental. */
+export const INITIALIZE = { clientInfo: CLIENT_INFO, capabilities: { experimentalApi: true } };
 
-export function open(wire: CodexWire) {
-  // Plan mode and the clean-up of terminals are experimental.
-  request(
-    wire,
-    'initialize',
-    { clientInfo: CLIENT_INFO, capabilities: { experimentalApi: true } },
-    { for: 'initialize' },
-  );
+export const open = (wire: CodexWire) => request(wire, 'initialize', INITIALIZE, { for: 'initialize' });
+
+export const listSkills = (wire: CodexWire) =>
+  request(wire, 'skills/list', { cwds: [wire.setup.cwd] }, { for: 'skills' });
+
+function survey(wire: CodexWire) {
+  const { cwd } = wire.setup;
+  request(wire, 'config/read', { cwd }, { for: 'config' });
+  request(wire, 'account/read', {}, { for: 'account' });
+  request(wire, 'model/list', {}, { for: 'models' });
+  request(wire, 'permissionProfile/list', { cwd }, { for: 'profiles' });
+  request(wire, 'hooks/list', { cwds: [cwd] }, { for: 'hooks' });
+  listSkills(wire);
 }
 
-function mcpConfig(server: acp.McpServer) {
-  if ('command' in server) return { command: server.command, args: server.args, env: byName(server.env) };
-  return server.type === 'http' ? { url: server.url, http_headers: byName(server.headers) } : undefined;
+function initialized(wire: CodexWire, { userAgent }: { userAgent?: string }) {
+  const { profile } = wire.setup;
+  const error = versionFailure(profile, userAgent);
+  if (error) return wire.emit({ type: 'agent.failed', error });
+  notify(wire, 'initialized');
+  const apiKey = profile.codex?.apiKey;
+  if (apiKey) request(wire, 'account/login/start', { type: 'apiKey', apiKey }, { for: 'login' });
+  else survey(wire);
 }
 
-/** Codex forgets this between processes, so it goes with a resume too. */
-function threadConfig({ profile, mcpServers, additionalDirectories }: Setup) {
-  const config: Record<string, unknown> = {};
-  if (!profile.args.some((arg) => arg.includes('tools.update_plan'))) config['tools.update_plan.enabled'] = true;
-  if (additionalDirectories.length > 0) config['sandbox_workspace_write.writable_roots'] = additionalDirectories;
-  // One key per server, so that they join the user's own.
-  for (const server of mcpServers) config[`mcp_servers.${server.name.replace(/[^\w-]/g, '_')}`] = mcpConfig(server);
-  return config;
-}
-
-function openThread(wire: CodexWire, ownConfig: SandboxConfig | undefined) {
-  const { cwd, memory, mcpServers } = wire.setup;
-  const threadId = asText(memory?.conversationId);
-  const guard = ownConfig && guardedConfig(ownConfig, wire.setup);
-  const params = { cwd, config: { ...threadConfig(wire.setup), ...guard } };
-  wire.state.guarded = guard !== undefined;
-  if (threadId)
-    request(
-      wire,
-      memory?.fork ? 'thread/fork' : 'thread/resume',
-      { ...params, threadId, excludeTurns: true },
-      { for: 'thread' },
-    );
-  else request(wire, 'thread/start', params, { for: 'thread' });
-  for (const { name } of mcpServers.filter((server) => !mcpConfig(server))) {
-    wire.emit(
-      noticeEvent('warning', `The MCP server "${name}" was left out`, 'Codex takes stdio and HTTP servers only.'),
-    );
+function noteHooks({ state, emit }: CodexWire, found: { hooks: Hook[]; warnings?: string[] }[]) {
+  for (const warning of found.flatMap(({ warnings = [] }) => warnings)) emit(standingWarning(warning));
+  for (const { eventName, sourcePath, enabled, trustStatus } of found.flatMap(({ hooks }) => hooks)) {
+    if (!enabled) continue;
+    if (trustStatus === 'untrusted' || trustStatus === 'modified')
+      emit(standingWarning(`Hooks in ${sourcePath} do not run until they are reviewed`, 'Use /hooks in `codex`.'));
+    // These would run again each time that the thread was released and loaded.
+    else if (eventName.startsWith('session')) state.pinned = true;
   }
 }
 
-export function continueStartup(wire: CodexWire, step: Step, { result, error }: Response) {
+export function continueStartup(wire: CodexWire, step: StartupStep, { result, error }: Response) {
   const { state, setup, emit } = wire;
-  if (error && (step === 'initialize' || step === 'thread')) {
-    const forgotten = error.message.startsWith('no rollout found');
-    return emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'other', error.message), forgotten });
-  }
+  const data = <Each>() => (result as { data?: Each[] } | undefined)?.data ?? [];
+  if (error && (step === 'initialize' || step === 'login'))
+    return emit({
+      type: 'agent.failed',
+      error: agentFailure(setup.profile, step === 'login' ? 'auth' : 'other', error.message),
+    });
   switch (step) {
     case 'initialize':
-      notify(wire, 'initialized');
-      request(wire, 'config/read', { cwd: setup.cwd }, { for: 'config' });
-      request(wire, 'account/read', {}, { for: 'account' });
-      request(wire, 'model/list', {}, { for: 'models' });
-      request(wire, 'skills/list', { cwds: [setup.cwd] }, { for: 'skills' });
-      return;
+      return initialized(wire, result ?? {});
+    case 'login':
+      return survey(wire);
     case 'config':
-      return openThread(wire, (result as { config: SandboxConfig } | undefined)?.config);
+      // A configuration that cannot be read stops the thread too, with the same words.
+      adoptConfig(wire, (result as ConfigReport | undefined) ?? { config: {} });
+      return openThread(wire);
     case 'account': {
-      // Logged out, a thread opens as usual and then every turn spends seconds retrying a 401.
-      const { account, requiresOpenaiAuth } = (result ?? {}) as { account?: unknown; requiresOpenaiAuth?: boolean };
-      state.loggedOut = requiresOpenaiAuth && !account;
+      const { account, requiresOpenaiAuth } = (result ?? {}) as {
+        account?: { type: string };
+        requiresOpenaiAuth?: boolean;
+      };
+      state.account = requiresOpenaiAuth && !account ? 'none' : account?.type === 'apiKey' ? 'apiKey' : undefined;
       break;
     }
     case 'models':
-      state.models = (result as { data: Model[] } | undefined)?.data ?? [];
+      state.models = data<Model>();
+      break;
+    case 'profiles':
+      state.profiles = data<{ id: string; allowed: boolean }>().filter(
+        ({ id, allowed }) => allowed && isUsersProfile(id),
+      );
+      break;
+    case 'hooks':
+      noteHooks(wire, data());
       break;
     case 'skills': {
-      const found = (result as { data: { skills: Skill[] }[] } | undefined)?.data ?? [];
+      const found = data<{ skills: Skill[]; errors?: { path: string; message: string }[] }>();
       state.skills = found.flatMap(({ skills }) => skills).filter(({ enabled }) => enabled);
-      break;
+      for (const { path, message } of found.flatMap(({ errors = [] }) => errors))
+        emit(standingWarning(`The skill ${path} was not loaded`, message));
+      offerCommands(wire);
     }
-    case 'thread':
-      adoptThreadSettings(state, result as ThreadOpened);
-      if (state.remembered) remember(wire);
   }
-  if (!state.threadId || Object.keys(state.sent).length > 0) return;
-  if (state.loggedOut)
+  finishStartup(wire);
+}
+
+export function finishStartup({ state, setup, emit }: CodexWire) {
+  if (state.ready || !state.threadId || Object.keys(state.sent).length > 0) return;
+  // Logged out, a thread opens as usual and then every turn spends seconds retrying a 401.
+  if (state.account === 'none')
     return emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'auth', 'it has no account') });
-  offerCommands(wire);
+  state.ready = true;
   emit({ type: 'agent.ready', options: optionsOf(state), steers: true, resumable: true });
 }

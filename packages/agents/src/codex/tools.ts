@@ -76,6 +76,8 @@ export function describeItem(item: Item, cwd: string): ToolCallFields | undefine
       return { kind: 'fetch', title: item.query ? `Search the web for ${item.query}` : 'Search the web' };
     case 'imageView':
       return { kind: 'read', title: `View ${displayPath(item.path, cwd)}`, locations: [{ path: item.path }] };
+    case 'sleep':
+      return { kind: 'other', title: 'Wait' };
     case 'imageGeneration':
       return { kind: 'other', title: 'Generate an image' };
     default:

@@ -3,8 +3,9 @@ import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
 import { ALLOW, REJECT } from '../questions.ts';
 import { request } from '../requests.ts';
 import { inputOf, turnRequest } from './commands.ts';
-import { configure, remember } from './settings.ts';
-import type { CodexTurn, CodexWire, Response, TokenCounts, TurnError } from './wire.ts';
+import { announceOptions, configure } from './settings.ts';
+import { offerThread } from './thread.ts';
+import { type CodexTurn, type CodexWire, type Response, remember, type TokenCounts, type TurnError } from './wire.ts';
 
 const approvalId = (planId: string | undefined) => `approve-${planId}`;
 
@@ -16,7 +17,7 @@ function causeOf({ codexErrorInfo: info }: TurnError): Cause {
   return /(Limit|Budget)Exceeded$/.test(info) ? 'quota' : 'other';
 }
 
-const failed = ({ setup }: CodexWire, error: TurnError): Outcome => ({
+export const failed = ({ setup }: CodexWire, error: TurnError): Outcome => ({
   stopReason: 'failed',
   error: agentFailure(setup.profile, causeOf(error), error.message),
 });
@@ -50,9 +51,9 @@ function advance(wire: CodexWire) {
 
   const content = turn.cancelled ? undefined : turn.held.shift();
   if (content) {
-    const { method, params } = turnRequest(wire, content);
+    const { method, params, note = { for: 'turn' } } = turnRequest(wire, content);
     Object.assign(turn, { phase: 'starting', planId: undefined, outcome: undefined });
-    request(wire, method, { threadId, ...params }, { for: 'turn' });
+    request(wire, method, { threadId, ...params }, note);
   } else if (turn.planId && !turn.cancelled && !turn.outcome && state.settings.mode === 'plan') {
     // Codex asks for no approval of its own.
     const id = approvalId(turn.planId);
@@ -67,6 +68,7 @@ function advance(wire: CodexWire) {
     state.turn = undefined;
     const outcome = turn.outcome ?? { stopReason: turn.cancelled ? 'cancelled' : 'end_turn', usage: turn.usage };
     emit({ type: 'agent.turn_ended', outcome });
+    offerThread(wire);
   }
 }
 
@@ -81,6 +83,11 @@ export function settleTurnStart(wire: CodexWire, { error }: Response) {
   if (error) finishNativeTurn(wire, failed(wire, error));
 }
 
+export function settleRename(wire: CodexWire, title: string, { error }: Response) {
+  if (!error) wire.emit({ type: 'renamed', title });
+  finishNativeTurn(wire, error && failed(wire, error));
+}
+
 /** A steer fails when the turn has just ended, or is a review or a compaction. It then becomes the next turn. */
 export function settleSteer(wire: CodexWire, content: acp.ContentBlock[], { error }: Response) {
   if (error) wire.state.turn?.held.push(content);
@@ -89,11 +96,13 @@ export function settleSteer(wire: CodexWire, content: acp.ContentBlock[], { erro
 
 export function noteTurnStarted(wire: CodexWire, { id }: CodexTurn) {
   const { state } = wire;
-  state.turn = { held: [], ...state.turn, phase: 'running', id };
+  state.turn = { held: [], ...state.turn, phase: 'running', id, hookVeto: undefined };
   wire.emit({ type: 'agent.turn_started' });
-  if (!state.remembered) {
-    state.remembered = true;
-    remember(wire);
+  Object.assign(state, { remembered: true, lastTurn: id });
+  remember(wire);
+  if (state.modelInUse) {
+    state.modelInUse = undefined;
+    announceOptions(wire);
   }
   if (state.turn.cancelled) cancel(wire);
   else steerHeld(wire);
@@ -104,6 +113,8 @@ export function noteTurnCompleted(wire: CodexWire, { status, error }: CodexTurn)
   // Running commands survive an interrupt.
   if (turn?.cancelled) request(wire, 'thread/backgroundTerminals/clean', { threadId });
   if (status === 'failed') finishNativeTurn(wire, failed(wire, error ?? { message: 'the turn failed' }));
+  else if (turn?.hookVeto)
+    finishNativeTurn(wire, { stopReason: 'failed', error: agentFailure(wire.setup.profile, 'blocked', turn.hookVeto) });
   else finishNativeTurn(wire, status === 'interrupted' ? { stopReason: 'cancelled' } : undefined);
 }
 

@@ -1,6 +1,6 @@
 // The parts of Codex's app-server protocol that the driver reads, and the driver's state.
 import type { acp, Outcome, RpcId, SubagentInfo } from '@acphub/protocol';
-import type { Wire } from '../driver.ts';
+import type { AgentCommand, Wire } from '../driver.ts';
 import type { Question } from '../questions.ts';
 import type { Requests } from '../requests.ts';
 
@@ -35,6 +35,8 @@ export type Item = { id: string; status?: string } & (
   | { type: 'imageView'; path: string }
   | { type: 'imageGeneration'; savedPath?: string | null }
   | { type: 'subAgentActivity'; kind: string; agentThreadId: string; agentPath: string }
+  | { type: 'hookPrompt'; fragments: { text: string }[] }
+  | { type: 'sleep' }
   | { type: 'contextCompaction' }
 );
 
@@ -78,19 +80,93 @@ export type Notification =
   | Call<'serverRequest/resolved', { requestId: RpcId }>
   | Call<'mcpServer/startupStatus/updated', { name: string; status: string; error?: string | null }>
   | Call<'error', { error: TurnError; willRetry: boolean }>
-  | Call<'warning', { message: string }>;
+  | Call<'item/mcpToolCall/progress', { itemId: string; message: string }>
+  | Call<'item/fileChange/patchUpdated', { itemId: string; changes: FileChange[] }>
+  | Call<'item/autoApprovalReview/completed', { review: { status: string; rationale?: string | null } }>
+  | Call<'hook/completed', { run: HookRun }>
+  | Call<'model/rerouted', { fromModel: string; toModel: string; reason: string }>
+  | Call<'model/verification', { verifications: string[] }>
+  | Call<'thread/goal/updated', { goal: { objective: string; status: string } }>
+  | Call<'warning' | 'guardianWarning', { message: string }>
+  | Call<'modelProvider/authRecoveryStarted' | 'modelProvider/authRecoveryCompleted', { message: string }>
+  | { method: 'configWarning'; params: { summary: string; details?: string | null; path?: string } }
+  | { method: 'deprecationNotice'; params: { summary: string; details?: string | null } }
+  | { method: 'account/rateLimits/updated'; params: { rateLimits: RateLimits } }
+  | { method: 'skills/changed'; params: object };
+
+export interface HookRun {
+  eventName: string;
+  sourcePath: string;
+  status: string;
+  entries: { kind: string; text: string }[];
+}
+
+export interface Hook {
+  eventName: string;
+  sourcePath: string;
+  enabled: boolean;
+  trustStatus: string;
+}
+
+interface RateWindow {
+  usedPercent: number;
+  windowDurationMins?: number | null;
+  resetsAt?: number | null;
+}
+
+export interface RateLimits {
+  limitName?: string | null;
+  primary?: RateWindow | null;
+  secondary?: RateWindow | null;
+}
+
+/** What a request adds to the sandbox. */
+export interface ExtraPermissions {
+  network?: { enabled?: boolean | null } | null;
+  fileSystem?: {
+    read?: string[] | null;
+    write?: string[] | null;
+    entries?: { access: string; path: { path?: string; pattern?: string; value?: unknown } }[];
+  } | null;
+}
+
+export type Decision =
+  | string
+  | { acceptWithExecpolicyAmendment: { execpolicy_amendment: string[] } }
+  | { applyNetworkPolicyAmendment: { network_policy_amendment: { host: string; action: string } } };
 
 type Approval = { itemId: string; reason?: string | null };
 
 export type ServerRequest = { id: RpcId } & (
   | Call<
       'item/commandExecution/requestApproval',
-      Approval & CommandDetails & { networkApprovalContext?: { host: string } | null }
+      Approval &
+        CommandDetails & {
+          kind?: string;
+          environmentId?: string | null;
+          networkApprovalContext?: { host: string; protocol: string } | null;
+          additionalPermissions?: ExtraPermissions | null;
+          availableDecisions?: Decision[] | null;
+        }
     >
   | Call<'item/fileChange/requestApproval', Approval & { grantRoot?: string | null }>
-  | Call<'item/permissions/requestApproval', Approval & { permissions: object }>
+  | Call<
+      'item/permissions/requestApproval',
+      Approval & { permissions: ExtraPermissions; cwd?: string; environmentId?: string | null }
+    >
   | Call<'item/tool/requestUserInput', { questions: Question[] }>
-  | Call<'mcpServer/elicitation/request', { message: string; url?: string; requestedSchema?: unknown }>
+  | Call<
+      'mcpServer/elicitation/request',
+      {
+        serverName: string;
+        message?: string;
+        title?: string;
+        description?: string;
+        url?: string;
+        requestedSchema?: unknown;
+        _meta?: unknown;
+      }
+    >
 );
 
 export interface Model {
@@ -99,6 +175,7 @@ export interface Model {
   description?: string;
   defaultReasoningEffort?: string;
   supportedReasoningEfforts: { reasoningEffort: string; description?: string }[];
+  serviceTiers?: { id: string; name: string; description: string }[];
 }
 
 export interface Skill {
@@ -109,12 +186,27 @@ export interface Skill {
 }
 
 export interface ThreadOpened {
-  thread: { id: string };
+  thread: { id: string; path?: string | null; name?: string | null };
+  serviceTier?: string | null;
+  approvalsReviewer?: string;
   model: string;
   reasoningEffort?: string | null;
   approvalPolicy: unknown;
   sandbox: { type: string };
   activePermissionProfile?: { id: string } | null;
+}
+
+/** The parts of the user's configuration that a mode builds on. */
+export interface OwnConfig {
+  approval_policy?: unknown;
+  sandbox_mode?: string | null;
+  model_reasoning_summary?: string | null;
+  sandbox_workspace_write?: {
+    writable_roots?: string[];
+    network_access?: boolean;
+    exclude_tmpdir_env_var?: boolean;
+    exclude_slash_tmp?: boolean;
+  } | null;
 }
 
 export interface Response {
@@ -130,25 +222,47 @@ export interface Settings {
   mode: string;
   model: string;
   effort?: string;
+  /** A service tier's id. Undefined leaves it to Codex. */
+  tier?: string;
 }
 
+export type StartupStep = 'initialize' | 'login' | 'config' | 'account' | 'models' | 'skills' | 'hooks' | 'profiles';
+export type ThreadStep = 'thread' | 'own_choice' | 'thread_settings' | 'terminals';
+
 export type Note =
-  | { for: 'initialize' | 'config' | 'account' | 'models' | 'skills' | 'thread' | 'turn' }
+  | { for: StartupStep | ThreadStep | 'turn' }
+  | { for: 'rename'; name: string }
   | { for: 'steer'; content: acp.ContentBlock[] }
   | { for: 'configure'; ticket?: string; previous: Settings; andStart?: boolean };
 
 export interface CodexState extends Requests<Note> {
+  ready: boolean;
   threadId?: string;
+  /** Codex's file for the thread, and the id of its latest turn. */
+  rollout?: string;
+  lastTurn?: string;
+  /** What the thread is opened with. Codex forgets it between loads. */
+  threadConfig: Record<string, unknown>;
+  /** A thread is released between turns, and commands wait while it is loaded again. */
+  released: boolean;
+  deferred?: AgentCommand[];
+  /** The thread has something that would be lost with its release. */
+  pinned?: boolean;
+  /** Its saved permission profile no longer exists, so it is given what a new thread would have. */
+  repairing?: boolean;
   /** A thread can be resumed only once it has had a turn. */
   remembered: boolean;
   models: Model[];
   skills: Skill[];
   settings: Settings;
-  /** The mode that Codex's own configuration amounts to, and the exact permissions that it stands for. */
-  configured?: { mode: string; permissions: object };
-  /** The thread has the hub's permission profiles. */
-  guarded?: boolean;
-  loggedOut?: boolean;
+  config: OwnConfig;
+  /** The user's named permission profiles. */
+  profiles: { id: string; description?: string | null }[];
+  /** The mode that Codex chose by itself, and the exact permissions that it stands for. */
+  configured?: { mode: string; permissions: { approvalPolicy: unknown } };
+  account?: 'none' | 'apiKey';
+  modelInUse?: string;
+  goal?: string;
   modeBeforePlan?: string;
 
   /** The hub's turn. It spans several of Codex's when a late steer or an approved plan needs another. */
@@ -163,6 +277,8 @@ export interface CodexState extends Requests<Note> {
     planId?: string;
     usage?: acp.Usage;
     outcome?: Outcome;
+    /** What a hook said as it blocked the prompt. */
+    hookVeto?: string;
   };
 
   /** The text streamed so far, by item id. */
@@ -177,5 +293,10 @@ export interface CodexState extends Requests<Note> {
 
 export type CodexWire = Wire<CodexState>;
 
-export const subOf = ({ state }: CodexWire, threadId: string | null): string | undefined =>
+export const subOf = ({ state }: CodexWire, threadId?: string | null): string | undefined =>
   threadId && threadId !== state.threadId ? threadId : undefined;
+
+export function remember({ state: { threadId, rollout, lastTurn, modeBeforePlan, remembered }, emit }: CodexWire) {
+  const conversation = remembered ? { conversationId: threadId, rollout, lastTurn } : {};
+  emit({ type: 'memory_changed', memory: { ...conversation, modeBeforePlan } });
+}

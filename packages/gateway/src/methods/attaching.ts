@@ -1,5 +1,5 @@
 import { ErrorCode, HubError, sessionNotFound, stateAt, wholeCall } from '@acphub/protocol';
-import type { Position } from '@acphub/protocol/methods';
+import type { ParsedParamsOf, Position } from '@acphub/protocol/methods';
 import type { Connection } from '../connection.ts';
 import { EVENT_AUDIENCE } from '../projection/audience.ts';
 import { settingsFor } from '../projection/options.ts';
@@ -29,6 +29,20 @@ async function leftOffAt({ services: { journal } }: Connection, { joined, viewpo
   return after.seq === joined.seq ? joined : stateAt(journal, viewpoint.sessionId, after.seq);
 }
 
+/** ACP lets a client that reopens a session say what it runs with. Editors send empty lists when they have no say. */
+async function equip(
+  connection: Connection,
+  { sessionId, mcpServers, additionalDirectories }: ParsedParamsOf<'session/load'>,
+) {
+  if (!connection.local || mcpServers.length + additionalDirectories.length === 0) return;
+  await connection.services.host.command(sessionId, {
+    type: 'equip',
+    by: connection.author,
+    mcpServers: mcpServers.length > 0 ? mcpServers : undefined,
+    additionalDirectories: additionalDirectories.length > 0 ? additionalDirectories : undefined,
+  });
+}
+
 export const attachingMethods = {
   'session/new': {
     role: 'approver',
@@ -40,11 +54,14 @@ export const attachingMethods = {
           'This hub has no workers to choose from. Ask for no worker and no label.',
         );
       }
-      const sessionId = await host.create({
-        ...session,
-        ..._meta?.acphub,
-        agent: _meta?.acphub?.agent ?? connection.defaultAgent,
-      });
+      const sessionId = await host.create(
+        {
+          ...session,
+          ..._meta?.acphub,
+          agent: _meta?.acphub?.agent ?? connection.defaultAgent,
+        },
+        connection.caller,
+      );
       await attach(connection, sessionId, false, async (subscription) => {
         const start = await stateAt(journal, sessionId, 0);
         const position = { journal: journal.id, seq: start.seq };
@@ -76,8 +93,9 @@ export const attachingMethods = {
 
   'session/load': {
     role: 'viewer',
-    handle: ({ sessionId }, { connection, journal, respond }) =>
+    handle: ({ sessionId, ...equipment }, { connection, journal, respond }) =>
       attach(connection, sessionId, false, async (subscription) => {
+        await equip(connection, { sessionId, ...equipment });
         const { viewpoint, joined } = subscription;
         for await (const updates of replay(journal, viewpoint, joined.seq)) {
           if (subscription.closed) throw sessionNotFound(sessionId);
@@ -93,8 +111,9 @@ export const attachingMethods = {
 
   'session/resume': {
     role: 'viewer',
-    handle: ({ sessionId, _meta }, { connection, journal, respond }) =>
+    handle: ({ sessionId, _meta, ...equipment }, { connection, journal, respond }) =>
       attach(connection, sessionId, false, async (subscription) => {
+        await equip(connection, { sessionId, ...equipment });
         const { viewpoint, joined } = subscription;
         const after = _meta?.acphub?.after;
         const from = await leftOffAt(connection, subscription, after);

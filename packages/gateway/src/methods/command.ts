@@ -12,7 +12,11 @@ export async function command(
   sessionId: string,
   unsigned: Unsigned<Command>,
 ): Promise<Acknowledgement> {
-  const acknowledged = host.command(sessionId, { ...unsigned, by: connection.author });
+  const acknowledged = host.command(sessionId, {
+    ...unsigned,
+    by: connection.author,
+    callerEnv: connection.caller.env,
+  });
   release();
   const acknowledgement = await acknowledged;
   await connection.caughtUp(sessionId, acknowledgement.seq);

@@ -1,4 +1,4 @@
-import { modeOption, stateAt } from '@acphub/protocol';
+import { ErrorCode, HubError, modeOption, stateAt } from '@acphub/protocol';
 import { optionsFor, optionValueFrom } from '../projection/options.ts';
 import { command } from './command.ts';
 import type { Handlers } from './define.ts';
@@ -45,9 +45,34 @@ export const controllingMethods = {
     },
   },
 
+  '_acphub/sleep': {
+    role: 'approver',
+    async handle({ sessionId }, context) {
+      await command(context, sessionId, { type: 'sleep' });
+    },
+  },
+
+  '_acphub/set_env': {
+    role: 'approver',
+    hubWide: true,
+    async handle({ sessionId }, context) {
+      const { env } = context.connection.caller;
+      const remedy = `Run the command there, or set the agent's "env" in config.json.`;
+      if (!env)
+        throw new HubError(
+          ErrorCode.invalidParams,
+          `An environment can come only from the session's own machine. ${remedy}`,
+        );
+      await command(context, sessionId, { type: 'equip', env });
+    },
+  },
+
   'session/delete': {
     role: 'approver',
     hubWide: true,
-    handle: async ({ sessionId }, { host }) => ({ _meta: { acphub: await host.remove(sessionId) } }),
+    idempotent: true,
+    handle: async ({ sessionId }, { host, directory }) => ({
+      _meta: { acphub: (await directory.get(sessionId)) ? await host.remove(sessionId) : { absent: true } },
+    }),
   },
 } satisfies Partial<Handlers>;

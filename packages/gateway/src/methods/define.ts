@@ -18,6 +18,8 @@ export interface Handler<M extends Method> {
   role: Role;
   /** Not for people who were invited to one session. */
   hubWide?: boolean;
+  /** Runs for a session that does not exist, too. */
+  idempotent?: boolean;
   handle(params: ParsedParamsOf<M>, context: Context<M>): Awaitable<ResultOf<M>> | Awaitable<void>;
 }
 

@@ -53,9 +53,12 @@ async function hasRoom({ outlet }: Connection) {
 
 async function authorize({ person, services, dismissed }: Connection, method: Method, sessionId: string | undefined) {
   if (dismissed) throw new HubError(ErrorCode.forbidden, 'The invitation has ended. Ask the owner for a new one.');
-  const { role, hubWide } = handlers[method];
+  const { role, hubWide, idempotent } = handlers[method];
   // A session outside the grant looks exactly like one that does not exist.
-  if (sessionId !== undefined && !(maySee(person, sessionId) && (await services.directory.get(sessionId)))) {
+  if (
+    sessionId !== undefined &&
+    !(maySee(person, sessionId) && (idempotent || (await services.directory.get(sessionId))))
+  ) {
     throw sessionNotFound(sessionId);
   }
   if (atLeast(person, role) && !(hubWide && person.sessionId !== undefined)) return;

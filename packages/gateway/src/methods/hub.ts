@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { ErrorCode, HubError } from '@acphub/protocol';
+import { type acp, ErrorCode, HubError, inheritable, mayCreateSessions } from '@acphub/protocol';
+import type { Connection } from '../connection.ts';
 import { listFor, watchOverview, withPresence } from '../overview.ts';
 import { audienceOf } from '../projection/audience.ts';
 import type { Handlers } from './define.ts';
@@ -19,21 +20,37 @@ function parseCursor(cursor: string) {
 export const scopedId = (personId: string, chosen: string): string =>
   createHash('sha256').update(`${personId}\n${chosen}`).digest('hex').slice(0, 32);
 
+/** One way to log in for each agent that this client may start. Its id is the agent's name. */
+async function authMethodsFor({ person, services, caller, defaultAgent }: Connection): Promise<acp.AuthMethod[]> {
+  if (!caller.unattended || !mayCreateSessions(person)) return [];
+  // A mistake in the configuration is reported when a session is made.
+  const agents = await services.host.agents(caller).catch(() => []);
+  return agents
+    .filter(({ name, installed }) => name !== 'demo' && (defaultAgent ? name === defaultAgent : installed))
+    .map(({ name, login = `acphub login ${name}` }) => ({
+      id: name,
+      name: `Log in to ${name}`,
+      description: `Run \`${login}\` in a terminal on the machine where it runs.`,
+    }));
+}
+
 const watching = new WeakSet<object>();
 
 export const hubMethods = {
   initialize: {
     role: 'viewer',
-    handle({ clientCapabilities, _meta }, { connection, version, url }) {
+    async handle({ clientCapabilities, _meta }, { connection, version, url }) {
       const { person } = connection;
-      const clientId = _meta?.acphub?.clientId;
+      const { clientId, agent, env, attended } = _meta?.acphub ?? {};
+      connection.defaultAgent = agent ?? connection.defaultAgent;
+      connection.caller = { env: connection.local && env ? inheritable(env) : undefined, unattended: !attended };
       connection.initialized = true;
       connection.audience = audienceOf(clientCapabilities);
       if (clientId) connection.author = { ...connection.author, client: scopedId(person.id, clientId) };
       return {
         protocolVersion: 1,
         agentInfo: { name: 'acphub', version },
-        authMethods: [],
+        authMethods: await authMethodsFor(connection),
         agentCapabilities: {
           loadSession: true,
           promptCapabilities: { image: true, embeddedContext: true },
@@ -44,6 +61,12 @@ export const hubMethods = {
         _meta: { acphub: { person, client: connection.author.client, url, version } },
       };
     },
+  },
+
+  authenticate: {
+    role: 'approver',
+    hubWide: true,
+    handle: ({ methodId }, { host, connection }) => host.checkLogin(methodId, connection.caller),
   },
 
   'session/list': {
@@ -82,7 +105,7 @@ export const hubMethods = {
   '_acphub/agents': {
     role: 'approver',
     hubWide: true,
-    handle: async (_, { host }) => ({ agents: await host.agents() }),
+    handle: async (_, { host, connection }) => ({ agents: await host.agents(connection.caller) }),
   },
   '_acphub/workers': {
     role: 'approver',

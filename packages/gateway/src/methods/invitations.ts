@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { ErrorCode, HubError } from '@acphub/protocol';
-import { hashToken, newToken } from '../access.ts';
+import { hashToken, newToken } from '../tokens.ts';
 import type { Handlers } from './define.ts';
 
 export const invitationMethods = {
@@ -25,14 +25,23 @@ export const invitationMethods = {
     },
   },
 
+  '_acphub/tokens/create': { role: 'owner', handle: ({ name }, { owner }) => owner.issue(name) },
+
   '_acphub/invitations/list': {
     role: 'owner',
-    handle: async (_, { directory }) => ({ invitations: await directory.invitations() }),
+    handle: async (_, { directory, owner }) => ({
+      invitations: [...(await directory.invitations()), ...owner.tokens()],
+    }),
   },
 
   '_acphub/invitations/revoke': {
     role: 'owner',
-    async handle({ id }, { directory }) {
+    async handle({ id }, { directory, owner, disconnect, respond }) {
+      if (owner.revoke(id)) {
+        // The caller may be one of those who used it.
+        respond({});
+        return disconnect(id);
+      }
       if (await directory.revoke(id)) return;
       throw new HubError(ErrorCode.notFound, `There is no invitation "${id}". List the invitations to see their ids.`);
     },

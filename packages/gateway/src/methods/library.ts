@@ -28,14 +28,14 @@ export const libraryMethods = {
   '_acphub/imports/list': {
     role: 'approver',
     hubWide: true,
-    handle: async ({ worker }, { host }) => ({ conversations: await host.conversations(worker) }),
+    handle: ({ worker }, { host, connection }) => host.conversations(worker, connection.caller),
   },
 
   '_acphub/imports/adopt': {
     role: 'approver',
     hubWide: true,
     handle: async (conversation, { host, connection }) => ({
-      sessionId: await host.adopt(conversation, connection.author),
+      sessionId: await host.adopt(conversation, connection.author, connection.caller),
     }),
   },
 } satisfies Partial<Handlers>;

@@ -6,6 +6,7 @@ import {
   noticeEvent,
   type Prompt,
   type ProposalEvent,
+  remarkText,
   type SessionEvent,
   type SessionState,
   type Subagent,
@@ -63,10 +64,12 @@ function compactionCard({ compactionId, status, error }: acp.CompactionUpdate, s
   return card(`compaction-${compactionId}`, { ...fields, status: status === 'in_progress' ? status : ended }, sub);
 }
 
-function noticeAsThought({ severity, title, description }: acp.Notice, sub: string | undefined): UpdateEvent[] {
-  if (severity === 'info') return NONE;
-  const content = textBlock(`\n${[title, description].filter(Boolean).join(': ')}\n`);
-  return [updateEvent({ sessionUpdate: 'agent_thought_chunk', content, _meta: { acphub: { notice: severity } } }, sub)];
+function noticeAsThought(notice: acp.Notice, sub?: string): UpdateEvent {
+  const content = textBlock(`\n${remarkText(notice)}\n`);
+  return updateEvent(
+    { sessionUpdate: 'agent_thought_chunk', content, _meta: { acphub: { notice: notice.severity } } },
+    sub,
+  );
 }
 
 /** Redraws the tool call that a subagent lives in. */
@@ -101,7 +104,8 @@ function projectUpdate(
     case 'config_option_update':
       return [updateEvent({ ...update, configOptions: optionsFor(update.configOptions, audience) }, sub)];
     case 'notice':
-      return audience.notices ? [event] : noticeAsThought(update, sub);
+      if (audience.notices) return [event];
+      return update.severity === 'info' ? NONE : [noticeAsThought(update, sub)];
     case 'compaction_update':
       return [audience.compaction ? event : compactionCard(update, sub)];
     case 'compaction_summary_chunk':
@@ -154,6 +158,12 @@ export function project(
       const title = stopReason === 'failed' ? 'The turn failed' : 'The turn was interrupted';
       return [card(`turn-${event.turnId}`, { title, status: 'failed', content: [verbatimOutput(error.message)] })];
     }
+    case 'remark':
+      return [
+        viewpoint.audience.notices
+          ? noticeEvent(event.severity, event.title, event.description)
+          : noticeAsThought(event),
+      ];
     case 'context_lost': {
       const content = [markdownOutput(`${event.reason} It starts afresh; the history here is intact.`)];
       return [card(`context-${event.id}`, { title: 'The agent lost its context', status: 'failed', content })];

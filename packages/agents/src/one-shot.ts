@@ -1,0 +1,54 @@
+// Running an agent for one question, outside any session.
+import { randomUUID } from 'node:crypto';
+import { homedir } from 'node:os';
+import { ErrorCode, HubError, RpcPeer } from '@acphub/protocol';
+import { execa } from 'execa';
+import { exitFailure } from './failures.ts';
+import { startProcess } from './process.ts';
+import { envOf, type Profile } from './profiles.ts';
+
+const COMMAND_MS = 30_000;
+
+/** Runs the agent's program with more arguments. A failure is in the result. */
+export const runAgentCommand = (profile: Profile, more: string[]) =>
+  execa(profile.command, [...profile.args.filter((arg) => arg !== 'app-server'), ...more], {
+    env: envOf(profile),
+    extendEnv: false,
+    stdin: 'ignore',
+    timeout: COMMAND_MS,
+    reject: false,
+  });
+
+/** An agent that speaks JSON-RPC, until `end` or the deadline. */
+export function openRpcAgent(profile: Profile, hubId: string, deadlineMs: number) {
+  const { name, command, args } = profile;
+  const cwd = homedir();
+  // Codex's notifications lack "jsonrpc", and the peer's complaints about that are not for Codex.
+  const peer = new RpcPeer(
+    (json) => json.includes('"method"') && child.write(json),
+    () => {},
+  );
+  const child = startProcess(
+    { command, args, cwd, env: envOf(profile), lineage: `${hubId}/${randomUUID()}` },
+    {
+      onLines(lines) {
+        for (const line of lines) peer.receive(line);
+      },
+      onLogLines: (lines) => agent.onLogLines(lines),
+    },
+  );
+  child.exited.then((exit) => peer.close(HubError.from(exitFailure(profile, cwd, exit))));
+  const deadline = setTimeout(
+    () => peer.close(new HubError(ErrorCode.internal, `${name} did not answer. Try again.`)),
+    deadlineMs,
+  );
+  const agent = {
+    peer,
+    onLogLines(_lines: string[]) {},
+    end() {
+      clearTimeout(deadline);
+      return child.end();
+    },
+  };
+  return agent;
+}

@@ -1,0 +1,103 @@
+import { execFile } from 'node:child_process';
+import { readdir, readFile, readlink } from 'node:fs/promises';
+import { promisify } from 'node:util';
+
+/** Every agent gets this variable, and its descendants inherit it. That finds the ones that have lost their parent. */
+export const LINEAGE_VARIABLE = 'ACPHUB_LINEAGE';
+
+export interface Process {
+  pid: number;
+  parent: number;
+  /** The pid of its session's leader. macOS does not tell, so there it is that of its group's. */
+  session: number;
+  /** With the start time, a pid names one process even after it is reused. */
+  identity: string;
+  /** The fields from here on are known only for an agent's descendants. */
+  lineage?: string;
+  /** A shell that was given a script as an argument, which is how agents run commands. */
+  runsScript?: boolean;
+  /** The pid of the tmux server that it was started under. */
+  tmuxServer?: number;
+  /** Linux only: what its stdout is, and whether it is still the program that it was forked from. */
+  stdout?: string;
+  forkedOnly?: boolean;
+}
+
+const LINEAGE = new RegExp(`(?:^|[\\0 ])${LINEAGE_VARIABLE}=([\\w/-]+)`);
+const TMUX = /(?:^|[\0 ])TMUX=[^\0,]*,(\d+),/;
+const SHELL_SCRIPT = /^(\S*\/)?(ba|da|z|k|fi)?sh( -\w+)* -\w*c\b/;
+const PF_FORKNOEXEC = 0x40;
+
+function describe(command: string, environment: string) {
+  const lineage = LINEAGE.exec(environment)?.[1];
+  if (!lineage) return undefined;
+  return {
+    lineage,
+    runsScript: SHELL_SCRIPT.test(command),
+    tmuxServer: Number(TMUX.exec(environment)?.[1]) || undefined,
+  };
+}
+
+async function inspect(pid: string): Promise<Process | undefined> {
+  const read = (file: string) => readFile(`/proc/${pid}/${file}`, 'latin1').catch(() => '');
+  const stat = await read('stat');
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  if (!stat || fields[0] === 'Z') return undefined;
+  const found = {
+    pid: Number(pid),
+    parent: Number(fields[1]),
+    session: Number(fields[3]),
+    identity: `${pid} ${fields[19]}`,
+  };
+  const environment = await read('environ');
+  if (!LINEAGE.test(environment)) return found;
+  return {
+    ...found,
+    ...describe((await read('cmdline')).replaceAll('\0', ' '), environment),
+    stdout: await readlink(`/proc/${pid}/fd/1`).catch(() => '/dev/null'),
+    forkedOnly: (Number(fields[6]) & PF_FORKNOEXEC) !== 0,
+  };
+}
+
+async function listFromProc(): Promise<Process[]> {
+  const processes: Process[] = [];
+  const pids = (await readdir('/proc')).filter((name) => /^\d+$/.test(name));
+  const inspectRest = async () => {
+    for (let pid = pids.pop(); pid; pid = pids.pop()) {
+      const found = await inspect(pid);
+      if (found) processes.push(found);
+    }
+  };
+  await Promise.all(Array.from({ length: 4 }, inspectRest));
+  return processes;
+}
+
+/** Reads `ps -o pid=,ppid=,pgid=,state=,lstart=,command=`, with the environment after the command. */
+export function parsePs(output: string): Process[] {
+  return output.split('\n').flatMap((line) => {
+    const [, pid, parent, group, state, started, rest = ''] =
+      /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(.{24})\s*(.*)/.exec(line) ?? [];
+    if (!pid || state?.startsWith('Z')) return [];
+    const identity = `${pid} ${started}`;
+    return { pid: Number(pid), parent: Number(parent), session: Number(group), identity, ...describe(rest, rest) };
+  });
+}
+
+async function listFromPs(): Promise<Process[]> {
+  const args = ['-AEww', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='];
+  const { stdout } = await promisify(execFile)('/bin/ps', args, { maxBuffer: 2 ** 28, env: { LC_ALL: 'C' } });
+  return parsePs(stdout);
+}
+
+// Sessions that stop together share one listing. It never begins before it was asked for.
+let nextListing: Promise<Process[]> | undefined;
+let lastListing: Promise<unknown> = Promise.resolve();
+
+export function listProcesses(): Promise<Process[]> {
+  nextListing ??= lastListing.then(() => {
+    nextListing = undefined;
+    return process.platform === 'linux' ? listFromProc() : listFromPs();
+  });
+  lastListing = nextListing.catch(() => {});
+  return nextListing;
+}

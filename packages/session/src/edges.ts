@@ -1,0 +1,35 @@
+import { join } from 'node:path';
+import type { AgentConnection, ConnectOptions } from '@acphub/agents';
+import type { Directory, Journal, Log } from '@acphub/protocol';
+import type { createActor } from 'xstate';
+import type { Environments, Layer } from './environments.ts';
+import type { Marks } from './marks.ts';
+import type { SessionSettings } from './settings.ts';
+
+/** What a host is given of the world. */
+export interface HostEdges {
+  journal: Journal;
+  directory: Directory;
+  log: Log;
+  hubId: string;
+  /** This machine's name in a cluster. */
+  worker?: string;
+  privatePaths: string[];
+  folders: { worktrees: string; wireLogs: string; marks: string };
+  /** Read anew for every agent that starts. */
+  settings(): SessionSettings;
+  /** The hub's own layer of every agent's environment. */
+  environment(): Promise<Layer>;
+  /** The journal refuses a session's commits, so its agent is made to wait. */
+  onStalled?(sessionId: string, reason: string): void;
+  connect?: (options: ConnectOptions) => AgentConnection;
+  clock?: NonNullable<Parameters<typeof createActor>[1]>['clock'];
+}
+
+/** That, and what the host's sessions share. */
+export interface SessionEdges extends HostEdges {
+  environments: Environments;
+  marks: Marks;
+}
+
+export const wireLogPath = ({ wireLogs }: HostEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);

@@ -1,0 +1,31 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** A project that a person has trusted, or an agent's conversation that a session has had. */
+type Kind = 'trusted' | 'conversation';
+
+/** Facts about this machine that outlive sessions, each as an empty file. */
+export class Marks {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  has(kind: Kind, name: string): boolean {
+    return existsSync(this.#path(kind, name));
+  }
+
+  /** Without the mark a question is asked again, or a conversation offered, which is no reason to fail. */
+  add(kind: Kind, name: string): void {
+    try {
+      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      writeFileSync(this.#path(kind, name), '', { mode: 0o600 });
+    } catch {}
+  }
+
+  #path(kind: Kind, name: string): string {
+    return join(this.#folder, `${kind}-${createHash('sha256').update(name).digest('hex').slice(0, 32)}`);
+  }
+}
