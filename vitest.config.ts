@@ -1,6 +1,9 @@
 import { defineConfig } from 'vitest/config';
 
-const project = (name: string, include: string[], env = {}) => ({ extends: true as const, test: { name, include, env } });
+const project = (name: string, include: string[], env = {}) => ({
+  extends: true as const,
+  test: { name, include, env },
+});
 
 export default defineConfig({
   test: {

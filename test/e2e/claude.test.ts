@@ -1,13 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { EVERYTHING } from '../kit/acp-client.ts';
-import { mcpServer, PIXEL, realSession, tool } from '../kit/real-agents.ts';
+import { claudeSettings } from '../kit/lived-in.ts';
+import { bash, mcpServer, PIXEL, realSession, tool } from '../kit/real-agents.ts';
 import { gate } from '../kit/waiting.ts';
 
 const create = (subject, more) => tool('TaskCreate', { subject, description: subject, ...more });
 const update = (taskId, change) => tool('TaskUpdate', { taskId, ...change });
-const bash = (command) => tool('Bash', { command, description: 'Run it' });
 const delegate = (background) =>
   tool('Agent', {
     description: 'Scout',
@@ -23,11 +23,6 @@ function taskFiles(hub) {
     .map((name) => JSON.parse(readFileSync(join(lists, name), 'utf8')))
     .sort((a, b) => a.id - b.id)
     .map(({ status, subject }) => `${status} ${subject}`);
-}
-
-function writeSettings(hub, settings) {
-  mkdirSync(join(hub.userHome, '.claude'), { recursive: true });
-  writeFileSync(join(hub.userHome, '.claude/settings.json'), JSON.stringify(settings));
 }
 
 const valuesOf = ({ configOptions }) =>
@@ -80,7 +75,7 @@ describe('the checklist', () => {
       TaskCreated: veto('grep -q Forbidden && exit 2; exit 0'),
       TaskCompleted: veto('echo tests are red >&2; exit 2'),
     };
-    const { hub, model, a, id } = await realSession('claude', { prepare: (hub) => writeSettings(hub, { hooks }) });
+    const { hub, model, a, id } = await realSession('claude', { prepare: (hub) => claudeSettings(hub, { hooks }) });
     model.plays(
       create('Allowed'),
       create('Forbidden'),

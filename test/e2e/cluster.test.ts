@@ -126,7 +126,7 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     await worker.kill('SIGKILL');
     await ended(agent.pid);
     await hub.shows(id, ({ status }) => status === 'unreachable');
-    await a.until(() => a.text('agent_thought_chunk').includes('The worker one is lost'));
+    await a.isTold(/The worker one is lost/);
     expect((await hub.connect({ load: id })).text()).toBe('Half');
     await expect(a.prompt(id, 'too soon')).rejects.toThrow('The worker one did not answer');
 
@@ -197,7 +197,9 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     const a = await hub.connect();
     const id = await a.create(undefined, { mcpServers: [{ name: 'shell', command: '/bin/sh', args: [], env: [] }] });
     expect((await puppets.next()).received[1].params.mcpServers).toEqual([]);
-    expect(await a.until(() => a.calls(id)[0])).toMatchObject({ title: 'MCP servers were left out' });
+    expect((await hub.connect({ load: id })).remarks).toEqual([
+      expect.stringMatching(/^MCP servers were left out.*shell/),
+    ]);
     symlinkSync(worker.userHome, join(worker.cwd, 'exit'));
     await expect(a.create(undefined, { cwd: join(worker.cwd, 'exit') })).rejects.toThrow('does not allow');
   });

@@ -2,17 +2,16 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { EVERYTHING } from '../kit/acp-client.ts';
+import { usesOldestAgents } from '../kit/binaries.mjs';
 import { TestHub } from '../kit/hub.ts';
 import { ended } from '../kit/processes.ts';
-import { addCodex, exec, mcpServer, PIXEL, realSession } from '../kit/real-agents.ts';
+import { addCodex, escalated, exec, mcpServer, PIXEL, realSession, shell } from '../kit/real-agents.ts';
+import { gate } from '../kit/waiting.ts';
 
 const PLAN = '# Plan\n1. Read\n2. Fix\n';
 const proposal = [{ text: ['<proposed_plan>\n# Plan\n', '1. Read\n', '2. Fix\n', '</proposed_plan>'] }];
 const checklist = (...statuses) =>
   exec('update_plan', { plan: statuses.map((status, index) => ({ step: `Step ${index + 1}`, status })) });
-const shell = (cmd) => exec('exec_command', { cmd });
-const escalated = (cmd) =>
-  exec('exec_command', { cmd, sandbox_permissions: 'require_escalated', justification: 'May I?' });
 const say = (words) => [{ text: words }];
 
 describe('plans', () => {
@@ -204,10 +203,16 @@ describe('daily work', () => {
 
   test('a steer lands in the running turn', async () => {
     const { model, a, id } = await realSession('codex');
-    model.plays([{ text: 'Working. ', hang: true }], ({ userText }) => say(`Heard: ${userText}`));
+    // Earlier releases hear a steer only once the answer has ended.
+    const steered = gate();
+    model.plays(
+      [{ text: 'Working. ', hang: !(process.env.CX || usesOldestAgents), until: steered.opened }],
+      ({ userText }) => say(`Heard: ${userText}`),
+    );
     const first = a.prompt(id, 'Do a');
     await a.sees('Working.');
     const second = a.prompt(id, 'Also b', { steer: true });
+    await a.sync(id).then(steered.open);
     expect(await second).toMatchObject({ stopReason: 'end_turn', _meta: { acphub: { disposition: 'steered' } } });
     await first;
     expect(a.text()).toBe('Working. Heard: Also b');

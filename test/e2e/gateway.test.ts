@@ -50,8 +50,12 @@ describe('the door', () => {
     hub.env.ACPHUB_TOKEN = 'made-up-token';
     await (await (await hub.start()).connect()).create();
     const { env } = await puppets.next();
-    expect(Object.keys(env).filter((name) => name.startsWith('ACPHUB_'))).toEqual(['ACPHUB_LINEAGE']);
-    for (const file of ['token', 'acphub.db', 'acphub.db-wal', 'hub.json', 'logs', 'logs/hub.log']) {
+    expect(
+      Object.keys(env)
+        .filter((name) => name.startsWith('ACPHUB_'))
+        .sort(),
+    ).toEqual(['ACPHUB_HOME', 'ACPHUB_LINEAGE']);
+    for (const file of ['tokens', 'proofs', 'acphub.db', 'acphub.db-wal', 'hub.json', 'logs', 'logs/hub.log']) {
       expect(statSync(join(hub.home, file)).mode & 0o077, file).toBe(0);
     }
   });
@@ -191,7 +195,7 @@ describe('replay', () => {
     }
     agent.update('plan', { entries: steps('pending') });
     agent.update('tool_call', { toolCallId: 'call', title: 'Read', kind: 'read' });
-    agent.update('notice', { severity: 'warning', title: 'Live only' });
+    agent.update('notice', { severity: 'info', title: 'Live only' });
     agent.update('tool_call_update', { toolCallId: 'call', status: 'completed', content: output('text') });
     agent.update('plan', { entries: steps('completed') });
     agent.update('hologram', { depth: 3 });

@@ -5,10 +5,9 @@ import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { puppetHub, puppetSession, TestHub } from '../kit/hub.ts';
 import { begin, output, steps } from '../kit/puppets.ts';
-import { addClaude, addCodex, exec, realSession, tool } from '../kit/real-agents.ts';
+import { addClaude, addCodex, exec, lastRequest, realSession, tool } from '../kit/real-agents.ts';
 
 const inScratch = (hub, cwd = hub.cwd) => ({ cwd, env: hub.env, extendEnv: false, stdin: 'ignore' });
-const lastRequest = (model) => JSON.stringify(model.requests.findLast(({ kind = 'turn' }) => kind === 'turn').body);
 
 const contentsOf = (folder) =>
   readdirSync(folder, { recursive: true })

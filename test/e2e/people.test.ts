@@ -33,6 +33,9 @@ const ROWS = {
   'session/set_mode': ['approver', { modeId: 'plan' }],
   'session/set_config_option': ['approver', { configId: 'mode', value: 'plan' }],
   'session/set_title': ['approver', { title: 'Mine' }],
+  '_acphub/sleep': ['approver'],
+  '_acphub/set_env': ['hub approver'],
+  authenticate: ['hub approver', { methodId: 'none' }],
   '_acphub/answer': ['approver', { askId: 'none', answer: { action: 'decline' } }],
   'session/new': ['hub approver', { cwd: '/', mcpServers: [] }],
   'session/fork': ['hub approver'],
@@ -42,6 +45,7 @@ const ROWS = {
   '_acphub/workers/drain': ['owner', { name: 'none' }],
   '_acphub/agents': ['hub approver'],
   '_acphub/invitations/create': ['owner', { name: 'guest', role: 'viewer' }],
+  '_acphub/tokens/create': ['owner', { name: 'x' }],
   '_acphub/invitations/list': ['owner'],
   '_acphub/invitations/revoke': ['owner', { id: 'none' }],
   'session/delete': ['hub approver'],
@@ -137,7 +141,10 @@ test('share, list and revoke: tokens are stored hashed, and revoking disconnects
   expect(shared.stderr).toContain('can read whatever the agent can');
   for (const file of ['acphub.db', 'acphub.db-wal'])
     expect(readFileSync(join(hub.home, file)).includes(token)).toBe(false);
-  expect(await hub.json(['share', 'list'])).toMatchObject([{ name: 'tablet', role: 'contributor', sessionId: id }]);
+  expect(await hub.json(['share', 'list'])).toMatchObject([
+    { name: 'tablet', role: 'contributor', sessionId: id },
+    { name: 'token', role: 'owner' },
+  ]);
 
   const guest = await hub.client({ token });
   await hub.json(['share', 'revoke', 'tablet']);

@@ -60,7 +60,7 @@ describe('a home that cannot be used gives a clear message and is left as it was
       extendEnv: false,
       reject: false,
     });
-    expect(stderr).toMatch(/The home folder .* cannot be used \(EACCES.*Make it writable/);
+    expect(stderr).toMatch(/The home folder .* cannot be used \(EACCES.*make the folder writable/);
   });
 
   test('a full disk pauses the agent and says so; what clients saw is there afterwards', async () => {

@@ -284,10 +284,11 @@ test('doctor checks each agent, with a remedy for each problem', async () => {
   expect((await examine()).claude).toMatch(/^problem: .*claude auth login/);
 });
 
-test('doctor notices a hub that was started with a shorter PATH', async () => {
+test('doctor notices a hub whose login shell has a shorter PATH', async () => {
   const hub = new TestHub();
   await addCodex(hub);
-  await hub.cli(['ls'], { env: { PATH: '/nowhere' } });
+  hub.profileEnd = 'PATH=/nowhere\n';
+  await hub.cli(['ls']);
   const findings = JSON.parse((await hub.cli(['doctor', '--json'])).stdout);
   expect(findings.find(({ name }) => name === 'hub')).toMatchObject({
     status: 'problem',

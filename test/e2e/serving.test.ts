@@ -22,9 +22,14 @@ test('plain `acphub` opens the dashboard signed in, without the token on a comma
   writeFileSync(browser, `#!/bin/sh\necho "$@" > ${opened}\n`, { mode: 0o755 });
   const { stdout } = await hub.cli([], { env: { BROWSER: browser } });
   const { stdout: argument } = await execa('cat', [opened]);
-  expect(stdout).toMatch(new RegExp(`^http://127.0.0.1:\\d+/#token=${hub.token}$`));
-  expect(argument).not.toContain(hub.token);
-  expect(readFileSync(argument, 'utf8')).toContain(stdout);
+  const [, url, token] = /^(http:\/\/127.0.0.1:\d+)\/#token=(.+)$/.exec(stdout);
+  const page = readFileSync(argument, 'utf8');
+  const code = /#code=([\w-]+)/.exec(page)[1];
+  const statuses = [];
+  for (const shown of [token, token, code, code])
+    statuses.push((await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${shown}` } })).status);
+  expect(statuses).toEqual([200, 200, 200, 401]);
+  expect(argument + page).not.toContain(token);
 });
 
 test('pages come with a strict policy, and nothing outside the dashboard is served', async () => {

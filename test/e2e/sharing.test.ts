@@ -153,10 +153,10 @@ describe('projection', () => {
     expect([rich.updates('notice').length, rich.updates('compaction_update').length, rich.calls(id).length]).toEqual([
       1, 2, 0,
     ]);
-    expect([plain.text(), plain.text('agent_thought_chunk').trim()]).toEqual(['done', 'Retrying']);
+    expect([plain.text(), plain.remarks]).toEqual(['done', ['Retrying']]);
     expect(plain.calls(id)).toMatchObject([{ title: 'Compact the conversation', status: 'completed' }]);
     const late = await hub.connect({ load: id });
-    expect([late.calls(id), late.text('agent_thought_chunk')]).toEqual([plain.calls(id), '']);
+    expect([late.calls(id), late.remarks]).toEqual([plain.calls(id), ['Retrying']]);
   });
 });
 

@@ -1,10 +1,11 @@
 // Fails when an upgrade of an agent changes a shape that a driver relies on.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { execa } from 'execa';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { codexDriver } from '../../packages/agents/src/codex/driver.ts';
+import { MESSAGE_KINDS } from '../../packages/agents/src/message-kinds.ts';
 import { testModules } from '../kit/binaries.mjs';
 import { TestHub } from '../kit/hub.ts';
 import { addCodex, PIXEL } from '../kit/real-agents.ts';
@@ -67,9 +68,10 @@ test("every request that the Codex driver sends meets Codex's own generated sche
   const sent = recordingsOf('codex').flatMap((name) => play(codexDriver, 'codex', name).sent);
   for (const memory of [{ conversationId: 'a' }, { conversationId: 'a', fork: 1 }])
     sent.push(...play(codexDriver, 'codex', 'model-list', { memory }).sent);
-  for (const text of ['/compact', '/review', '/review-branch main', '/review-commit abc', 'Look']) {
+  for (const text of ['/compact', '/review', '/review-branch main', '/review-commit abc', '/rename x', 'Look']) {
     const rig = play(codexDriver, 'codex', 'text-reasoning');
-    for (const value of ['plan', 'auto', 'full-access']) rig.command({ type: 'configure', optionId: 'mode', value });
+    for (const value of ['plan', 'auto', 'auto-review', 'full-access'])
+      rig.command({ type: 'configure', optionId: 'mode', value });
     rig.command({ type: 'prompt', content: [{ type: 'text', text }, PIXEL] });
     sent.push(...rig.sent);
   }
@@ -93,12 +95,12 @@ test("every frame, field and tool that the Claude driver relies on is in Claude'
     export type Checks = [
       None<Exclude<Lacks<Ours.AssistantFrame, Sdk.SDKAssistantMessage> | Lacks<Ours.StreamFrame, Sdk.SDKPartialAssistantMessage>, Unpublished>>,
       None<Exclude<Lacks<Ours.ResultFrame, Sdk.SDKResultMessage> | Lacks<Ours.UserFrame, Sdk.SDKUserMessage>, Unpublished>>,
-      None<LacksBy<'subtype', Exclude<Ours.SystemFrame, { subtype: 'model_fallback' }>, Sdk.SDKMessage>>,
+      None<LacksBy<'subtype', Exclude<Ours.SystemFrame, { subtype: 'model_fallback' | 'session_title_changed' }>, Sdk.SDKMessage>>,
       None<LacksBy<'subtype', Ours.ControlRequestFrame['request'], Control>>,
       None<LacksBy<'subtype',
         | { subtype: 'initialize'; forwardSubagentText: 1 } | { subtype: 'set_permission_mode'; mode: 1 } | { subtype: 'set_model'; model: 1 }
         | { subtype: 'apply_flag_settings'; settings: 1 } | { subtype: 'mcp_set_servers'; servers: 1 } | { subtype: 'get_settings' }
-        | { subtype: 'interrupt'; cancel_queued: 1 }, Control>>,
+        | { subtype: 'get_usage'; skip_behaviors: 1 } | { subtype: 'get_binary_version' | 'mcp_status' } | { subtype: 'interrupt'; cancel_queued: 1 }, Control>>,
       None<LacksBy<'type', Ours.PermissionUpdate, Sdk.PermissionUpdate> | Lacks<Ours.Model, Sdk.ModelInfo> | Lacks<Ours.SlashCommand, Sdk.SlashCommand>>,
       None<Exclude<Sdk.PermissionMode, 'default' | 'acceptEdits' | 'plan' | 'auto' | 'dontAsk' | 'bypassPermissions'>>,
       Tools.TaskCreateInput['subject' | 'activeForm' | 'metadata'], Tools.TaskCreateOutput['task']['id' | 'subject'],
@@ -110,4 +112,63 @@ test("every frame, field and tool that the Claude driver relies on is in Claude'
     // @ts-expect-error: the check can fail
     export type Fails = None<LacksBy<'subtype', { subtype: 'invented' }, Control>>;`;
   expect(await typeErrors(new TestHub().cwd, program)).toBe('');
+});
+
+describe('every kind of message is shown, used, or ignored for a reason', () => {
+  const names = (table) =>
+    Object.keys(MESSAGE_KINDS[table])
+      .map((name) => JSON.stringify(name))
+      .join(' | ');
+
+  test("Codex's", async () => {
+    const same = (theirs, table) =>
+      `None<Exclude<${theirs}, ${names(table)}>>, None<Exclude<${names(table)}, ${theirs}>>,`;
+    const program = `
+      import type { ServerNotification, ServerRequest, v2 } from './index.ts';
+      type Asking = Extract<ServerRequest, { method: \`item/\${string}/request\${string}\` | \`mcpServer/\${string}\` }>['params'];
+      export type Checks = [
+        ${same("ServerNotification['method']", 'codexNotifications')}
+        ${same("ServerRequest['method']", 'codexRequests')}
+        ${same("v2.ThreadItem['type']", 'codexItems')}
+        ${same('Keys<Asking>', 'codexRequestFields')}
+      ];`;
+    expect(await typeErrors(await generate('ts'), program)).toBe('');
+  });
+
+  test("Claude's", async () => {
+    const types = join(testModules, '@anthropic-ai/claude-agent-sdk/sdk');
+    // The types do not say which way a control request goes, so those that go to Claude are named here.
+    const toClaude =
+      `interrupt initialize set_permission_mode set_model set_max_thinking_tokens rename_session set_color
+      mcp_status get_context_usage get_session_cost list_models get_usage get_binary_version mcp_call file_suggestions
+      rewind_files cancel_async_message read_file seed_read_state mcp_set_servers register_repo_root reload_plugins
+      reload_skills reload_output_styles mcp_reconnect mcp_toggle set_has_subscribers stop_task background_tasks
+      get_task_output apply_flag_settings get_settings get_hooks_listing update_settings list_permission_rules
+      mcp_read_resource`.replace(/\s+/g, "' | '");
+    const program = `
+      import type * as Sdk from ${JSON.stringify(`${types}.js`)};
+      type Stdout = ReturnType<Sdk.Transport['readMessages']> extends AsyncGenerator<infer Frame> ? Frame : never;
+      type Kind<Frame> = Frame extends { type: 'system'; subtype: infer Name } ? Name : Frame extends { type: infer Name } ? Name : never;
+      type Control = Sdk.SDKControlRequest['request'];
+      type Fields = Keys<Extract<Control, { subtype: 'can_use_tool' | 'elicitation' }>>;
+      export type Checks = [
+        None<Exclude<Kind<Stdout>, ${names('claudeFrames')}>>,
+        // These are on the wire but not in the types.
+        None<Exclude<${names('claudeFrames')}, Kind<Stdout> | 'model_fallback' | 'command_lifecycle' | 'session_title_changed'>>,
+        None<Exclude<Control['subtype'], ${names('claudeRequests')} | '${toClaude}'>>,
+        None<Exclude<Fields, ${names('claudeRequestFields')}>>, None<Exclude<${names('claudeRequestFields')}, Fields>>,
+      ];`;
+    expect(await typeErrors(new TestHub().cwd, program)).toBe('');
+  });
+
+  test.each(Object.keys(MESSAGE_KINDS))('the driver names what %s says that it does not ignore', (table) => {
+    const folder = join(repository, 'packages/agents/src', table.match(/^[a-z]+/)[0]);
+    const code = readdirSync(folder)
+      .flatMap((name) => (/wire|test/.test(name) ? [] : readFileSync(join(folder, name), 'utf8')))
+      .join();
+    const unread = Object.entries(MESSAGE_KINDS[table]).filter(
+      ([kind, { ignored }]) => !ignored && !new RegExp(`\\b${kind}\\b`).test(code),
+    );
+    expect(unread).toEqual([]);
+  });
 });

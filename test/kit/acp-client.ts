@@ -201,9 +201,9 @@ async function initialize(stream, { capabilities = {}, cwd }) {
 }
 
 /** With `load`, the client has loaded that session. */
-export async function connectAcp({ url, token, load, ...options }) {
+export async function connectAcp({ url, token, load, headers, ...options }) {
   const client = await initialize(
-    createWebSocketStream(url, { WebSocket, headers: { Authorization: `Bearer ${token}` } }),
+    createWebSocketStream(url, { WebSocket, headers: { Authorization: `Bearer ${token}`, ...headers } }),
     options,
   );
   if (load) client.loaded = await client.load(load);

@@ -14,6 +14,7 @@ export async function bareGateway(options) {
   const listen = { host: '127.0.0.1', port: 0 };
   const { url, close } = await startGateway({
     ...store,
+    host: { agents: async () => [] },
     log: silentLog,
     version: '1',
     owner,

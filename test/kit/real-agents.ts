@@ -1,6 +1,7 @@
 // Hubs whose real agents talk to a scripted model on loopback, with a made-up key.
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { usesOldestAgents } from './binaries.mjs';
 import { TestHub } from './hub.ts';
 import { claudeEnv, startAnthropicStub } from './stubs/anthropic-stub.mjs';
 import { startGeminiStub, writeGeminiHome } from './stubs/gemini-stub.mjs';
@@ -33,6 +34,9 @@ async function attachStub(hub, script, starting, environment) {
 }
 
 export function addClaude(hub) {
+  // Some releases start in auto mode unless they are told otherwise.
+  if (process.env.CL || usesOldestAgents)
+    hub.configure({ agents: { claude: { args: ['--permission-mode', 'default'] } } });
   const script = new Script('Done.');
   const starting = startAnthropicStub((request) => script.reply(request, request.agentId));
   return attachStub(hub, script, starting, (url) => claudeEnv(url, hub.userHome));
@@ -57,13 +61,13 @@ export function addGemini(hub) {
   return attachStub(hub, script, starting, (url) => writeGeminiHome(hub.userHome, url));
 }
 
-const STUBS = { claude: addClaude, codex: addCodex, gemini: addGemini };
+export const STUBS = { claude: addClaude, codex: addCodex, gemini: addGemini };
 
 /** A hub with no settings, a session of a real agent, and the client that made it. */
 export async function realSession(agent, { capabilities, prepare, session } = {}) {
   const hub = new TestHub();
   const model = await STUBS[agent](hub);
-  prepare?.(hub);
+  await prepare?.(hub);
   await hub.start();
   const a = await hub.connect({ capabilities });
   return { hub, model, a, id: await a.create(agent, session) };
@@ -75,6 +79,15 @@ export const tool = (name, input = {}) => ({ type: 'tool_use', name, input });
 export const exec = (name, argument) => [
   { custom: 'exec', input: `text(await tools.${name}(${JSON.stringify(argument)}))` },
 ];
+
+export const bash = (command) => tool('Bash', { command, description: 'Run it' });
+export const shell = (cmd, more) => exec('exec_command', { cmd, ...more });
+export const escalated = (cmd, more) =>
+  shell(cmd, { sandbox_permissions: 'require_escalated', justification: 'May I?', ...more });
+
+/** The body of the latest request of a turn, as JSON. */
+export const lastRequest = (model) =>
+  JSON.stringify(model.requests.findLast(({ kind = 'turn' }) => kind === 'turn').body);
 
 export const mcpServer = (secret) => ({
   name: 'vault',

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { LineSplitter } from '@acphub/protocol';
 import { execa } from 'execa';
 import { readGathering } from './gathering.ts';
@@ -38,6 +38,16 @@ export interface AgentProcess {
 /** The pids of the agents that this process is running, for whoever must end them if it dies. */
 export const runningAgents = { pids: new Set<number>(), onChange: () => {} };
 
+/** A shell that reached the folder through a symlink says so in PWD, and agents then take both names for it. */
+function workingFolder({ cwd, env: { PWD = cwd } }: Launch): string {
+  try {
+    const [named, actual] = [statSync(PWD), statSync(cwd)];
+    return named.ino === actual.ino && named.dev === actual.dev ? PWD : cwd;
+  } catch {
+    return cwd;
+  }
+}
+
 interface Readers {
   /** The complete lines of each read of the agent's stdout, together. */
   onLines(lines: string[], size: number): void;
@@ -48,7 +58,7 @@ export function startProcess(launch: Launch, { onLines, onLogLines }: Readers): 
   const { command, args, cwd, env, lineage } = launch;
   const child = execa(command, args, {
     cwd,
-    env: { ...env, PWD: cwd, [LINEAGE_VARIABLE]: lineage },
+    env: { ...env, PWD: workingFolder(launch), [LINEAGE_VARIABLE]: lineage },
     extendEnv: false,
     detached: true,
     buffer: false,

@@ -5,7 +5,7 @@ const CREDENTIALS = /^(ACPHUB|NATS)_/;
 /** git sets these for its hooks, and they would point an agent's git at the repository that the hook ran in. */
 const GIT_REPOSITORY =
   /^GIT_(DIR|WORK_TREE|IMPLICIT_WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|INTERNAL_SUPER_PREFIX|CONFIG|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|GRAFT_FILE|SHALLOW_FILE|NO_REPLACE_OBJECTS|REPLACE_REF_BASE)$/;
-const SHELL_POSITION = /^(PWD|OLDPWD|SHLVL|_)$/;
+const SHELL_POSITION = /^(OLDPWD|SHLVL|_)$/;
 
 /** The part of a process's environment that agents may inherit. */
 export function inheritable(env: Record<string, string | null | undefined>): Env {

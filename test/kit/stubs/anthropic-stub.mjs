@@ -12,7 +12,7 @@ import { sendJson, startStubServer } from './server.mjs';
  *
  * @typedef {Block | Block[]
  *   | {content: Block[], delayMs?: number, chunkSize?: number, chunkDelayMs?: number,
- *      dropAfterChunks?: number, stopReason?: string}
+ *      dropAfterChunks?: number, stopReason?: string, stopDetails?: object, usage?: object}
  *   | {status: number, message?: string, headers?: Record<string, string>, delayMs?: number}} Reply
  *
  * @typedef {object} StubRequest
@@ -76,7 +76,8 @@ export async function startAnthropicStub(respond) {
       content,
       stop_reason: reply.stopReason ?? (content.some((b) => b.type === 'tool_use') ? 'tool_use' : 'end_turn'),
       stop_sequence: null,
-      usage: { input_tokens: tokens(request.body), output_tokens: tokens(content) },
+      stop_details: reply.stopDetails,
+      usage: reply.usage ?? { input_tokens: tokens(request.body), output_tokens: tokens(content) },
     };
     return request.body.stream ? sendStream(res, message, reply, signal) : sendJson(res, 200, message);
   }
@@ -165,7 +166,7 @@ async function sendStream(
   signal,
 ) {
   const send = (type, data) => res.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
-  const { content, stop_reason, usage } = message;
+  const { content, stop_reason, stop_details, usage } = message;
   res.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' });
   send('message_start', {
     message: { ...message, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
@@ -183,7 +184,10 @@ async function sendStream(
       send('content_block_delta', { index, delta: { type: 'signature_delta', signature: block.signature } });
     send('content_block_stop', { index });
   }
-  send('message_delta', { delta: { stop_reason, stop_sequence: null }, usage: { output_tokens: usage.output_tokens } });
+  send('message_delta', {
+    delta: { stop_reason, stop_details, stop_sequence: null },
+    usage: { output_tokens: usage.output_tokens },
+  });
   send('message_stop', {});
   res.end();
 }

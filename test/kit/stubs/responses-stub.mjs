@@ -18,7 +18,7 @@ import { sendJson, startStubServer } from './server.mjs';
  *
  * `text` and `reasoning` take a string or an array of chunks. Any item also takes `delayMs`
  * (pause before the item), `chunkDelayMs` (pause between chunks) and `hang: true` (leave the
- * item unfinished and the connection open until Codex drops it).
+ * item unfinished and the connection open until Codex drops it), or `until`, a promise that its end waits for.
  *
  * `request` is `{ method, path, headers, body, threadId, userText, toolOutput }`: `userText` is
  * the newest user message, `toolOutput` the newest tool result that follows it, if any.
@@ -121,6 +121,7 @@ async function stream(res, specs, newId) {
       send(deltaEvent[0], { ...at, ...deltaEvent[1], delta });
     }
     if (spec.hang) return;
+    await spec.until;
     send('response.output_item.done', { output_index, item: done });
     output.push(done);
   }

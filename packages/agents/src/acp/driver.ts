@@ -8,7 +8,7 @@ import { answerAsk, cancelAsks, openAsk, withdrawAsk } from './asks.ts';
 import { detailOf, failureFrom, type RpcError } from './errors.ts';
 import { adoptOptions, configure, noteValue } from './options.ts';
 import { completeDraft } from './plans.ts';
-import { continueStartup, INITIALIZE, remember } from './startup.ts';
+import { continueStartup, INITIALIZE, remember, searchList } from './startup.ts';
 import { receiveUpdate } from './updates.ts';
 import type { AcpState, AcpWire } from './wire.ts';
 
@@ -38,6 +38,8 @@ function receiveResponse(wire: AcpWire, { id, result: raw, error }: RpcMessage) 
         ticket: note.ticket,
         error: error && refusal(setup.profile, detailOf(error)),
       });
+    case 'list':
+      return searchList(wire, note.failure, result);
     default:
       return continueStartup(wire, note.for, result, error);
   }

@@ -1,4 +1,4 @@
-import { type acp, ErrorCode, isRecord, standingWarning } from '@acphub/protocol';
+import { type acp, ErrorCode, type Failure, isRecord, standingWarning } from '@acphub/protocol';
 import { envOf } from '../profiles.ts';
 import { CLIENT_INFO, nextId, request } from '../requests.ts';
 import { asText } from '../vocabulary.ts';
@@ -112,6 +112,20 @@ function opened(wire: AcpWire, session: SessionOpened) {
   });
 }
 
+/** Some agents give the same error whatever kept them from resuming. Their list says whether they have the conversation. */
+export function searchList(
+  wire: AcpWire,
+  failure: Failure,
+  { sessions, nextCursor }: Partial<acp.ListSessionsResponse>,
+) {
+  const { state, setup, emit } = wire;
+  if (!Array.isArray(sessions) || sessions.some((each) => each?.sessionId === state.sessionId))
+    emit({ type: 'agent.failed', error: failure });
+  else if (nextCursor && sessions.length > 0)
+    request(wire, 'session/list', { cursor: nextCursor }, { for: 'list', failure });
+  else startOver(wire, `${setup.profile.name} no longer has this conversation.`);
+}
+
 export function continueStartup(wire: AcpWire, step: StartupStep, result: object, error?: RpcError) {
   const { state, setup, emit } = wire;
   if (!error) {
@@ -126,5 +140,8 @@ export function continueStartup(wire: AcpWire, step: StartupStep, result: object
   if (step === 'resume' && error.code !== ErrorCode.authRequired && saysConversationIsGone(error))
     return startOver(wire, `${setup.profile.name} could not resume the conversation: ${detailOf(error)}`);
   const code = step === 'authenticate' ? ErrorCode.authRequired : error.code;
-  emit({ type: 'agent.failed', error: failureFrom(wire, { ...error, code }) });
+  const failure = failureFrom(wire, { ...error, code });
+  if (step === 'resume' && failure.code === ErrorCode.internal && state.capabilities.sessionCapabilities?.list)
+    request(wire, 'session/list', {}, { for: 'list', failure });
+  else emit({ type: 'agent.failed', error: failure });
 }

@@ -1,4 +1,4 @@
-import type { acp, OptionValue, RpcId, SubagentInfo, ToolCallFields } from '@acphub/protocol';
+import type { acp, Failure, OptionValue, RpcId, SubagentInfo, ToolCallFields } from '@acphub/protocol';
 import type { Wire } from '../driver.ts';
 import type { Requests } from '../requests.ts';
 
@@ -13,7 +13,9 @@ export interface SessionOpened extends Partial<acp.NewSessionResponse> {
 export type StartupStep = 'initialize' | 'authenticate' | 'new' | 'resume' | 'fork';
 
 export type Note =
-  { for: StartupStep | 'prompt' } | { for: 'configure'; ticket: string; optionId: string; value: OptionValue };
+  | { for: StartupStep | 'prompt' }
+  | { for: 'list'; failure: Failure }
+  | { for: 'configure'; ticket: string; optionId: string; value: OptionValue };
 
 export interface AcpState extends Requests<Note> {
   capabilities: acp.AgentCapabilities;

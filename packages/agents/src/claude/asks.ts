@@ -139,8 +139,9 @@ function permissionAsk(wire: ClaudeWire, id: string, request: PermissionRequest)
 
 export function receiveRequest(wire: ClaudeWire, { request_id: id, request }: ControlRequestFrame) {
   if (request.subtype === 'hook_callback') {
+    respond(wire, id, {});
     noteScheduledJobs(wire, request.input.session_crons?.length ?? wire.state.scheduledJobs);
-    return respond(wire, id, {});
+    return;
   }
   let ask: Ask;
   if (request.subtype === 'can_use_tool') ask = permissionAsk(wire, id, request);

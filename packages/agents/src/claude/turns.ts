@@ -114,13 +114,16 @@ const detailOf = ({ result, errors, subtype }: ResultFrame) => result || errors?
 
 export function receiveResult(wire: ClaudeWire, frame: ResultFrame) {
   const { state, setup } = wire;
-  if (frame.startup_failure_reason) {
-    const forgotten = frame.startup_failure_reason === 'resume_target_not_found';
+  // Earlier releases give no reason beside the words.
+  const forgotten =
+    frame.startup_failure_reason === 'resume_target_not_found' ||
+    /^No conversation found/.test(frame.errors?.[0] ?? '');
+  if (frame.startup_failure_reason || forgotten) {
     if (forgotten) wire.emit({ type: 'plan.cleared' });
     return wire.emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'other', detailOf(frame)), forgotten });
   }
 
-  const total = frame.total_cost_usd ?? state.cost.total;
+  const total = typeof frame.total_cost_usd === 'number' ? frame.total_cost_usd : state.cost.total;
   state.cost = { total, spent: state.cost.spent + (total < state.cost.total ? total : total - state.cost.total) };
   const models = frame.modelUsage ?? {};
   const model = models[state.settings.resolvedModel ?? ''] ?? Object.values(models)[0];

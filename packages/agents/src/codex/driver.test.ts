@@ -106,7 +106,12 @@ describe('turns', () => {
     expect(methods()).toEqual(['turn/start']);
     rig.receive({ method: 'turn/started', params: { threadId, turn: { id: 't', status: 'inProgress' } } });
     rig.receive({ method: 'turn/completed', params: { threadId, turn: { id: 't', status: 'interrupted' } } });
-    expect(methods()).toEqual(['turn/start', 'turn/interrupt', 'thread/backgroundTerminals/clean']);
+    expect(methods()).toEqual([
+      'turn/start',
+      'turn/interrupt',
+      'thread/backgroundTerminals/clean',
+      'thread/backgroundTerminals/list',
+    ]);
     expect(rig.stopReasons).toEqual(['end_turn', 'cancelled']);
   });
 

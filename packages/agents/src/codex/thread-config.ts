@@ -4,6 +4,14 @@ import type { CodexWire, OwnConfig } from './wire.ts';
 
 type Table = Record<string, unknown>;
 
+const OWN_KEYS: (keyof OwnConfig)[] = [
+  'approval_policy',
+  'sandbox_mode',
+  'default_permissions',
+  'sandbox_workspace_write',
+  'model_reasoning_summary',
+];
+
 export interface ConfigReport {
   config: OwnConfig;
   /** Which layer each dotted key comes from. */
@@ -42,9 +50,6 @@ export function adoptConfig(wire: CodexWire, { config, origins }: ConfigReport) 
   const checklist = origins?.['tools.update_plan.enabled'] ? {} : { tools: { update_plan: { enabled: true } } };
   const own = { thread_unload_delay_secs: 0, ...(servers.length > 0 && { mcp_servers: Object.fromEntries(servers) }) };
   state.threadConfig = merged(merged(checklist, profile), own);
-  const { approval_policy, sandbox_mode, sandbox_workspace_write, model_reasoning_summary }: OwnConfig = merged(
-    { ...config },
-    profile,
-  );
-  state.config = { approval_policy, sandbox_mode, sandbox_workspace_write, model_reasoning_summary };
+  const settings = merged({ ...config }, profile);
+  state.config = Object.fromEntries(OWN_KEYS.map((key) => [key, settings[key]]));
 }

@@ -1,5 +1,5 @@
 // Codex lets one process write a thread. So between turns the driver lets go of it, and a terminal can go on with it.
-import { ErrorCode, type Failure, headline } from '@acphub/protocol';
+import { ErrorCode, type Failure, headline, sameJson } from '@acphub/protocol';
 import { agentFailure, refusal } from '../failures.ts';
 import { request } from '../requests.ts';
 import { asText, modeBeforePlan } from '../vocabulary.ts';
@@ -8,12 +8,13 @@ import { updateThread, withValidEffort } from './settings.ts';
 import { type CodexWire, type Response, remember, type ThreadOpened, type ThreadStep } from './wire.ts';
 
 function threadParams({ state, setup: { cwd, additionalDirectories } }: CodexWire) {
-  // Codex saves these with the thread, so a resume has to say when there are none any more.
-  const named = additionalDirectories.length > 0 || state.remembered;
+  const { default_permissions: profile, sandbox_workspace_write: table } = state.config;
+  // These replace the roots that Codex would take from the user's sandbox table, so those are named too.
+  const roots = [cwd, ...((!profile && table?.writable_roots) || []), ...additionalDirectories];
   return {
     cwd,
     config: state.threadConfig,
-    runtimeWorkspaceRoots: named ? [cwd, ...additionalDirectories] : undefined,
+    runtimeWorkspaceRoots: additionalDirectories.length > 0 ? roots : undefined,
   };
 }
 
@@ -72,7 +73,9 @@ function opened(wire: CodexWire, result: ThreadOpened) {
   if (name) emit({ type: 'titled', title: headline(name) });
   if (state.remembered) remember(wire);
   // A thread that is loaded again has its saved settings, which a terminal may have changed.
-  if (state.ready || state.repairing) updateThread(wire, state.settings, { for: 'thread_settings' });
+  const { mode, ...rest } = state.settings;
+  const unchanged = mode === state.configured?.mode && sameJson(modeOf(result), state.configured);
+  if (state.ready || state.repairing) updateThread(wire, unchanged ? rest : state.settings, { for: 'thread_settings' });
   state.repairing = false;
 }
 

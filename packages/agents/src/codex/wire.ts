@@ -200,6 +200,7 @@ export interface ThreadOpened {
 export interface OwnConfig {
   approval_policy?: unknown;
   sandbox_mode?: string | null;
+  default_permissions?: string | null;
   model_reasoning_summary?: string | null;
   sandbox_workspace_write?: {
     writable_roots?: string[];
