@@ -11,7 +11,7 @@ export default defineConfig({
       project('unit', ['{packages,apps}/*/src/**/*.test.{ts,tsx}']),
       project('contracts', ['test/contracts/*.test.ts']),
       project('e2e', ['test/e2e/**/*.test.ts']),
-      project('oldest', ['test/e2e/{claude,codex}.test.ts'], { AGENTS: 'oldest' }),
+      project('oldest', ['test/e2e/{claude,codex,codex-powers}.test.ts'], { AGENTS: 'oldest' }),
     ],
     // Generous, because real agents start slowly on a busy machine. No test waits for any of it to pass.
     testTimeout: 90_000,

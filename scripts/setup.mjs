@@ -23,5 +23,6 @@ function install(folder) {
 const turbo = join(root, 'node_modules/.bin/turbo');
 // As `prepare`, this follows npm's own install.
 if (process.env.npm_lifecycle_event !== 'prepare' || !modified(turbo)) install(root);
-if (process.argv.includes('--agents')) install(join(root, 'test/agents'));
+if (process.argv.includes('--agents'))
+  for (const folder of ['test/agents', 'test/agents/oldest']) install(join(root, folder));
 run(turbo, ['run', 'build', '--output-logs=errors-only']);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { codexAppServer } from '../kit/alone.ts';
+import { usesOldestAgents } from '../kit/binaries.mjs';
 import { TestHub } from '../kit/hub.ts';
 import {
   codexConfig,
@@ -253,7 +254,9 @@ test("a thread that is saved with the released version's permission profile resu
   await released.end();
 
   const { id } = await hub.json(['import', thread.id]);
-  expect((await resumeInTerminal(hub, id, 'Before')).stderr).toContain('Could not load saved permission profile');
+  // The oldest Codex does not look for the profile.
+  if (!usesOldestAgents)
+    expect((await resumeInTerminal(hub, id, 'Before')).stderr).toContain('Could not load saved permission profile');
   model.plays(shell('touch inside'));
   await hub.json(['send', id, '--wait', 'Go on']);
   expect([existsSync(join(hub.cwd, 'inside')), lastRequest(model)]).toEqual([true, expect.stringContaining('walrus')]);

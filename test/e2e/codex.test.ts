@@ -205,9 +205,8 @@ describe('daily work', () => {
     const { model, a, id } = await realSession('codex');
     // Earlier releases hear a steer only once the answer has ended.
     const steered = gate();
-    model.plays(
-      [{ text: 'Working. ', hang: !(process.env.CX || usesOldestAgents), until: steered.opened }],
-      ({ userText }) => say(`Heard: ${userText}`),
+    model.plays([{ text: 'Working. ', hang: !usesOldestAgents, until: steered.opened }], ({ userText }) =>
+      say(`Heard: ${userText}`),
     );
     const first = a.prompt(id, 'Do a');
     await a.sees('Working.');

@@ -19,8 +19,8 @@ export const usesOldestAgents = process.env.AGENTS === 'oldest';
 const driven = usesOldestAgents ? join(testModules, '../oldest/node_modules') : testModules;
 
 export const AGENTS = {
-  claude: process.env.CL ?? join(orMusl(join(driven, native('@anthropic-ai/claude-code'))), 'claude'),
-  codex: process.env.CX ?? join(driven, '.bin/codex'),
+  claude: join(orMusl(join(driven, native('@anthropic-ai/claude-code'))), 'claude'),
+  codex: join(driven, '.bin/codex'),
   gemini: join(testModules, '.bin/gemini'),
 };
 

@@ -35,8 +35,7 @@ async function attachStub(hub, script, starting, environment) {
 
 export function addClaude(hub) {
   // Some releases start in auto mode unless they are told otherwise.
-  if (process.env.CL || usesOldestAgents)
-    hub.configure({ agents: { claude: { args: ['--permission-mode', 'default'] } } });
+  if (usesOldestAgents) hub.configure({ agents: { claude: { args: ['--permission-mode', 'default'] } } });
   const script = new Script('Done.');
   const starting = startAnthropicStub((request) => script.reply(request, request.agentId));
   return attachStub(hub, script, starting, (url) => claudeEnv(url, hub.userHome));

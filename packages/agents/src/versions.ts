@@ -1,8 +1,8 @@
 import { ErrorCode, type Failure } from '@acphub/protocol';
 import type { Profile } from './profiles.ts';
 
-/** The oldest releases that pass the drivers' tests. `test/agents` installs them beside the current ones. */
-export const OLDEST_VERSIONS = { claude: '2.1.0', codex: '0.1.0' };
+/** The oldest releases that pass the drivers' tests. `test/agents/oldest` installs them. */
+export const OLDEST_VERSIONS = { claude: '2.1.292', codex: '0.164.0' };
 
 const UPDATES = { claude: '`claude update`', codex: '`npm install -g @openai/codex@latest`' };
 

@@ -9,6 +9,8 @@ export async function serve(options: HubOptions & { json?: boolean; open?: boole
     throw error;
   });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, hub.stop);
+  // A file size limit should fail a write, as a full disk does. execa's exit hook would make it end the hub.
+  process.on('SIGXFSZ', () => {});
 
   const addresses = { url: hub.url, acp: `${hub.url.replace(/^http/, 'ws')}/acp` };
   if (options.json) printJson(addresses);
