@@ -6,6 +6,7 @@ import { describe, expect } from 'vitest';
 import { button, eventually, expectAccessible, ownerLink, region, send, stepsOn, withBrowser } from '../kit/browser.ts';
 import { PHONE } from '../kit/chromium.mjs';
 import { TestHub } from '../kit/hub.ts';
+import { put } from '../kit/lived-in.ts';
 import { addClaude, addCodex, exec, realSession, tool } from '../kit/real-agents.ts';
 import { gate } from '../kit/waiting.ts';
 
@@ -207,4 +208,23 @@ test('a conversation that began in a terminal is imported', async () => {
   await expectAccessible(page);
   await page.getByRole('button', { name: 'Begun outside' }).click();
   await eventually(() => region(page, 'Transcript').textContent()).toContain('Said in a terminal.');
+});
+
+test("a warning about the user's settings is on the page once, as text, also after a reload", async () => {
+  const hub = new TestHub();
+  await addClaude(hub);
+  put(join(hub.userHome, '.claude.json'), { mcpServers: { broken: { command: '/nonexistent/<b>x</b>' } } });
+  await hub.start();
+  const { id } = await hub.json(['new', '--agent', 'claude', '--name', 'warned']);
+  const page = await open(ownerLink(hub, id));
+  await send(page, 'First');
+  await page.getByText(/^Finished/).waitFor();
+  await hub.json(['sleep', id]);
+  await hub.json(['send', id, '--wait', 'Second']);
+  await page.reload();
+  await eventually(() => page.getByText(/^Finished/).count()).toBe(2);
+  expect(await page.locator('.remark').allInnerTexts()).toEqual([
+    expect.stringMatching(/"broken" did not start.*<b>x/s),
+  ]);
+  await expectAccessible(page);
 });

@@ -82,6 +82,24 @@ describe('signing in', () => {
     expect(await page.context().cookies()).toEqual([]);
   });
 
+  test('the page that `acphub` opens signs one browser in, once, and buys it one token', async () => {
+    const hub = await new TestHub().start();
+    const link = async () => {
+      await hub.cli(['open'], { env: { BROWSER: 'true' } });
+      return /url=(.*)"/.exec(readFileSync(`${hub.home}/sign-in.html`, 'utf8'))[1];
+    };
+    const first = await link();
+    const page = await open(first);
+    await button(page, 'Run the demo').waitFor();
+    expect(page.url()).toBe(`${hub.url}/`);
+    await (await open(first)).getByText('That sign-in works once').waitFor();
+
+    const tab = await page.context().newPage();
+    await tab.goto(await link());
+    await button(tab, 'Run the demo').waitFor();
+    expect((await hub.json(['share', 'list'])).filter(({ name }) => name === 'browser')).toHaveLength(1);
+  });
+
   test('a shared link signs in with its role until it is revoked, and does not sign the owner out', async () => {
     const { hub, page } = await inTurn();
     await button(page, 'Share').click();

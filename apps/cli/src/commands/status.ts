@@ -48,6 +48,7 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
         ['name', summary.name],
         ['id', summary.id],
         ['agent', summary.agent],
+        ["agent's id", summary.conversationId],
         ['folder', summary.cwd],
         ['branch', summary.worktree?.branch],
         ['worker', summary.worker],

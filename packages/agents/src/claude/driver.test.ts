@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { lines, play, readRecording, recordingsOf } from '../../../../test/kit/recordings.ts';
+import { lines, play, Rig, readRecording, recordingsOf } from '../../../../test/kit/recordings.ts';
 import { breach } from '../../../../test/kit/schema.ts';
 import { claudeDriver } from './driver.ts';
 
@@ -128,4 +128,18 @@ describe('proposed plans', () => {
   test('without a file there is no plan', () => {
     expect(replay('plan-mode-no-file').proposals).toEqual([]);
   });
+});
+
+test("a subscription's limits are data, and each warning of them is kept once", () => {
+  const rig = new Rig(claudeDriver, 'claude');
+  const report = (info) =>
+    rig.receive({ type: 'rate_limit_event', rate_limit_info: { resetsAt: 1800000000, ...info } });
+  report({ status: 'allowed_warning', rateLimitType: 'five_hour', utilization: 0.85 });
+  report({ status: 'allowed_warning', rateLimitType: 'five_hour', utilization: 0.9 });
+  report({ status: 'rejected', rateLimitType: 'seven_day' });
+  expect(rig.ledger.state.limits).toEqual([
+    { name: 'five hour', usedPercent: 90, resetsAt: 1800000000000, reached: false },
+    { name: 'seven day', resetsAt: 1800000000000, reached: true },
+  ]);
+  expect(rig.events('remark').map(({ title }) => title)).toEqual(['The five hour limit is near']);
 });
