@@ -1,8 +1,9 @@
 // Both implementations of the three seams, behind one shape.
 import { join } from 'node:path';
-import { joinCluster, RemoteHost, serveWorker } from '@acphub/cluster';
+import { gatewayTransport, joinCluster, workerTransport } from '@acphub/cluster';
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
+import { RemoteHost, serveWorker } from '@acphub/workers';
 import { describe, onTestFinished } from 'vitest';
 import { natsServer, startNats } from '../kit/cluster.ts';
 import { fakeAgents, fakeSettings, noEnvironment } from '../kit/fake-agents.ts';
@@ -49,7 +50,7 @@ async function cluster() {
   async function startHost() {
     const worker = await joinAs('worker', 'w');
     const { host, launches } = localHost(worker, folder, 'w');
-    await serveWorker(worker, host, {
+    await serveWorker(workerTransport(worker), worker.directory, host, {
       name: 'w',
       holder: 'here',
       labels: {},
@@ -58,7 +59,7 @@ async function cluster() {
       allowStdioMcp: false,
     });
     const late = await joinAs('gateway', 'c');
-    return { host: new RemoteHost(late), launches, directory: late.directory };
+    return { host: new RemoteHost(gatewayTransport(late), late.directory), launches, directory: late.directory };
   }
   return { ...gateway, other, folder, startHost };
 }

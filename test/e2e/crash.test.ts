@@ -49,7 +49,7 @@ test.each(firstRounds)(
       seen.push(event);
       if (event.type === 'ask_opened')
         client
-          .insist('_acphub/answer', {
+          .requestWithRetry('_acphub/answer', {
             sessionId: session.id,
             askId: event.ask.id,
             answer: { action: 'select', optionId: 'yes' },

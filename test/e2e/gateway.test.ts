@@ -21,7 +21,7 @@ async function rawSocket(hub) {
   return { socket, inbox, exchange };
 }
 
-describe('the door', () => {
+describe('the authorizer', () => {
   test('no token, a revoked token, a foreign Origin and a foreign Host are refused and logged', async () => {
     const { hub, agent } = await puppetSession();
     const { token: revoked, invitation } = await hub.invite('approver');

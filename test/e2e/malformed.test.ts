@@ -14,7 +14,7 @@ import { EVERYTHING } from '../kit/acp-client.ts';
 import { puppetSession } from '../kit/hub.ts';
 import { mutator } from '../kit/mutation.ts';
 import { text } from '../kit/puppets.ts';
-import { newLedger, play, Rig, readRecording, recordingsOf } from '../kit/recordings.ts';
+import { newStep, play, Rig, readRecording, recordingsOf } from '../kit/recordings.ts';
 import { breach } from '../kit/schema.ts';
 import { Inbox } from '../kit/waiting.ts';
 
@@ -149,8 +149,8 @@ describe('whatever a driver makes of a mutated message, the session takes it and
   ])('%s', (agent, driver) => {
     const property = fc.property(fc.constantFrom(...recordingsOf(agent)), fc.nat(6), mutator, (name, pick, mutate) => {
       const mutated = mutating(driver, pick, mutate);
-      const { events } = (agent === 'gemini' ? playAcp(mutated) : play(mutated, agent, name)).ledger;
-      let { state } = newLedger();
+      const { events } = (agent === 'gemini' ? playAcp(mutated) : play(mutated, agent, name)).step;
+      let { state } = newStep();
       for (const event of JSON.parse(JSON.stringify(events))) {
         const before = state;
         state = reduce(state, event);

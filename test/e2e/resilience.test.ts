@@ -104,6 +104,16 @@ describe('a home that cannot be used gives a clear message and is left as it was
   });
 });
 
+test.runIf(process.platform === 'linux')('an agent is ended although the hub can open no file', async () => {
+  const { hub, a, id, agent } = await puppetSession();
+  const limitFiles = (limit) => execa('prlimit', ['--pid', String(hub.process.pid), `--nofile=${limit}:`]);
+  await limitFiles(0);
+  await a.request('_acphub/sleep', { sessionId: id });
+  await ended(agent.pid);
+  await limitFiles(1024);
+  expect(await hub.json(['status', id])).toMatchObject({ status: 'asleep' });
+});
+
 test('ten commands that race to start the hub start one', async () => {
   const hub = new TestHub();
   const results = await Promise.all(Array.from({ length: 10 }, () => hub.json(['status'])));

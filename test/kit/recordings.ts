@@ -1,9 +1,8 @@
-// Plays a wire recording through a driver and the session's ledger, with no process.
+// Plays a wire recording through a driver and the session's step, with no process.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { initialState, isCall, isTextChunk, Transcript } from '@acphub/protocol';
-import { Ledger } from '../../packages/session/src/ledger.ts';
-import { startPlan } from '../../packages/session/src/plan-machine.ts';
+import { initialContext, SessionStep } from '../../packages/session/src/core/step.ts';
 
 const folder = join(import.meta.dirname, '../recordings');
 
@@ -15,8 +14,8 @@ export const readRecording = (agent, name) =>
     .split('\n')
     .map((line) => JSON.parse(line));
 
-export const newLedger = (state = initialState) =>
-  new Ledger({ agentName: 'agent', state, plan: startPlan(state), waiting: [] });
+export const newStep = (state = initialState) =>
+  new SessionStep(initialContext({ agentName: 'agent', state, now: 0, idPrefix: 'id' }));
 
 export const lines = (entries) => entries.map(({ status, content }) => `${status} ${content}`);
 
@@ -25,7 +24,7 @@ export class Rig {
   sent = [];
   inputs = [];
   signals = [];
-  ledger = newLedger();
+  step = newStep();
 
   constructor(driver, name, setup = {}) {
     const profile = { name, driver: name, command: name, args: [], env: {}, login: `${name} login` };
@@ -40,7 +39,7 @@ export class Rig {
       emit: (event) => {
         this.inputs.push(event);
         if (event.type.startsWith('agent.')) this.signals.push(event);
-        else this.ledger.absorb(event);
+        else this.step.absorb(event);
       },
     };
     driver.open(this.wire);
@@ -56,7 +55,7 @@ export class Rig {
 
   /** Answers the oldest open ask with its first option or its first choices, or refuses it. */
   answer(allow) {
-    const [ask] = this.ledger.state.asks;
+    const [ask] = this.step.state.asks;
     if (!ask) return;
     const choices = Object.entries(ask.schema?.properties ?? {}).flatMap(([name, { oneOf }]) =>
       oneOf ? [[name, oneOf[0].const]] : [],
@@ -64,12 +63,12 @@ export class Rig {
     const answer = ask.options
       ? { action: 'select', optionId: ask.options.at(allow ? 0 : -1).optionId }
       : { action: 'accept', content: Object.fromEntries(choices) };
-    this.ledger.absorb({ type: 'ask_closed', askId: ask.id });
+    this.step.absorb({ type: 'ask_closed', askId: ask.id });
     this.command({ type: 'answer', askId: ask.id, answer });
   }
 
   events(type) {
-    return this.ledger.events.filter((event) => event.type === type);
+    return this.step.events.filter((event) => event.type === type);
   }
 
   updates(kind) {
@@ -85,15 +84,15 @@ export class Rig {
   }
 
   get checklist() {
-    return lines(this.ledger.state.checklist);
+    return lines(this.step.state.checklist);
   }
 
   get calls() {
-    return new Transcript(this.ledger.events).entries.filter(isCall).map(({ update }) => update);
+    return new Transcript(this.step.events).entries.filter(isCall).map(({ update }) => update);
   }
 
   get messages() {
-    return new Transcript(this.ledger.events).entries
+    return new Transcript(this.step.events).entries
       .filter((entry) => isTextChunk(entry) && !entry.sub && entry.update.sessionUpdate === 'agent_message_chunk')
       .map(({ update }) => update.content.text);
   }

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { type Failure, headline } from '@acphub/protocol';
-import { connectAgent, prepareProfile } from './connection.ts';
+import { connectAgent, prepareProfile } from './agent-connection.ts';
 import { agentFailure } from './failures.ts';
 import { bareSetup } from './offline-wire.ts';
 import { runAgentCommand } from './one-shot.ts';

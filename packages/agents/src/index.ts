@@ -1,8 +1,8 @@
+export * from './agent-connection.ts';
 export { checkAgent } from './checkup.ts';
 export { projectAutomation } from './claude/trust.ts';
-export * from './connection.ts';
 export type * from './driver.ts';
-export { historyOf } from './history.ts';
+export { historyOf } from './history-readers.ts';
 export { logIn } from './login.ts';
 export { projectRoot } from './paths.ts';
 export { runningAgents } from './process.ts';

@@ -38,8 +38,14 @@ function describe(command: string, environment: string) {
   };
 }
 
+/** A process may have just ended, or be another user's. Any other failure would make the list wrong. */
+function unlessHidden(error: NodeJS.ErrnoException): string {
+  if (['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(error.code ?? '')) return '';
+  throw error;
+}
+
 async function inspect(pid: string): Promise<Process | undefined> {
-  const read = (file: string) => readFile(`/proc/${pid}/${file}`, 'latin1').catch(() => '');
+  const read = (file: string) => readFile(`/proc/${pid}/${file}`, 'latin1').catch(unlessHidden);
   const stat = await read('stat');
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   if (!stat || fields[0] === 'Z') return undefined;

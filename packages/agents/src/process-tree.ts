@@ -1,9 +1,11 @@
 // Ending an agent ends its tree, and the sessions that its commands ran in. What has left both stays.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withRetry } from '@acphub/protocol';
 import { listProcesses, type Process } from './process-list.ts';
 
 const POLL_MS = 40;
 const GIVE_UP_MS = 3000;
+const LISTING = { waitMs: 100, tries: 50, retries: () => true };
 
 /** The seeds, their descendants, and whatever shares a session with one of those. */
 function familyOf(processes: Process[], isSeed: (candidate: Process) => boolean): Process[] {
@@ -45,6 +47,10 @@ function signal(pid: number, name: NodeJS.Signals): void {
   }
 }
 
+function killGroups(leaders: number[]): void {
+  for (const pid of leaders) signal(-pid, 'SIGKILL');
+}
+
 interface Ending {
   /** The pids of the lineage's agents, which were running until now. Each leads a session. */
   agents: number[];
@@ -57,9 +63,12 @@ interface Ending {
 export async function endLineage(lineage: string, { agents, onSurveyed, graceMs = 1500 }: Ending): Promise<void> {
   const known = new Set<string>();
   const detached = new Set<number>();
-  const startedAt = performance.now();
+  let startedAt = performance.now();
   for (let first = true; performance.now() - startedAt < graceMs + GIVE_UP_MS; first = false) {
-    const processes = await listProcesses();
+    const processes = await withRetry(listProcesses, LISTING).catch(() => undefined);
+    // Without a list, as when no file can be opened, the agents' own groups are all that can be reached.
+    if (!processes) return first ? killGroups(agents) : undefined;
+    if (first) startedAt = performance.now();
     const orphans = orphansOf(processes, lineage);
     if (first) {
       // While an agent lives, its commands are its children. So an orphan that leads a session has made that itself.

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { LineSplitter } from '@acphub/protocol';
 import { execa } from 'execa';
-import { readGathering } from './gathering.ts';
+import { readBatched } from './batched-reads.ts';
 import { LINEAGE_VARIABLE } from './process-list.ts';
 import { endLineage } from './process-tree.ts';
 
@@ -83,7 +83,7 @@ export function startProcess(launch: Launch, { onLines, onLogLines }: Readers): 
     return ending;
   };
 
-  const stdout = readGathering(child.stdout, (text) => {
+  const stdout = readBatched(child.stdout, (text) => {
     if (endless) return;
     const lines = splitter.push(text);
     if (lines.length > 0) onLines(lines, text.length);

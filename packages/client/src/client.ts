@@ -11,9 +11,9 @@ import {
 } from '@acphub/protocol';
 import type { Method, Notifications, ParamsOf, ResultOf } from '@acphub/protocol/methods';
 import { type ExportFormat, exportSession } from './export.ts';
-import { type Address, Link, type LinkLoss } from './link.ts';
 import { Observable } from './observable.ts';
 import { Overview } from './overview.ts';
+import { type Address, ReconnectingSocket, type SocketLoss } from './reconnecting-socket.ts';
 import { Session } from './session.ts';
 
 export type ClientOptions = (Address | { address(): Address | Promise<Address> }) & {
@@ -58,14 +58,14 @@ export class HubClient {
   readonly #clientId = randomId();
   readonly #followers = new Set<Follower>();
   readonly #env?: Env;
-  readonly #link: Link;
+  readonly #link: ReconnectingSocket;
   #peer?: RpcPeer;
   #overview?: Overview;
   #away = false;
 
   constructor(options: ClientOptions) {
     this.#env = options.env;
-    this.#link = new Link({
+    this.#link = new ReconnectingSocket({
       address: 'address' in options ? options.address : () => options,
       heartbeatMs: options.heartbeatMs,
       onOpen: () => this.#greet(),
@@ -83,7 +83,7 @@ export class HubClient {
   }
 
   /** For a request that is safe to repeat: sends it again whenever the link breaks under it. */
-  async insist<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
+  async requestWithRetry<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
     for (;;) {
       try {
         return await this.request(method, params);
@@ -185,7 +185,7 @@ export class HubClient {
     fail(new HubError(ErrorCode.methodNotFound, `This client does not serve ${method}.`));
   }
 
-  #lose({ error }: LinkLoss): void {
+  #lose({ error }: SocketLoss): void {
     const peer = this.#peer;
     const final = error.code === ErrorCode.forbidden || error.code === ErrorCode.cancelled;
     this.#peer = undefined;

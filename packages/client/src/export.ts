@@ -30,7 +30,7 @@ export async function* readEvents(
   whole: boolean,
 ): AsyncGenerator<Slice> {
   for (let after = 0; after < through; ) {
-    const slice = await client.insist('_acphub/export', { sessionId, after, through, whole });
+    const slice = await client.requestWithRetry('_acphub/export', { sessionId, after, through, whole });
     if (slice.events.length === 0) return;
     after = endOf(slice);
     yield slice;
@@ -113,7 +113,7 @@ export async function* exportSession(
   sessionId: string,
   format: ExportFormat,
 ): AsyncGenerator<string> {
-  const { summary, state, seq } = await client.insist('_acphub/state', { sessionId });
+  const { summary, state, seq } = await client.requestWithRetry('_acphub/state', { sessionId });
   const slices = readEvents(client, sessionId, seq, true);
   if (format === 'markdown') return yield* markdown(summary, state.checklist, slices);
   yield `${JSON.stringify({ type: 'session', ...summary })}\n`;

@@ -89,7 +89,7 @@ export class Session implements Follower {
 
   /** Resolves once the prompt is stored, with whether it started, steered or was queued. */
   send(prompt: PromptInput, { steer, key = randomId() }: SendOptions = {}): Promise<ResultOf<'_acphub/send'>> {
-    return this.#client.insist('_acphub/send', { sessionId: this.id, prompt: blocksOf(prompt), steer, key });
+    return this.#client.requestWithRetry('_acphub/send', { sessionId: this.id, prompt: blocksOf(prompt), steer, key });
   }
 
   /** Resolves when the prompt's turn has ended, or the prompt was withdrawn. */
@@ -117,11 +117,11 @@ export class Session implements Follower {
   }
 
   async configure(configId: string, value: OptionValue): Promise<void> {
-    await this.#client.insist('session/set_config_option', { sessionId: this.id, configId, value });
+    await this.#client.requestWithRetry('session/set_config_option', { sessionId: this.id, configId, value });
   }
 
   async rename(title: string): Promise<void> {
-    await this.#client.insist('session/set_title', { sessionId: this.id, title });
+    await this.#client.requestWithRetry('session/set_title', { sessionId: this.id, title });
   }
 
   async editPrompt(promptId: string, prompt: PromptInput): Promise<void> {
@@ -138,14 +138,14 @@ export class Session implements Follower {
 
   /** A tool call with nothing left out of it. */
   async wholeCall(toolCallId: string, sub?: string): Promise<CallUpdate> {
-    return (await this.#client.insist('_acphub/tool_call', { sessionId: this.id, toolCallId, sub })).toolCall;
+    return (await this.#client.requestWithRetry('_acphub/tool_call', { sessionId: this.id, toolCallId, sub })).toolCall;
   }
 
   /** Adds one more page of history to the start of the view. */
   async loadEarlier(bytes = this.#bytes): Promise<void> {
     const through = this.#earlier;
     if (through === 0) return;
-    const page = await this.#client.insist('_acphub/page', { sessionId: this.id, through, bytes });
+    const page = await this.#client.requestWithRetry('_acphub/page', { sessionId: this.id, through, bytes });
     if (this.#earlier !== through) return;
     this.#transcript = new Transcript([...page.entries, ...this.#transcript.entries]);
     this.#earlier = page.earlier;
@@ -214,16 +214,14 @@ export class Session implements Follower {
   }
 
   #publish(): void {
-    const transcript = this.#transcript;
-    let entries: readonly Entry[] | undefined;
+    const entries = this.#transcript.snapshot();
     this.view.set({
       loaded: true,
       state: this.#state,
       hasEarlier: this.#earlier > 0,
-      // Copied only for those who look, so that following a long session costs no more than its events.
+      // Joined only for those who look, so that following a long session costs no more than its events.
       get entries() {
-        entries ??= [...transcript.entries];
-        return entries;
+        return entries();
       },
     });
   }

@@ -1,56 +1,27 @@
 // Requests from a gateway to a worker, of any size, over core NATS.
 import { randomUUID } from 'node:crypto';
-import {
-  type Acknowledgement,
-  type Adoption,
-  type Author,
-  type Caller,
-  type Command,
-  type Conversations,
-  ErrorCode,
-  type Failure,
-  failureOf,
-  HubError,
-  messageOf,
-  type NewSession,
-  type Removal,
-  type Unsubscribe,
-} from '@acphub/protocol';
+import { ErrorCode, type Failure, failureOf, HubError, messageOf, type Unsubscribe } from '@acphub/protocol';
+import { Undelivered, type WorkerCalls } from '@acphub/workers';
 import { headers, type NatsConnection, RequestError } from '@nats-io/transport-node';
 
 const HEADROOM = 1024;
 const ABANDONED_MS = 60_000;
 
-/** All that a gateway can ask of a worker. Nothing here is a command line. */
-export interface WorkerCalls {
-  checkLogin(agent: string): Promise<void>;
-  create(session: NewSession, caller?: Pick<Caller, 'unattended'>): Promise<string>;
-  fork(sessionId: string, by: Author): Promise<string>;
-  conversations(): Promise<Conversations>;
-  adopt(conversation: Adoption, by: Author): Promise<string>;
-  command(sessionId: string, command: Command): Promise<Acknowledgement>;
-  remove(sessionId: string): Promise<Removal>;
-  drain(draining: boolean): Promise<void>;
-}
-
-/** The call is known not to have reached the worker. After any other failure, it may have. */
-export class Undelivered extends HubError {}
-
 const subjectOf = (worker: string) => `acphub.workers.${worker}`;
 
-/** Sends at once, so that calls keep their order, and resolves to the reply. */
-export async function callWorker<Name extends keyof WorkerCalls>(
+export async function callWorker(
   connection: NatsConnection,
-  { worker, timeout }: { worker: string; timeout: number },
-  name: Name,
-  ...args: Parameters<WorkerCalls[Name]>
-): Promise<Awaited<ReturnType<WorkerCalls[Name]>>> {
+  worker: string,
+  name: string,
+  args: unknown[],
+  timeout: number,
+): Promise<unknown> {
   const bytes = Buffer.from(JSON.stringify({ name, args }));
   const pieceBytes = (connection.info?.max_payload ?? 2 ** 20) - HEADROOM;
   const header = headers();
   header.set('Acphub-Call', randomUUID());
   header.set('Acphub-Bytes', String(bytes.length));
-  let reply: { result: never; error?: Failure };
+  let reply: { result: unknown; error?: Failure };
   try {
     let at = 0;
     for (; bytes.length - at > pieceBytes; at += pieceBytes) {
@@ -58,6 +29,7 @@ export async function callWorker<Name extends keyof WorkerCalls>(
     }
     reply = (await connection.request(subjectOf(worker), bytes.subarray(at), { headers: header, timeout })).json();
   } catch (error) {
+    // NATS says at once if nobody is listening, which is surer than the last heartbeat.
     const Silence = error instanceof RequestError && error.isNoResponders() ? Undelivered : HubError;
     throw new Silence(
       ErrorCode.unavailable,

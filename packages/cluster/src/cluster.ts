@@ -9,11 +9,11 @@ import {
 } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { type NatsConnection, nanos } from '@nats-io/transport-node';
-import { connectNats, hasApiCode, isToken, type NatsOptions, patiently } from './connection.ts';
 import { NatsDirectory } from './directory.ts';
 import { NatsJournal } from './journal.ts';
 import { Members, SILENCE_MS } from './members.ts';
 import { Mirror } from './mirror.ts';
+import { connectNats, hasApiCode, isToken, type NatsOptions, withStartRetries } from './nats-connection.ts';
 import { COMMITTED, JOURNAL, Records, STREAM } from './records.ts';
 
 const FORMAT = 1;
@@ -89,9 +89,9 @@ export async function joinCluster(
   const connection = await connectNats(options, role, name);
   try {
     const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_MS });
-    const journalId = await patiently(() => setUp(connection, manager, options.replicas));
+    const journalId = await withStartRetries(() => setUp(connection, manager, options.replicas));
     const open = (bucket: string) =>
-      patiently(() => new Kvm(manager.jetstream()).open(bucket, { allow_direct: false }));
+      withStartRetries(() => new Kvm(manager.jetstream()).open(bucket, { allow_direct: false }));
 
     const members = new Members(await open(BUCKETS.members), `${role}.${name}`, log);
     const sessions = new Mirror<SessionSummary>(await open(BUCKETS.sessions), log);
@@ -104,12 +104,12 @@ export async function joinCluster(
       name,
     });
     const mirrors = role === 'gateway' ? [sessions, invitations] : [sessions];
-    await Promise.all([members, ...mirrors].map((watch) => patiently(() => watch.start())));
+    await Promise.all([members, ...mirrors].map((watch) => withStartRetries(() => watch.start())));
     const restartMirrors = () => {
       for (const mirror of mirrors) mirror.restart();
     };
     members.onDeaf = restartMirrors;
-    if (role === 'gateway') await patiently(() => members.join(() => ({ presence: directory.localPresence })));
+    if (role === 'gateway') await withStartRetries(() => members.join(() => ({ presence: directory.localPresence })));
 
     let connected = true;
     void (async () => {

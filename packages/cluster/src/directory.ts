@@ -4,16 +4,16 @@ import {
   type DirectoryChange,
   fitsQuery,
   type Invitation,
-  Lanes,
+  KeyedQueue,
   type ListQuery,
   type SessionSummary,
   sameJson,
   type Unsubscribe,
 } from '@acphub/protocol';
 import type { KV } from '@nats-io/kv';
-import { hasApiCode, isToken, overNats, WRONG_LAST_SEQUENCE } from './connection.ts';
 import type { Member, Members } from './members.ts';
 import type { Mirror } from './mirror.ts';
+import { hasApiCode, isToken, overNats, WRONG_LAST_SEQUENCE } from './nats-connection.ts';
 
 /** More than the requests that a session may have open, whose claims are the ones that are repeated. */
 const CLAIMS_KEPT = 512;
@@ -36,7 +36,7 @@ const newestFirst = (a: Pick<SessionSummary, 'updatedAt' | 'id'>, b: typeof a) =
 export class NatsDirectory implements Directory {
   readonly #parts: DirectoryParts;
   readonly #watchers = new Set<(change: DirectoryChange) => void>();
-  readonly #claiming = new Lanes();
+  readonly #claiming = new KeyedQueue();
   readonly localPresence: Record<string, string[]> = {};
 
   constructor(parts: DirectoryParts) {

@@ -11,8 +11,8 @@ import {
   type Unsubscribe,
 } from '@acphub/protocol';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { hasApiCode, overNats, WRONG_LAST_SEQUENCE } from './connection.ts';
 import { followSession } from './follower.ts';
+import { hasApiCode, overNats, WRONG_LAST_SEQUENCE } from './nats-connection.ts';
 import type { Label, Records, StoredRecord } from './records.ts';
 
 const REMEMBERED = 10_000;

@@ -1,19 +1,12 @@
-import { ErrorCode, HubError, type Log, type WorkerInfo } from '@acphub/protocol';
+import { ErrorCode, HubError, type Log } from '@acphub/protocol';
+import type { WorkerEntry } from '@acphub/workers';
 import type { KV } from '@nats-io/kv';
-import { overNats } from './connection.ts';
 import { Mirror } from './mirror.ts';
+import { overNats } from './nats-connection.ts';
 
 const BEAT_MS = 2000;
 /** A member that has been silent for this long is lost. It is also how long the bucket keeps an entry. */
 export const SILENCE_MS = 8000;
-
-export interface WorkerEntry extends WorkerInfo {
-  /** The machine and home folder that hold the name. */
-  holder: string;
-  defaultAgent: string;
-  /** How many of its agents are in a turn. */
-  busy: number;
-}
 
 export interface Member {
   worker?: WorkerEntry;

@@ -1,17 +1,17 @@
 import { once } from 'node:events';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { CLOSE_UNAUTHORIZED } from '@acphub/protocol';
-import { DOOR_LIMITS, type DoorLimits } from './admission.ts';
-import { Connection } from './connection.ts';
-import { Door } from './door.ts';
-import { Feeds } from './feed.ts';
-import { httpListener } from './http.ts';
-import { type Listen, openListeners } from './listeners.ts';
+import { CONNECTION_LIMITS, type ConnectionLimits } from './access/admission.ts';
+import { Authorizer } from './access/authorizer.ts';
+import { Feeds } from './delivery/feed.ts';
+import { Presence } from './delivery/presence.ts';
 import { createDispatcher } from './methods/dispatch.ts';
-import { createMetrics } from './metrics.ts';
-import { startNotifier, type Webhook } from './notifier.ts';
-import { Presence } from './presence.ts';
+import { startNotifier, type Webhook } from './notifications/notifier.ts';
 import type { Services } from './services.ts';
+import { Connection } from './transport/client-connection.ts';
+import { httpListener } from './transport/http.ts';
+import { type Listen, openListeners } from './transport/listeners.ts';
+import { createMetrics } from './transport/metrics.ts';
 
 const HEARTBEAT_MS = 15_000;
 const CLOSE_GOING_AWAY = 1001;
@@ -25,7 +25,7 @@ export interface GatewayOptions extends Omit<Services, 'feeds' | 'url' | 'discon
   healthy?(): boolean;
   webhook(): Webhook | undefined;
   heartbeatMs?: number;
-  limits?: DoorLimits;
+  limits?: ConnectionLimits;
 }
 
 export interface Gateway {
@@ -45,7 +45,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     healthy = () => true,
     webhook,
     heartbeatMs,
-    limits = DOOR_LIMITS,
+    limits = CONNECTION_LIMITS,
     ...edges
   } = options;
   const { journal, directory, log } = edges;
@@ -60,7 +60,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   };
   const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url, disconnect };
 
-  const door = new Door({
+  const authorizer = new Authorizer({
     listeners,
     listenHost: listen.host,
     limits,
@@ -73,7 +73,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     },
   });
   const metrics = createMetrics(services, () => connections.size);
-  const onRequest = httpListener({ screen: door.screen, identify: door.identify, dashboard, healthy, metrics });
+  const onRequest = httpListener({
+    screen: authorizer.screen,
+    identify: authorizer.identify,
+    dashboard,
+    healthy,
+    metrics,
+  });
   for (const server of servers) server.on('request', onRequest);
 
   const warn: Gateway['warn'] = (sessionId, title, description) => {
@@ -108,7 +114,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         await last?.();
       } finally {
         for (const connection of connections) connection.close(CLOSE_GOING_AWAY, 'The hub is stopping.');
-        const impatience = setTimeout(() => door.terminateAll(), CLOSE_GRACE_MS);
+        const impatience = setTimeout(() => authorizer.terminateAll(), CLOSE_GRACE_MS);
         await closed;
         clearTimeout(impatience);
       }

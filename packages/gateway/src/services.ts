@@ -1,6 +1,6 @@
 import type { Directory, Fleet, Host, Journal, Log, Search } from '@acphub/protocol';
-import type { Owner } from './access.ts';
-import type { Feeds } from './feed.ts';
+import type { Owner } from './access/identity.ts';
+import type { Feeds } from './delivery/feed.ts';
 
 /** What every connection shares. */
 export interface Services {

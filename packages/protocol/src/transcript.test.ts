@@ -70,3 +70,19 @@ test('shortened output is the same however it arrived, and never splits a charac
 test('text cannot close the code block that it is put in', () => {
   expect(fenced('```\n# heading\n````')).toBe('`````\n```\n# heading\n````\n`````');
 });
+
+test('a snapshot has the entries of its moment, however late it is read', () => {
+  const transcript = new Transcript();
+  const update = (fields) => transcript.add({ type: 'update', update: fields });
+  const taken = [];
+  for (let index = 0; index < 700; index++) {
+    update({ sessionUpdate: 'tool_call', toolCallId: `${index}`, title: 'Read', status: 'in_progress' });
+    update({ sessionUpdate: 'tool_call_update', toolCallId: `${index >> 1}`, title: `Changed at ${index}` });
+    for (const text of index % 50 === 0 ? ['a', 'b'] : []) {
+      update({ sessionUpdate: 'agent_message_chunk', messageId: `${index}`, content: { type: 'text', text } });
+      taken.push([transcript.snapshot(), structuredClone(transcript.entries)]);
+    }
+    if (index === 400) transcript.add({ type: 'message_retracted', messageId: '50' });
+  }
+  for (const [read, expected] of taken) expect(read()).toEqual(expected);
+});

@@ -24,6 +24,9 @@ const NOT_HISTORY = new Set([
   'notice',
 ]);
 
+/** Snapshots share runs of this many entries, so that taking one copies only the runs that have changed. */
+const RUN = 256;
+
 /** The subagent whose conversation an entry belongs to. */
 export function laneOf(entry: Entry): string | undefined {
   if (entry.type === 'subagent') return entry.subagent.parent;
@@ -34,6 +37,8 @@ export function laneOf(entry: Entry): string | undefined {
 /** The one fold from events to a conversation. Entries are replaced, never changed, so views can compare them. */
 export class Transcript {
   #entries: Entry[] = [];
+  /** Copies of the runs that have not changed since the last snapshot. */
+  #runs: (Entry[] | undefined)[] = [];
   /** Where the things that later events may change are. */
   readonly #indexes = new Map<string, number>();
   readonly #lastInLane = new Map<string | undefined, number>();
@@ -47,6 +52,17 @@ export class Transcript {
 
   get entries(): readonly Entry[] {
     return this.#entries;
+  }
+
+  /** The entries as they are now, whenever the result is called. */
+  snapshot(): () => readonly Entry[] {
+    const runs: Entry[][] = [];
+    for (let run = 0; run * RUN < this.#entries.length; run++) {
+      const entries = this.#runs[run] ?? this.#entries.slice(run * RUN, (run + 1) * RUN);
+      this.#runs[run] = runs[run] = entries;
+    }
+    let joined: Entry[] | undefined;
+    return () => (joined ??= ([] as Entry[]).concat(...runs));
   }
 
   add(event: Entry): void {
@@ -99,7 +115,7 @@ export class Transcript {
       const index = this.#lastInLane.get(event.sub) ?? -1;
       const last = this.#entries[index];
       if (isTextChunk(last) && continues(last, event)) {
-        this.#entries[index] = withText(last, last.update.content.text + event.update.content.text);
+        this.#set(index, withText(last, last.update.content.text + event.update.content.text));
       } else this.#push(event);
     } else if (isCall(event)) {
       const key = `call ${sub} ${event.update.toolCallId}`;
@@ -107,7 +123,7 @@ export class Transcript {
       const earlier = this.#entries[index];
       // Some agents number their calls from one again after a restart.
       const reused = update.sessionUpdate === 'tool_call' && isCall(earlier) && isSettled(earlier.update.status);
-      if (isCall(earlier) && !reused) this.#entries[index] = mergeCall(earlier, event, this.#outputLimit);
+      if (isCall(earlier) && !reused) this.#set(index, mergeCall(earlier, event, this.#outputLimit));
       else this.#push(event, key);
     } else if (update.sessionUpdate === 'compaction_update' || update.sessionUpdate === 'subagent_update') {
       const id = update.sessionUpdate === 'compaction_update' ? update.compactionId : update.sessionId;
@@ -130,8 +146,14 @@ export class Transcript {
     this.#push(event);
   }
 
+  #set(index: number, entry: Entry): void {
+    this.#entries[index] = entry;
+    this.#runs[Math.floor(index / RUN)] = undefined;
+  }
+
   #push(entry: Entry, key?: string): void {
-    const index = this.#entries.push(entry) - 1;
+    const index = this.#entries.length;
+    this.#set(index, entry);
     this.#lastInLane.set(laneOf(entry), index);
     if (key) this.#indexes.set(key, index);
   }
@@ -139,7 +161,7 @@ export class Transcript {
   #upsert<Kind extends Entry>(key: string, entry: Kind, merge: (earlier: Kind) => Entry): void {
     const index = this.#indexes.get(key);
     if (index === undefined) this.#push(entry, key);
-    else this.#entries[index] = merge(this.#entries[index] as Kind);
+    else this.#set(index, merge(this.#entries[index] as Kind));
   }
 
   #remove(unwanted: (entry: Entry) => boolean): void {
@@ -148,6 +170,7 @@ export class Transcript {
 
   #refold(entries: Entry[]): void {
     this.#entries = [];
+    this.#runs = [];
     this.#indexes.clear();
     this.#lastInLane.clear();
     for (const entry of entries) this.add(entry);

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import type { AgentConnection, ConnectOptions } from '@acphub/agents';
 import type { Directory, Journal, Log } from '@acphub/protocol';
 import type { createActor } from 'xstate';
-import type { Environments, Layer } from './environments.ts';
-import type { Marks } from './marks.ts';
+import type { Environments, Layer } from './runtime/environments.ts';
+import type { Marks } from './runtime/marks.ts';
 import type { SessionSettings } from './settings.ts';
 
 /** What a host is given of the world. */

@@ -162,6 +162,21 @@ test('an agent that could not resume is never put to sleep', async () => {
   expect(rig.agent.running).toBe(true);
 });
 
+test('what an agent writes while the hub stops stands above the end of its turn', async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  const end = rig.agent.end.bind(rig.agent);
+  rig.agent.end = () => {
+    rig.agent.end = end;
+    rig.agent.emit(chunk('last words'));
+    return end();
+  };
+  await rig.host.close();
+  expect(await rig.ended()).toMatchObject({ stopReason: 'interrupted' });
+  expect(rig.events.map(({ type }) => type).slice(-3)).toEqual(['update', 'turn_ended', 'agent_changed']);
+});
+
 test('a child that outlives the turn shows as background work and keeps the agent awake', async () => {
   const rig = await setUp();
   const subagent = { id: 'child', toolCallId: 'call', title: 'Child', status: 'running' };

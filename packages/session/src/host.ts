@@ -22,15 +22,15 @@ import {
   stateAt,
   summarize,
 } from '@acphub/protocol';
-import { Actors } from './actors.ts';
 import { type HostEdges, type SessionEdges, wireLogPath } from './edges.ts';
-import { Environments } from './environments.ts';
-import { findConversation, listConversations } from './imports.ts';
-import { Marks } from './marks.ts';
-import { seedEvents, seedFork, seedTurns } from './seeding.ts';
+import { appendEvents, appendStoredTurns, copyParentHistory } from './library/copied-history.ts';
+import { findConversation, listConversations } from './library/imports.ts';
+import { addWorktree, removeWorktree } from './library/worktrees.ts';
+import { Environments } from './runtime/environments.ts';
+import { Marks } from './runtime/marks.ts';
+import { SessionRegistry } from './runtime/session-registry.ts';
 import { defaultAgentOf, findProfile, type SessionSettings } from './settings.ts';
 import { readSpec, type SessionSpec, writeSpec } from './spec.ts';
-import { addWorktree, removeWorktree } from './worktrees.ts';
 
 const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
 const START = { seq: 0, state: initialState };
@@ -43,7 +43,7 @@ async function assertFolder(path: string) {
 /** Makes, runs and removes sessions on this machine. */
 export class LocalHost implements Host {
   readonly #edges: SessionEdges;
-  readonly #actors: Actors;
+  readonly #sessions: SessionRegistry;
 
   constructor(edges: HostEdges) {
     this.#edges = {
@@ -51,21 +51,21 @@ export class LocalHost implements Host {
       environments: new Environments(edges.environment),
       marks: new Marks(edges.folders.marks),
     };
-    this.#actors = new Actors(this.#edges);
+    this.#sessions = new SessionRegistry(this.#edges);
   }
 
   /** How many sessions have an agent running, and how many of those have work under way. */
   get load(): { live: number; busy: number } {
-    const states = this.#actors.live.map(({ state }) => state).filter(({ awake }) => awake);
+    const states = this.#sessions.live.map(({ state }) => state).filter(({ awake }) => awake);
     return { live: states.length, busy: states.filter(({ turn }) => turn).length };
   }
 
   recover(): Promise<void> {
-    return this.#actors.recover();
+    return this.#sessions.recover();
   }
 
   close(): Promise<void> {
-    return this.#actors.close();
+    return this.#sessions.close();
   }
 
   async agents(caller?: Caller): Promise<AgentInfo[]> {
@@ -109,7 +109,7 @@ export class LocalHost implements Host {
     };
     return this.#establish(spec, {
       wake: true,
-      seed: warning && (() => seedEvents(journal, spec.id, START, [warning])),
+      seed: warning && (() => appendEvents(journal, spec.id, START, [warning])),
     });
   }
 
@@ -124,7 +124,7 @@ export class LocalHost implements Host {
     }
     const spec = { ...parentSpec, ...this.#newIdentity() };
     this.#edges.environments.copy(parentId, spec.id);
-    return this.#establish(spec, { wake: true, seed: () => seedFork(journal, parentId, parent, spec.id, by) });
+    return this.#establish(spec, { wake: true, seed: () => copyParentHistory(journal, parentId, parent, spec.id, by) });
   }
 
   async conversations(_worker?: string, caller?: Caller): Promise<Conversations> {
@@ -153,30 +153,30 @@ export class LocalHost implements Host {
     const profile = findProfile(settings, agent);
     const turns = historyOf(profile)?.read({ profile, hubId, nativeId, cwd }) ?? [];
     const seed = async () => {
-      const seeded = await seedTurns(journal, spec, START, turns, by, (ledger) => {
-        ledger.absorb({ type: 'titled', title });
-        ledger.absorb({ type: 'memory_changed', memory: { conversationId: nativeId } });
+      const seeded = await appendStoredTurns(journal, spec, START, turns, by, (step) => {
+        step.absorb({ type: 'titled', title });
+        step.absorb({ type: 'memory_changed', memory: { conversationId: nativeId } });
       });
       const gone = standingWarning(
         `The folder ${cwd} is gone`,
         'The history can be read. Restore the folder before you send a prompt.',
       );
-      return folderGone ? seedEvents(journal, spec.id, seeded, [gone]) : seeded.state;
+      return folderGone ? appendEvents(journal, spec.id, seeded, [gone]) : seeded.state;
     };
     // The agent stays asleep, so that its own files are untouched until someone prompts.
     return this.#establish(spec, { wake: false, seed });
   }
 
   command(sessionId: string, { callerEnv, ...command }: Command): Promise<Acknowledgement> {
-    if (command.type === 'equip') return this.#actors.equip(sessionId, command);
+    if (command.type === 'equip') return this.#sessions.equip(sessionId, command);
     return command.type === 'sleep'
-      ? this.#actors.sleep(sessionId)
-      : this.#actors.request(sessionId, command, callerEnv);
+      ? this.#sessions.sleep(sessionId)
+      : this.#sessions.request(sessionId, command, callerEnv);
   }
 
   remove(id: string): Promise<Removal> {
     const { journal, directory, folders, environments, marks } = this.#edges;
-    return this.#actors.end(id, DELETED, async () => {
+    return this.#sessions.end(id, DELETED, async () => {
       const { cwd, worktree, conversationId } = (await directory.get(id)) ?? {};
       await journal.remove(id);
       await directory.remove(id);
@@ -209,7 +209,7 @@ export class LocalHost implements Host {
     try {
       await writeSpec(journal, spec);
       await directory.put(summarize(spec, (await seed?.()) ?? initialState));
-      if (wake) await this.#actors.request(spec.id, { type: 'wake' });
+      if (wake) await this.#sessions.request(spec.id, { type: 'wake' });
       return spec.id;
     } catch (error) {
       await this.remove(spec.id).catch((err) =>

@@ -1,3 +1,3 @@
-export type { Layer } from './environments.ts';
 export { LocalHost } from './host.ts';
+export type { Layer } from './runtime/environments.ts';
 export type { SessionSettings, Timeouts } from './settings.ts';

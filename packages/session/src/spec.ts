@@ -1,5 +1,5 @@
 import { type Journal, type NewSession, type SessionIdentity, sessionNotFound } from '@acphub/protocol';
-import type { StoredEnv } from './environments.ts';
+import type { StoredEnv } from './runtime/environments.ts';
 
 /** All that is needed to start a session's agent. It holds secrets, so it is an attachment and never an event. */
 export interface SessionSpec

@@ -6,13 +6,13 @@ import {
   encodeRpc,
   type Failure,
   isRecord,
-  Link,
-  type LinkLoss,
   Observable,
   oversize,
+  ReconnectingSocket,
   type ResultOf,
   type RpcId,
   type RpcMessage,
+  type SocketLoss,
 } from '@acphub/client';
 import { addressOf, localEnv, type Target } from '../locate.ts';
 import { oneLine, warn } from '../terminal/output.ts';
@@ -45,7 +45,7 @@ export class Bridge {
   /** Absent if the hub is another machine's. */
   readonly #env?: Env;
   readonly #toEditor: (json: string) => void;
-  readonly #link: Link;
+  readonly #link: ReconnectingSocket;
   readonly #asks: ShownAsks;
   readonly #clientId = randomUUID();
   /** By the id under which the hub gets them, which is the bridge's own. */
@@ -70,7 +70,7 @@ export class Bridge {
       starting = Date.now() >= this.#startFrom;
       return starting;
     });
-    this.#link = new Link({
+    this.#link = new ReconnectingSocket({
       address: () =>
         address().catch((error) => {
           if (starting) this.#failAll(error);
@@ -211,7 +211,7 @@ export class Bridge {
     this.#unanswered.set(this.#outgoing.size);
   }
 
-  #lose({ error, deliberate }: LinkLoss): void {
+  #lose({ error, deliberate }: SocketLoss): void {
     if (this.#connected) {
       this.#connected = false;
       this.#lostAt = Date.now();

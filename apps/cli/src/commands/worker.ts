@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { joinCluster, serveWorker } from '@acphub/cluster';
+import { joinCluster, workerTransport } from '@acphub/cluster';
 import { acquireLock } from '@acphub/store';
+import { serveWorker } from '@acphub/workers';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
 import { localAgents } from '../hub/backend.ts';
@@ -49,7 +50,14 @@ export async function worker(flags: WorkerFlags) {
   try {
     // The lock shows that an earlier holder of the name from this very home is dead.
     const holder = createHash('sha256').update(`${hostname()} ${home.folder}`).digest('hex');
-    const stopServing = await serveWorker(cluster, host, { name, holder, labels, capacity, folders, allowStdioMcp });
+    const stopServing = await serveWorker(workerTransport(cluster), cluster.directory, host, {
+      name,
+      holder,
+      labels,
+      capacity,
+      folders,
+      allowStdioMcp,
+    });
     const stopping = new Promise((resolve) => {
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
     });

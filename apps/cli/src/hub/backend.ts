@@ -4,6 +4,7 @@ import type { NatsOptions } from '@acphub/cluster';
 import { type Directory, type Fleet, type Host, inheritable, type Journal, type Log } from '@acphub/protocol';
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
+import { RemoteHost } from '@acphub/workers';
 import { home, inHome } from '../home.ts';
 import { type Config, profilesOf } from './config.ts';
 import { loginEnvironment } from './login-shell.ts';
@@ -90,10 +91,10 @@ export function embeddedBackend(config: () => Config, log: Log, machine: Machine
 
 /** A gateway runs no agents, so stopping one touches no turn. */
 export async function clusterBackend(nats: NatsOptions, log: Log): Promise<Backend> {
-  const { joinCluster, RemoteHost } = await import('@acphub/cluster');
+  const { gatewayTransport, joinCluster } = await import('@acphub/cluster');
   const cluster = await joinCluster(nats, 'gateway', randomUUID(), log);
   const { journal, directory, connected, close } = cluster;
-  const host = new RemoteHost(cluster);
+  const host = new RemoteHost(gatewayTransport(cluster), cluster.directory);
   const nothing = async () => {};
   return {
     journal,

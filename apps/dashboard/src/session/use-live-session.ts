@@ -30,8 +30,6 @@ export function useLiveSession(id: string): LiveSession | undefined {
 
     function show() {
       shown = latest;
-      // Its entries are copied on first use, which has to be before the next event changes them.
-      void shown.entries;
       // Never in a transition: the virtual list moves its scroll position even for a render that React discards.
       setLive({ session, view: shown, pages });
     }

@@ -1,7 +1,7 @@
 import { type Answer, type Ask, type acp, ErrorCode, isRecord, type RpcId } from '@acphub/protocol';
 import { conforms, repaired } from '@acphub/protocol/acp-schema';
+import { asText } from '../event-builders.ts';
 import { emptyRecord, nextId, refuse, respond, take } from '../requests.ts';
-import { asText } from '../vocabulary.ts';
 import { completeDraft } from './plans.ts';
 import { type AcpWire, subOf } from './wire.ts';
 

@@ -1,9 +1,9 @@
 import { type acp, ErrorCode, isRecord, type Outcome, type RpcMessage } from '@acphub/protocol';
 import { conforms } from '@acphub/protocol/acp-schema';
 import type { Driver } from '../driver.ts';
+import { leaveOut, promptParts } from '../event-builders.ts';
 import { refusal } from '../failures.ts';
 import { emptyRecord, notify, request, take } from '../requests.ts';
-import { leaveOut, promptParts } from '../vocabulary.ts';
 import { answerAsk, cancelAsks, openAsk, withdrawAsk } from './asks.ts';
 import { detailOf, failureFrom, type RpcError } from './errors.ts';
 import { adoptOptions, configure, noteValue } from './options.ts';

@@ -1,6 +1,6 @@
 import { ErrorCode, isRecord, type RpcMessage } from '@acphub/protocol';
+import { asText } from '../event-builders.ts';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
-import { asText } from '../vocabulary.ts';
 import type { AcpWire } from './wire.ts';
 
 export type RpcError = NonNullable<RpcMessage['error']>;

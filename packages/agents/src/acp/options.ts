@@ -1,7 +1,7 @@
 import { type acp, isRecord, modeOption, type OptionValue, withValue } from '@acphub/protocol';
 import type { AgentCommand } from '../driver.ts';
+import { selectOption } from '../event-builders.ts';
 import { request } from '../requests.ts';
-import { selectOption } from '../vocabulary.ts';
 import type { AcpState, AcpWire, SessionOpened } from './wire.ts';
 
 export function optionsOf({ options: { native, derived } }: AcpState): acp.SessionConfigOption[] {

@@ -1,6 +1,6 @@
 import { type acp, type CallUpdate, isRecord, isSettled, type ToolCallFields } from '@acphub/protocol';
+import { callStarted, checklistFrom } from '../event-builders.ts';
 import { nextId, take } from '../requests.ts';
-import { callStarted, checklistFrom } from '../vocabulary.ts';
 import type { AcpWire } from './wire.ts';
 
 const TODO_TOOL = /^(todo_?write|(write|update)_?todos)(-|__|$)/i;

@@ -1,7 +1,7 @@
 import { type acp, ErrorCode, type Failure, isRecord, standingWarning } from '@acphub/protocol';
+import { asText } from '../event-builders.ts';
 import { envOf } from '../profiles.ts';
 import { CLIENT_INFO, nextId, request } from '../requests.ts';
-import { asText } from '../vocabulary.ts';
 import { detailOf, failureFrom, type RpcError, saysConversationIsGone } from './errors.ts';
 import { adoptOptions, assumeEarlierOptions, optionsOf } from './options.ts';
 import type { AcpWire, SessionOpened, StartupStep } from './wire.ts';

@@ -1,4 +1,5 @@
 import { type Answer, type Ask, type acp, isRecord } from '@acphub/protocol';
+import { asText } from '../event-builders.ts';
 import {
   ALLOW,
   answersTo,
@@ -10,7 +11,6 @@ import {
   reasons,
 } from '../questions.ts';
 import { take } from '../requests.ts';
-import { asText } from '../vocabulary.ts';
 import { describeTool } from './tools.ts';
 import { noteScheduledJobs } from './turns.ts';
 import {

@@ -12,7 +12,7 @@ test.each(recordingsOf('claude'))('%s gives valid updates, and leaves the state 
   ).toEqual([]);
   expect(JSON.parse(JSON.stringify(rig.wire.state))).toEqual(rig.wire.state);
   if (name !== 'resume-after-kill-1')
-    expect([rig.wire.state.prompts, rig.ledger.state.calls, rig.ledger.state.asks]).toEqual([[], [], []]);
+    expect([rig.wire.state.prompts, rig.step.state.calls, rig.step.state.asks]).toEqual([[], [], []]);
 });
 
 describe('the checklist', () => {
@@ -54,7 +54,7 @@ describe('the checklist', () => {
   test("a subagent's task stays off the parent's list, though the parent's TaskList names it", () => {
     const rig = replay('subagent-foreground');
     expect(rig.checklist).toEqual(['in_progress Parent task']);
-    expect(lines(rig.ledger.state.subagents[0].checklist)).toEqual(['pending Child task']);
+    expect(lines(rig.step.state.subagents[0].checklist)).toEqual(['pending Child task']);
   });
 
   test('TodoWrite replaces the list and shows no card', () => {
@@ -112,13 +112,13 @@ describe('turns', () => {
 
   test('/clear changes the id to resume, to the one that the next turn has', () => {
     const { session_id } = readRecording('claude', 'clear').findLast(({ msg }) => msg.subtype === 'init').msg;
-    expect(replay('clear').ledger.state.memory.conversationId).toBe(session_id);
+    expect(replay('clear').step.state.memory.conversationId).toBe(session_id);
   });
 });
 
 describe('proposed plans', () => {
   test.each(['plan-mode', 'plan-mode-same-message'])('%s has the text before the request', (name) => {
-    const types = replay(name).ledger.events.map(({ type }) => type);
+    const types = replay(name).step.events.map(({ type }) => type);
     expect(types.filter((type) => type === 'proposal' || type === 'ask_opened').slice(0, 2)).toEqual([
       'proposal',
       'ask_opened',
@@ -137,7 +137,7 @@ test("a subscription's limits are data, and each warning of them is kept once", 
   report({ status: 'allowed_warning', rateLimitType: 'five_hour', utilization: 0.85 });
   report({ status: 'allowed_warning', rateLimitType: 'five_hour', utilization: 0.9 });
   report({ status: 'rejected', rateLimitType: 'seven_day' });
-  expect(rig.ledger.state.limits).toEqual([
+  expect(rig.step.state.limits).toEqual([
     { name: 'five hour', usedPercent: 90, resetsAt: 1800000000000, reached: false },
     { name: 'seven day', resetsAt: 1800000000000, reached: true },
   ]);

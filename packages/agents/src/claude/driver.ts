@@ -1,9 +1,9 @@
 import { headline } from '@acphub/protocol';
 import type { Driver } from '../driver.ts';
+import { asText } from '../event-builders.ts';
 import { refusal } from '../failures.ts';
 import { assertKnown } from '../message-kinds.ts';
 import { emptyRecord, take } from '../requests.ts';
-import { asText } from '../vocabulary.ts';
 import { answerAsk, receiveRequest, withdrawAsk } from './asks.ts';
 import { offerMcpLogin, reportMcpServers } from './mcp.ts';
 import { receiveAssistant, receiveStream, receiveUser } from './messages.ts';

@@ -1,6 +1,6 @@
 // The user's own MCP servers, whose failures Claude reports only as a status.
 import { standingWarning } from '@acphub/protocol';
-import { mcpFailure } from '../vocabulary.ts';
+import { mcpFailure } from '../event-builders.ts';
 import { type ClaudeWire, control, type McpStatus } from './wire.ts';
 
 const loginKey = (server: string) => `mcp-login ${server}`;

@@ -1,6 +1,6 @@
 import { isRecord, remark } from '@acphub/protocol';
+import { callChanged, callStarted, messageChunk, resultContent, thoughtChunk } from '../event-builders.ts';
 import { take } from '../requests.ts';
-import { callChanged, callStarted, messageChunk, resultContent, thoughtChunk } from '../vocabulary.ts';
 import { noteAnsweringModel } from './settings.ts';
 import { callTaskTool, isTaskTool, returnTaskTool } from './tasks.ts';
 import { describeResult, describeTool } from './tools.ts';

@@ -1,6 +1,6 @@
 import { type acp, type OptionValue, standingWarning } from '@acphub/protocol';
 import type { AgentCommand } from '../driver.ts';
-import { commandsOffered, effortChoice, fastOption, modelOption, selectOption } from '../vocabulary.ts';
+import { commandsOffered, effortChoice, fastOption, modelOption, selectOption } from '../event-builders.ts';
 import { readMcpStatus } from './mcp.ts';
 import {
   type ClaudeState,

@@ -1,8 +1,8 @@
 import { type acp, standingWarning } from '@acphub/protocol';
 import type { Setup } from '../driver.ts';
+import { asText, byName, mcpFailure, modeBeforePlan } from '../event-builders.ts';
 import { agentFailure } from '../failures.ts';
 import { versionFailure } from '../versions.ts';
-import { asText, byName, mcpFailure, modeBeforePlan } from '../vocabulary.ts';
 import { offerCommands, readSettings } from './settings.ts';
 import { clearTasks } from './tasks.ts';
 import { type ClaudeWire, control, type InitializeReport } from './wire.ts';

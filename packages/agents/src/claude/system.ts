@@ -1,6 +1,6 @@
 import { headline, noticeEvent, remark, type SubagentInfo, standingWarning } from '@acphub/protocol';
+import { compaction, messageChunk } from '../event-builders.ts';
 import { assertKnown } from '../message-kinds.ts';
-import { compaction, messageChunk } from '../vocabulary.ts';
 import { withdrawAsk } from './asks.ts';
 import { noteMcpStatuses } from './mcp.ts';
 import { retractMessages } from './messages.ts';

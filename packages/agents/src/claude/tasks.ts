@@ -1,7 +1,7 @@
 import { isRecord, isTextOutput } from '@acphub/protocol';
 import type { TaskFacts, TaskRequest, TaskResult } from '../driver.ts';
+import { asText, checklistFrom, entryStatus, resultContent } from '../event-builders.ts';
 import { envOf } from '../profiles.ts';
-import { asText, checklistFrom, entryStatus, resultContent } from '../vocabulary.ts';
 import type { ClaudeWire, ToolInput, ToolResult } from './wire.ts';
 
 interface TaskCall {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { acp, ToolCallFields } from '@acphub/protocol';
+import { asText, resultContent } from '../event-builders.ts';
 import { displayPath } from '../paths.ts';
-import { asText, resultContent } from '../vocabulary.ts';
 import type { ToolInput } from './wire.ts';
 
 function summarize(name: string, input: ToolInput, cwd: string): ToolCallFields {

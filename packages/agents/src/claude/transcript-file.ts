@@ -1,7 +1,7 @@
 // Claude's transcript is a tree of rows, in the order in which they were written. The model has one branch of it.
 import { createReadStream } from 'node:fs';
 import { type acp, isRecord, LineSplitter, textBlock } from '@acphub/protocol';
-import { resultContent } from '../vocabulary.ts';
+import { resultContent } from '../event-builders.ts';
 import type { AssistantFrame, SystemFrame, UserFrame } from './wire.ts';
 
 interface Attachment {

@@ -1,10 +1,10 @@
 // The rows of a transcript's live branch as turns, through the driver's own translations.
 import { stripVTControlCharacters } from 'node:util';
 import { type acp, headline, type Outcome, remark, textOf } from '@acphub/protocol';
+import { asText, compaction, messageChunk } from '../event-builders.ts';
 import { offlineWire } from '../offline-wire.ts';
 import type { Profile } from '../profiles.ts';
 import { CUT_OFF, type StoredTurn } from '../stored-turns.ts';
-import { asText, compaction, messageChunk } from '../vocabulary.ts';
 import { claudeDriver } from './driver.ts';
 import { receiveAssistant, receiveUser } from './messages.ts';
 import { remarkIn } from './remarks.ts';

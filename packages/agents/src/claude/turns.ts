@@ -1,8 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import { type acp, type Outcome, remark, textOf, updateEvent } from '@acphub/protocol';
+import { compaction, leaveOut, type PromptPart, promptParts } from '../event-builders.ts';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
 import { envOf } from '../profiles.ts';
-import { compaction, leaveOut, type PromptPart, promptParts } from '../vocabulary.ts';
 import { readMcpStatus } from './mcp.ts';
 import { readSettings } from './settings.ts';
 import { type ClaudeWire, control, type ResultFrame, remember, type TokenCounts } from './wire.ts';
@@ -27,7 +26,8 @@ function promptBlock(wire: ClaudeWire, part: PromptPart) {
 }
 
 export function sendPrompt(wire: ClaudeWire, content: acp.ContentBlock[]) {
-  const uuid = randomUUID();
+  // Claude takes only a UUID here. A launch's id is twelve random hex digits, which makes this one unique.
+  const uuid = `${String(++wire.state.serial).padStart(8, '0')}-0000-4000-8000-${wire.setup.launchId}`;
   const message = { role: 'user', content: promptParts(content).map((part) => promptBlock(wire, part)) };
   const { state } = wire;
   const text = textOf(content).trim();

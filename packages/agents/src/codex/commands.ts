@@ -1,5 +1,5 @@
 import { type acp, remark } from '@acphub/protocol';
-import { commandsOffered, leaveOut, type PromptPart, promptParts } from '../vocabulary.ts';
+import { commandsOffered, leaveOut, type PromptPart, promptParts } from '../event-builders.ts';
 import { collaborationMode } from './settings.ts';
 import type { CodexWire, Note } from './wire.ts';
 

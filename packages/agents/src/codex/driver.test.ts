@@ -54,8 +54,8 @@ describe('plans', () => {
     const rig = replay('subagent-outlives-turn');
     expect(rig.stopReasons).toEqual(['end_turn']);
     expect(rig.checklist).toEqual([]);
-    expect(rig.ledger.state.subagents).toMatchObject([{ title: 'scout', status: 'completed' }]);
-    expect(lines(rig.ledger.state.subagents[0].checklist)).toEqual(['completed Child step']);
+    expect(rig.step.state.subagents).toMatchObject([{ title: 'scout', status: 'completed' }]);
+    expect(lines(rig.step.state.subagents[0].checklist)).toEqual(['completed Child step']);
   });
 });
 

@@ -1,7 +1,7 @@
 import { headline, noticeEvent } from '@acphub/protocol';
 import type { AgentCommand, Driver } from '../driver.ts';
+import { asText, callChanged, checklistFrom } from '../event-builders.ts';
 import { emptyRecord, take } from '../requests.ts';
-import { asText, callChanged, checklistFrom } from '../vocabulary.ts';
 import { answerAsk, openAsk, withdrawAsk } from './asks.ts';
 import { completeItem, extendItem, retractStreams, startItem } from './items.ts';
 import { launchArguments } from './launch.ts';

@@ -1,7 +1,7 @@
 import { remark } from '@acphub/protocol';
+import { callChanged, callStarted, compaction, messageChunk, thoughtChunk } from '../event-builders.ts';
 import { assertKnown } from '../message-kinds.ts';
 import { take } from '../requests.ts';
-import { callChanged, callStarted, compaction, messageChunk, thoughtChunk } from '../vocabulary.ts';
 import { noteSubagent } from './subagents.ts';
 import { describeItem, describeOutcome } from './tools.ts';
 import type { CodexWire, Item } from './wire.ts';

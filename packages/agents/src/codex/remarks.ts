@@ -1,9 +1,9 @@
 // What Codex would tell a person in its own terminal, besides its answers.
 import { stripVTControlCharacters } from 'node:util';
 import { noticeEvent, remark, standingWarning, verbatimOutput } from '@acphub/protocol';
+import { callStarted, mcpFailure } from '../event-builders.ts';
 import { assertKnown } from '../message-kinds.ts';
 import { nextId } from '../requests.ts';
-import { callStarted, mcpFailure } from '../vocabulary.ts';
 import { announceOptions } from './settings.ts';
 import { unwrapShell } from './tools.ts';
 import type { CodexWire, HookRun, Notification, RateLimits } from './wire.ts';

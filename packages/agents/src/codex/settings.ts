@@ -1,7 +1,7 @@
 import type { acp, OptionValue } from '@acphub/protocol';
+import { effortChoice, fastOption, modelOption, selectOption } from '../event-builders.ts';
 import { refusal } from '../failures.ts';
 import { request } from '../requests.ts';
-import { effortChoice, fastOption, modelOption, selectOption } from '../vocabulary.ts';
 import { modeChoices, permissionsFor } from './modes.ts';
 import { type CodexState, type CodexWire, type Note, type Response, remember, type Settings } from './wire.ts';
 

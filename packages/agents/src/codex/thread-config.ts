@@ -1,5 +1,5 @@
 import { type acp, isRecord, standingWarning } from '@acphub/protocol';
-import { byName } from '../vocabulary.ts';
+import { byName } from '../event-builders.ts';
 import type { CodexWire, OwnConfig } from './wire.ts';
 
 type Table = Record<string, unknown>;

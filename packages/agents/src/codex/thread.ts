@@ -1,8 +1,8 @@
 // Codex lets one process write a thread. So between turns the driver lets go of it, and a terminal can go on with it.
 import { ErrorCode, type Failure, headline, sameJson } from '@acphub/protocol';
+import { asText, modeBeforePlan } from '../event-builders.ts';
 import { agentFailure, refusal } from '../failures.ts';
 import { request } from '../requests.ts';
-import { asText, modeBeforePlan } from '../vocabulary.ts';
 import { modeOf } from './modes.ts';
 import { updateThread, withValidEffort } from './settings.ts';
 import { type CodexWire, type Response, remember, type ThreadOpened, type ThreadStep } from './wire.ts';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type acp, type ToolCallFields, verbatimOutput } from '@acphub/protocol';
+import { resultContent } from '../event-builders.ts';
 import { displayPath } from '../paths.ts';
-import { resultContent } from '../vocabulary.ts';
 import type { CommandDetails, FileChange, Item } from './wire.ts';
 
 /** The script without the shell around it, when the quoting is simple enough to leave no doubt. */

@@ -1,11 +1,11 @@
 import { ErrorCode, HubError, sessionNotFound, stateAt, wholeCall } from '@acphub/protocol';
 import type { ParsedParamsOf, Position } from '@acphub/protocol/methods';
-import type { Connection } from '../connection.ts';
+import { readPage, replay } from '../delivery/replay.ts';
+import type { Subscription } from '../delivery/subscription.ts';
 import { EVENT_AUDIENCE } from '../projection/audience.ts';
 import { settingsFor } from '../projection/options.ts';
 import { currentState, workUnderWay } from '../projection/project.ts';
-import { readPage, replay } from '../replay.ts';
-import type { Subscription } from '../subscription.ts';
+import type { Connection } from '../transport/client-connection.ts';
 import type { Handlers } from './define.ts';
 
 /** Attaches and runs `begin`. If that fails, the client is left detached rather than half attached. */
@@ -100,7 +100,7 @@ export const attachingMethods = {
         for await (const updates of replay(journal, viewpoint, joined.seq)) {
           if (subscription.closed) throw sessionNotFound(sessionId);
           subscription.send(updates);
-          await connection.outlet.ready();
+          await connection.writer.ready();
         }
         subscription.send(currentState(viewpoint, joined.state));
         const position = { journal: journal.id, seq: joined.seq };

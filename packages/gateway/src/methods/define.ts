@@ -1,7 +1,7 @@
 import type { Role } from '@acphub/protocol';
 import type { Method, ParsedParamsOf, ResultOf } from '@acphub/protocol/methods';
-import type { Connection } from '../connection.ts';
 import type { Services } from '../services.ts';
+import type { Connection } from '../transport/client-connection.ts';
 
 type Awaitable<Value> = Value | Promise<Value>;
 

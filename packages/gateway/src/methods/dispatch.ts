@@ -3,14 +3,14 @@ import {
   ErrorCode,
   HubError,
   type IncomingCall,
-  Lanes,
+  KeyedQueue,
   MAX_NESTING,
   maySee,
   nestsTooDeep,
   sessionNotFound,
 } from '@acphub/protocol';
 import { type Method, methodParams } from '@acphub/protocol/methods';
-import type { Connection } from '../connection.ts';
+import type { Connection } from '../transport/client-connection.ts';
 import { attachingMethods } from './attaching.ts';
 import { controllingMethods } from './controlling.ts';
 import type { Handler, Handlers } from './define.ts';
@@ -46,9 +46,9 @@ function parse(method: Method, params: unknown) {
   throw new HubError(ErrorCode.invalidParams, `Invalid parameters for ${method}. ${problems.join('; ')}`);
 }
 
-async function hasRoom({ outlet }: Connection) {
-  do await outlet.ready();
-  while (outlet.open && outlet.congested);
+async function hasRoom({ writer }: Connection) {
+  do await writer.ready();
+  while (writer.open && writer.congested);
 }
 
 async function authorize({ person, services, dismissed }: Connection, method: Method, sessionId: string | undefined) {
@@ -72,7 +72,7 @@ async function authorize({ person, services, dismissed }: Connection, method: Me
 
 /** Checks one connection's calls and runs them: in order within a session, and side by side otherwise. */
 export function createDispatcher(): (connection: Connection, call: IncomingCall) => void {
-  const lanes = new Lanes();
+  const queues = new KeyedQueue();
   let inFlight = 0;
 
   async function run(connection: Connection, { method, params: raw, respond }: IncomingCall) {
@@ -96,9 +96,9 @@ export function createDispatcher(): (connection: Connection, call: IncomingCall)
     let release = () => {};
     try {
       if (sessionId !== undefined) {
-        release = await new Promise<() => void>((begin) => lanes.run(sessionId, () => new Promise<void>(begin)));
+        release = await new Promise<() => void>((begin) => queues.run(sessionId, () => new Promise<void>(begin)));
       }
-      if (inFlight > HEAP) await lanes.run(HEAP_LANE, () => hasRoom(connection));
+      if (inFlight > HEAP) await queues.run(HEAP_LANE, () => hasRoom(connection));
       await authorize(connection, method, sessionId);
       return await handler.handle(params, { ...connection.services, connection, respond, release });
     } finally {

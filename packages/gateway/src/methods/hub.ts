@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { type acp, ErrorCode, HubError, inheritable, mayCreateSessions } from '@acphub/protocol';
-import type { Connection } from '../connection.ts';
-import { listFor, watchOverview, withPresence } from '../overview.ts';
+import { listFor, watchOverview, withPresence } from '../delivery/overview.ts';
 import { audienceOf } from '../projection/audience.ts';
+import type { Connection } from '../transport/client-connection.ts';
 import type { Handlers } from './define.ts';
 
 const LIST_PAGE = 50;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { ErrorCode, HubError } from '@acphub/protocol';
-import { hashToken, newToken } from '../tokens.ts';
+import { hashToken, newToken } from '../access/tokens.ts';
 import type { Handlers } from './define.ts';
 
 export const invitationMethods = {

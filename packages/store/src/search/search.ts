@@ -5,7 +5,7 @@ import {
   endOf,
   isBusy,
   type Journal,
-  Lanes,
+  KeyedQueue,
   type Log,
   readHistory,
   type Search,
@@ -29,7 +29,7 @@ export class SqliteSearch implements Search {
   readonly #directory: Directory;
   readonly #log: Log;
   readonly #stale = new Set<string>();
-  readonly #lanes = new Lanes();
+  readonly #queues = new KeyedQueue();
   readonly #quiet = setTimeout(() => this.#inBackground(() => this.#catchUp(false)), QUIET_MS).unref();
   readonly #unwatch: Unsubscribe;
   #file?: IndexFile;
@@ -47,7 +47,7 @@ export class SqliteSearch implements Search {
   async find({ query, sessionId, limit }: SearchQuery): Promise<SearchHit[]> {
     const terms = termsOf(query);
     if (terms.length === 0) return [];
-    await this.#lanes.run('index', () => this.#catchUp(true));
+    await this.#queues.run('index', () => this.#catchUp(true));
 
     const found: Passage[] = [];
     const anchors = new Map<string, Set<string>>();
@@ -73,7 +73,7 @@ export class SqliteSearch implements Search {
     this.#closed = true;
     this.#unwatch();
     clearTimeout(this.#quiet);
-    await this.#lanes.run('index', async () => this.#file?.close());
+    await this.#queues.run('index', async () => this.#file?.close());
   }
 
   get #index(): IndexFile {
@@ -89,7 +89,7 @@ export class SqliteSearch implements Search {
   }
 
   #inBackground(work: () => Promise<void>): void {
-    this.#lanes.run('index', work).catch((err) => this.#log.warn({ err }, 'could not update the search index'));
+    this.#queues.run('index', work).catch((err) => this.#log.warn({ err }, 'could not update the search index'));
   }
 
   /** Finds what changed, or went away, while this process was not watching. */

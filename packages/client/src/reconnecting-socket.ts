@@ -1,0 +1,139 @@
+import {
+  CLOSE_UNAUTHORIZED,
+  ErrorCode,
+  encodeRpc,
+  HubError,
+  messageOf,
+  SUBPROTOCOL,
+  TOKEN_SUBPROTOCOL,
+} from '@acphub/protocol';
+import { dropWebSocket, openWebSocket } from '#websocket';
+
+const HEARTBEAT_MS = 8000;
+const RETRY_MS = { first: 100, last: 3000 };
+const CLOSE_GOING_AWAY = 1001;
+const PING = encodeRpc({ id: 'ping', method: '_acphub/ping' });
+const PONG = '{"jsonrpc":"2.0","id":"ping",';
+
+export interface Address {
+  /** The hub's `http(s)://` address, or its `ws(s)://…/acp` one. */
+  url: string;
+  token: string;
+}
+
+export interface SocketLoss {
+  /** `forbidden` means that trying again will not help, and the link has stopped. */
+  error: HubError;
+  /** The hub said that it was stopping. */
+  deliberate: boolean;
+}
+
+export interface SocketOptions {
+  /** Asked before every attempt, because a restarted hub may be somewhere else. */
+  address(): Address | Promise<Address>;
+  onOpen(): void;
+  onMessage(json: string): void;
+  /** The link broke, or an attempt to make it failed. */
+  onLoss(loss: SocketLoss): void;
+  /** The hub is pinged after two silent beats, and the link counts as dead after three. */
+  heartbeatMs?: number;
+}
+
+function socketUrl(url: string): string {
+  const target = new URL(url.replace(/^http/, 'ws'));
+  target.pathname = '/acp';
+  target.hash = '';
+  return target.href;
+}
+
+/** A WebSocket to a hub that notices when it is dead, and comes back until it is closed. */
+export class ReconnectingSocket {
+  readonly #options: SocketOptions;
+  #socket?: WebSocket;
+  #retry?: ReturnType<typeof setTimeout>;
+  #heartbeat?: ReturnType<typeof setInterval>;
+  #failures = 0;
+  #closed = false;
+
+  constructor(options: SocketOptions) {
+    this.#options = options;
+    void this.#attempt();
+  }
+
+  /** What is sent while the link is down is lost. */
+  send(json: string): void {
+    if (this.#socket?.readyState === 1) this.#socket.send(json);
+  }
+
+  /** Skips the wait before the next attempt. */
+  retryNow(): void {
+    if (this.#retry !== undefined) void this.#attempt();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#release()?.close();
+  }
+
+  async #attempt(): Promise<void> {
+    this.#release();
+    try {
+      const { url, token } = await this.#options.address();
+      if (!/^[\w-]+$/.test(token))
+        throw new HubError(ErrorCode.forbidden, 'That is not an acphub token. Check that it was copied whole.');
+      if (!this.#closed) this.#watch(openWebSocket(socketUrl(url), [SUBPROTOCOL, TOKEN_SUBPROTOCOL + token]), url);
+    } catch (error) {
+      this.#lose(error instanceof HubError ? error : new HubError(ErrorCode.unavailable, messageOf(error)));
+    }
+  }
+
+  #watch(socket: WebSocket, url: string): void {
+    const unreachable = (why: string) =>
+      new HubError(
+        ErrorCode.unavailable,
+        `The hub at ${new URL(url).host} cannot be reached (${why}). Check that it is running.`,
+      );
+    let silentBeats = 0;
+    let problem = 'the connection closed';
+    this.#socket = socket;
+    socket.onopen = () => this.#options.onOpen();
+    socket.onmessage = ({ data }) => {
+      silentBeats = this.#failures = 0;
+      if (!data.startsWith(PONG)) this.#options.onMessage(data);
+    };
+    socket.onerror = (event) => {
+      problem = (event as ErrorEvent).message || problem;
+    };
+    socket.onclose = ({ code, reason }) => {
+      const error =
+        code === CLOSE_UNAUTHORIZED ? new HubError(ErrorCode.forbidden, reason) : unreachable(reason || problem);
+      this.#lose(error, code === CLOSE_GOING_AWAY);
+    };
+    this.#heartbeat = setInterval(() => {
+      if (++silentBeats < 3) return silentBeats > 1 && this.send(PING);
+      this.#lose(unreachable('it has gone silent'));
+    }, this.#options.heartbeatMs ?? HEARTBEAT_MS);
+  }
+
+  #lose(error: HubError, deliberate = false): void {
+    const socket = this.#release();
+    if (socket) dropWebSocket(socket);
+    if (this.#closed) return;
+    if (error.code === ErrorCode.forbidden) this.#closed = true;
+    else {
+      const wait = Math.min(RETRY_MS.last, RETRY_MS.first * 1.5 ** this.#failures++);
+      // Spread out, so that a restarted hub does not meet all of its clients at once.
+      this.#retry = setTimeout(() => this.#attempt(), wait * (0.5 + Math.random() / 2));
+    }
+    this.#options.onLoss({ error, deliberate });
+  }
+
+  #release(): WebSocket | undefined {
+    const socket = this.#socket;
+    clearTimeout(this.#retry);
+    clearInterval(this.#heartbeat);
+    this.#socket = this.#retry = undefined;
+    if (socket) socket.onopen = socket.onmessage = socket.onclose = null;
+    return socket;
+  }
+}

@@ -1,0 +1,130 @@
+import { type IncomingMessage, STATUS_CODES } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { CLOSE_UNAUTHORIZED, MAX_MESSAGE_BYTES, type Person, SUBPROTOCOL } from '@acphub/protocol';
+import { type WebSocket, WebSocketServer } from 'ws';
+import type { Services } from '../services.ts';
+import type { Listeners } from '../transport/listeners.ts';
+import { Admission, type ConnectionLimits } from './admission.ts';
+import { foreignness, type Identity, identify, isOnThisMachine, tokenIn } from './identity.ts';
+
+const BAD_TOKEN = 'The token is missing, wrong, expired or revoked. The owner gets one from `acphub token`.';
+const TOO_OFTEN = 'Too many sign-ins from this address have failed. Use a valid token, or wait a minute.';
+const CLOSE_TRY_LATER = 1013;
+const CLOSE_GRACE_MS = 500;
+
+export interface Arrival extends Identity {
+  webSocket: WebSocket;
+  socket: Duplex;
+  onThisMachine: boolean;
+  /** The agent that the URL names. */
+  defaultAgent?: string;
+}
+
+interface DoorOptions {
+  listeners: Listeners;
+  listenHost: string;
+  limits: ConnectionLimits;
+  services: Services;
+  connections: ReadonlySet<{ person: Person }>;
+  onArrival(arrival: Arrival): void;
+}
+
+/** Decides who gets in: by where a request comes from, by its token, and by how full the hub is. */
+export class Authorizer {
+  readonly #options: DoorOptions;
+  readonly #admission: Admission;
+  readonly #webSockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: MAX_MESSAGE_BYTES,
+    handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
+  });
+
+  constructor(options: DoorOptions) {
+    this.#options = options;
+    this.#admission = new Admission(options.listeners.servers, options.limits);
+    for (const server of options.listeners.servers) {
+      server.on('upgrade', (request, socket, head) => {
+        socket.on('error', () => {});
+        this.#upgrade(request, socket, head).catch((error) => {
+          this.#noteRefusal(request, 'could not accept a connection', { reason: error.code ?? error.name });
+          socket.destroy();
+        });
+      });
+    }
+  }
+
+  /** Says why a request is refused as foreign, if it is. */
+  readonly screen = (request: IncomingMessage): string | undefined => {
+    const { services, listenHost } = this.#options;
+    const { host, origin } = request.headers;
+    const reason = foreignness(request.headers, new URL(services.url), listenHost);
+    if (reason)
+      this.#noteRefusal(request, 'refused a foreign request', {
+        host: host?.slice(0, 200),
+        origin: origin?.slice(0, 200),
+      });
+    return reason;
+  };
+
+  readonly identify = ({ headers }: IncomingMessage): Promise<Identity | undefined> =>
+    identify(tokenIn(headers), this.#options.services);
+
+  terminateAll(): void {
+    for (const webSocket of this.#webSockets.clients) webSocket.terminate();
+  }
+
+  /** Logs it, unless this address has been refused too often, which is what it returns. */
+  #noteRefusal({ socket: { remoteAddress: from } }: IncomingMessage, message: string, fields?: object): boolean {
+    const tooOften = this.#admission.refusedTooOften(from);
+    if (!tooOften) this.#options.services.log.warn({ from, ...fields }, message);
+    return tooOften;
+  }
+
+  #crowding({ id, role }: Person): string | undefined {
+    const { connections, limits } = this.#options;
+    if (connections.size >= limits.connections)
+      return `The hub has ${limits.connections} connections already. Close some.`;
+    const own = role === 'owner' ? 0 : [...connections].filter(({ person }) => person.id === id).length;
+    return own >= limits.connectionsPerGuest
+      ? `This invitation has ${own} connections already. Close some.`
+      : undefined;
+  }
+
+  async #upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    const refuse = (status: number, reason: string, closeCode?: number) => {
+      // A page cannot see why its handshake failed, but it can see why its socket closed.
+      if (closeCode && request.headers['sec-websocket-protocol']?.split(/\s*,\s*/).includes(SUBPROTOCOL)) {
+        return this.#webSockets.handleUpgrade(request, socket, head, (webSocket) => {
+          webSocket.on('error', () => {}).close(closeCode, reason);
+          webSocket.pause();
+          setTimeout(() => webSocket.terminate(), CLOSE_GRACE_MS).unref();
+        });
+      }
+      const response = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain\r\n\r\n${reason}\n`;
+      socket.end(response, () => socket.destroy());
+    };
+
+    const foreign = this.screen(request);
+    if (foreign) return refuse(403, foreign);
+    const { pathname, searchParams } = new URL(request.url ?? '', this.#options.listeners.url);
+    if (pathname !== '/acp') return refuse(404, 'ACP is served at /acp.');
+    const identity = await this.identify(request);
+    if (!identity) {
+      const tooOften = this.#noteRefusal(request, 'refused a connection without a valid token');
+      return tooOften ? refuse(429, TOO_OFTEN, CLOSE_UNAUTHORIZED) : refuse(401, BAD_TOKEN, CLOSE_UNAUTHORIZED);
+    }
+    const crowded = this.#crowding(identity.person);
+    if (crowded) return refuse(503, crowded, CLOSE_TRY_LATER);
+
+    this.#admission.signedIn(socket);
+    this.#webSockets.handleUpgrade(request, socket, head, (webSocket) =>
+      this.#options.onArrival({
+        ...identity,
+        webSocket,
+        socket,
+        onThisMachine: isOnThisMachine(request),
+        defaultAgent: searchParams.get('agent') || undefined,
+      }),
+    );
+  }
+}

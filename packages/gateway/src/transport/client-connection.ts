@@ -1,0 +1,220 @@
+import { randomUUID } from 'node:crypto';
+import {
+  type Answer,
+  type Author,
+  atLeast,
+  type Caller,
+  CLOSE_UNAUTHORIZED,
+  ErrorCode,
+  HubError,
+  type IncomingCall,
+  mayCreateSessions,
+  messageOf,
+  noticeEvent,
+  type Person,
+  RpcPeer,
+} from '@acphub/protocol';
+import type { Notifications } from '@acphub/protocol/methods';
+import type { WebSocket } from 'ws';
+import type { Arrival } from '../access/authorizer.ts';
+import { AskRelay } from '../delivery/ask-relay.ts';
+import type { Presence } from '../delivery/presence.ts';
+import { Subscription } from '../delivery/subscription.ts';
+import { type Audience, audienceOf } from '../projection/audience.ts';
+import { project } from '../projection/project.ts';
+import type { Services } from '../services.ts';
+import { SocketWriter } from './socket-writer.ts';
+
+const MISSED_HEARTBEATS = 3;
+const EXPIRY_CHECK_MS = 5000;
+const CLOSE_INTERNAL = 1011;
+
+export interface ConnectionOptions extends Arrival {
+  services: Services;
+  presence: Presence;
+  dispatch(connection: Connection, call: IncomingCall): void;
+}
+
+/** One client: who it is, what it understands, and the sessions that it is attached to. */
+export class Connection {
+  readonly person: Person;
+  readonly credential: string;
+  /** It may say what sessions run with: it may create them, and is on the machine where they run. */
+  readonly local: boolean;
+  readonly services: Services;
+  readonly writer: SocketWriter;
+  readonly peer: RpcPeer;
+  readonly #webSocket: WebSocket;
+  readonly #presence: Presence;
+  readonly #subscriptions = new Map<string, Subscription>();
+  /** Run when the connection closes, or the session that they name goes away. */
+  readonly #cleanups = new Set<{ sessionId?: string; run(): void }>();
+  author: Author;
+  caller: Caller = {};
+  defaultAgent?: string;
+  audience: Audience = audienceOf({});
+  initialized = false;
+  /** Its invitation has ended, so requests that were waiting must not run. */
+  dismissed = false;
+  #away = false;
+  #silentBeats = 0;
+  #expiry?: NodeJS.Timeout;
+
+  constructor(options: ConnectionOptions) {
+    const { webSocket, socket, person, services, presence, defaultAgent, dispatch } = options;
+    this.person = person;
+    this.credential = options.credential;
+    this.local = options.onThisMachine && !services.fleet && mayCreateSessions(person);
+    this.services = services;
+    this.defaultAgent = defaultAgent;
+    this.#webSocket = webSocket;
+    this.#presence = presence;
+    this.writer = new SocketWriter(webSocket, socket);
+    this.author = { id: person.id, name: person.name, client: randomUUID() };
+    this.peer = new RpcPeer(
+      (json) => webSocket.send(json),
+      (call) => dispatch(this, call),
+    );
+
+    const alive = () => {
+      this.#silentBeats = 0;
+    };
+    socket.on('data', alive).on('drain', alive);
+    webSocket.on('message', (data) => this.#receive(data.toString()));
+    webSocket.on('ping', () => this.#holdBack());
+    webSocket.on('error', (error) =>
+      services.log.warn({ person: person.name, reason: error.message }, 'dropped a connection'),
+    );
+    webSocket.on('close', () => this.#release());
+    this.#watchExpiry();
+  }
+
+  notify<Name extends keyof Notifications>(method: Name, params: Notifications[Name]): void {
+    this.peer.notify(method, params);
+  }
+
+  subscription(sessionId: string): Subscription | undefined {
+    return this.#subscriptions.get(sessionId);
+  }
+
+  /** Attaches, in place of any earlier attachment. Nothing is delivered until the subscription is started. */
+  async attach(sessionId: string, audience = this.audience): Promise<Subscription> {
+    const { journal, feeds, log } = this.services;
+    const lease = await feeds.lease(sessionId);
+    const viewpoint = { sessionId, audience };
+    const relaysAsks = !audience.events && atLeast(this.person, 'approver');
+    const subscription = new Subscription({
+      journal,
+      lease,
+      viewpoint,
+      writer: this.writer,
+      client: this.author.client,
+      asks: relaysAsks
+        ? new AskRelay(this.peer, viewpoint, (askId, answer) => this.#answer(sessionId, askId, answer))
+        : undefined,
+      onError: (err) => {
+        log.error({ session: sessionId, err }, 'could not deliver to a client');
+        this.close(CLOSE_INTERNAL, 'The hub could not read the session. Connect again.');
+      },
+    });
+    this.#subscriptions.get(sessionId)?.close();
+    this.#subscriptions.set(sessionId, subscription);
+    if (this.writer.open) this.#presence.set(sessionId, this, !this.#away);
+    else this.detach(sessionId);
+    return subscription;
+  }
+
+  detach(sessionId: string): void {
+    this.#subscriptions.get(sessionId)?.close();
+    if (this.#subscriptions.delete(sessionId)) this.#presence.set(sessionId, this, false);
+  }
+
+  /** Resolves once this client has been sent the session through `seq`, so that a response can follow in order. */
+  async caughtUp(sessionId: string, seq: number): Promise<void> {
+    for (let subscription = this.subscription(sessionId); subscription; subscription = this.subscription(sessionId)) {
+      await subscription.reached(seq);
+      if (!subscription.closed) return;
+    }
+  }
+
+  setAway(away: boolean): void {
+    this.#away = away;
+    for (const sessionId of this.#subscriptions.keys()) this.#presence.set(sessionId, this, !away);
+  }
+
+  /** Returns a function that cancels the clean-up. */
+  onGone(run: () => void, sessionId?: string): () => void {
+    const cleanup = { sessionId, run };
+    if (this.writer.open) this.#cleanups.add(cleanup);
+    else queueMicrotask(run);
+    return () => this.#cleanups.delete(cleanup);
+  }
+
+  sessionRemoved(sessionId: string): void {
+    if (this.subscription(sessionId)?.viewpoint.audience.events) {
+      this.notify('_acphub/detached', { sessionId, reason: 'The session was deleted.' });
+    }
+    this.detach(sessionId);
+    for (const cleanup of this.#cleanups)
+      if (cleanup.sessionId === sessionId && this.#cleanups.delete(cleanup)) cleanup.run();
+  }
+
+  warn(sessionId: string, title: string, description: string): void {
+    const subscription = this.subscription(sessionId);
+    if (!subscription) return;
+    const { viewpoint, feed } = subscription;
+    if (viewpoint.audience.events) this.notify('_acphub/warning', { sessionId, title, description });
+    else subscription.send(project(viewpoint, noticeEvent('error', title, description), feed.state, feed.state));
+  }
+
+  heartbeat(): void {
+    if (++this.#silentBeats > MISSED_HEARTBEATS) this.#webSocket.terminate();
+    else this.#webSocket.ping();
+  }
+
+  close(code: number, reason: string): void {
+    this.dismissed ||= code === CLOSE_UNAUTHORIZED;
+    this.#webSocket.close(code, reason);
+    this.#release();
+  }
+
+  /** Looks again every so often, because timers stand still while a laptop sleeps. */
+  #watchExpiry(): void {
+    if (this.person.expiresAt === undefined) return;
+    const left = this.person.expiresAt - Date.now();
+    if (left > 0) this.#expiry = setTimeout(() => this.#watchExpiry(), Math.min(left, EXPIRY_CHECK_MS));
+    else this.close(CLOSE_UNAUTHORIZED, 'The invitation has expired. Ask the owner for a new one.');
+  }
+
+  #receive(json: string): void {
+    if (!this.writer.open) return;
+    try {
+      this.peer.receive(json);
+    } catch (err) {
+      this.services.log.error({ person: this.person.name, err }, 'could not handle a message');
+      this.close(CLOSE_INTERNAL, 'The hub could not handle a message. Connect again.');
+    }
+    this.#holdBack();
+  }
+
+  /** A client that asks without reading would pile its responses up here. */
+  #holdBack(): void {
+    if (!this.writer.congested || this.#webSocket.isPaused) return;
+    this.#webSocket.pause();
+    this.writer.ready().then(() => this.#webSocket.resume());
+  }
+
+  #answer(sessionId: string, askId: string, answer: Answer): void {
+    const { host, log } = this.services;
+    host.command(sessionId, { type: 'answer', askId, answer, by: this.author }).catch((error) => {
+      log.info({ session: sessionId, person: this.person.name, reason: messageOf(error) }, 'an answer was not taken');
+    });
+  }
+
+  #release(): void {
+    clearTimeout(this.#expiry);
+    this.peer.close(new HubError(ErrorCode.unavailable, 'The client has gone.'));
+    for (const sessionId of [...this.#subscriptions.keys()]) this.detach(sessionId);
+    for (const cleanup of this.#cleanups) if (this.#cleanups.delete(cleanup)) cleanup.run();
+  }
+}

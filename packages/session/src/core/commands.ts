@@ -1,0 +1,131 @@
+// What people's commands do to a session, wherever that does not depend on the state of its agent.
+import {
+  type Ask,
+  accepts,
+  answerProblem,
+  type CommandOf,
+  choicesOf,
+  ErrorCode,
+  type Failure,
+  headline,
+  openCall,
+  type Prompt,
+  promptNotQueued,
+  type SessionState,
+  updateEvent,
+  withoutSecrets,
+  withValue,
+} from '@acphub/protocol';
+import { queueRefusal } from './limits.ts';
+import type { On } from './messages.ts';
+import type { SessionStep } from './step.ts';
+
+const MAX_TITLE = 200;
+
+const promptOf = ({ promptId: id, content, by: author, at }: On<'prompt'>): Prompt => ({ id, content, author, at });
+
+export function acceptPrompt(step: SessionStep, command: On<'prompt'>) {
+  const { ticket } = command;
+  const { turn, queue } = step.state;
+  const error = queueRefusal(step.state, command.content);
+  if (error) return step.settle({ ticket, error });
+  const waits = turn !== undefined || queue.length > 0;
+  if (waits) step.record({ type: 'prompt_queued', prompt: promptOf(command) });
+  else step.startTurn(promptOf(command));
+  step.settle({ ticket, receipt: { disposition: waits ? 'queued' : 'started' } });
+}
+
+export function steer(step: SessionStep, command: On<'prompt'>) {
+  step.record({ type: 'prompt_steered', prompt: promptOf(command) });
+  step.tell({ type: 'prompt', promptId: command.promptId, content: command.content });
+  step.settle({ ticket: command.ticket, receipt: { disposition: 'steered' } });
+}
+
+export function changeQueue(step: SessionStep, command: On<'edit_prompt' | 'move_prompt' | 'withdraw_prompt'>) {
+  const { ticket, promptId, by } = command;
+  if (!step.state.queue.some(({ id }) => id === promptId)) return step.settle({ ticket, error: promptNotQueued() });
+  const error = command.type === 'edit_prompt' ? queueRefusal(step.state, command.content, promptId) : undefined;
+  if (error) return step.settle({ ticket, error });
+  if (command.type === 'edit_prompt') step.record({ type: 'prompt_edited', promptId, content: command.content, by });
+  else if (command.type === 'move_prompt') step.record({ type: 'prompt_moved', promptId, index: command.index, by });
+  else step.record({ type: 'prompt_withdrawn', promptId, by });
+  step.settle({ ticket });
+}
+
+/** Someone who cancels their own queued prompt does not mean to stop another's turn. */
+export function cancelStopsWork({ turn, queue }: SessionState, { by }: CommandOf<'cancel'>): boolean {
+  const theirs = ({ author }: Pick<Prompt, 'author'>) => author.client === by.client;
+  return (turn?.prompts.some(theirs) ?? false) || !queue.some(theirs);
+}
+
+export function withdrawOwnPrompts(step: SessionStep, { ticket, by }: On<'cancel'>) {
+  for (const { id, author } of step.state.queue) {
+    if (author.client === by.client) step.record({ type: 'prompt_withdrawn', promptId: id, by });
+  }
+  step.settle({ ticket });
+}
+
+export function answerAsk(step: SessionStep, command: On<'answer'>) {
+  const { ticket, askId, answer } = command;
+  const ask = step.state.asks.find(({ id }) => id === askId);
+  if (!ask) {
+    const message = 'That request is no longer open: someone else answered it, or the agent withdrew it.';
+    return step.settle({ ticket, error: { code: ErrorCode.conflict, message } });
+  }
+  const problem = answerProblem(ask, answer);
+  if (problem) return step.settle({ ticket, error: { code: ErrorCode.invalidParams, message: problem } });
+
+  closeAsk(step, command);
+  step.tell({ type: 'answer', askId, answer });
+}
+
+/** Records a valid answer. */
+export function closeAsk(step: SessionStep, { ticket, askId, answer, by }: On<'answer'>) {
+  const ask = step.state.asks.find(({ id }) => id === askId) as Ask;
+  step.record({ type: 'ask_closed', askId, answer: withoutSecrets(ask, answer), by });
+  step.settle({ ticket });
+
+  // Many agents never report on a call that was refused, or that existed only to be asked about.
+  if (ask.kind !== 'permission' || answer.action !== 'select') return;
+  const { toolCallId, kind } = ask.toolCall;
+  if (openCall(step.state, toolCallId, ask.sub)?.status !== 'pending') return;
+  const rejected = ask.options.some(
+    (option) => option.optionId === answer.optionId && option.kind.startsWith('reject'),
+  );
+  if (!rejected && kind !== 'switch_mode' && toolCallId !== askId) return;
+  step.record(
+    updateEvent({ sessionUpdate: 'tool_call_update', toolCallId, status: rejected ? 'failed' : 'completed' }, ask.sub),
+  );
+}
+
+export function rename(step: SessionStep, { ticket, title, by }: On<'rename'>) {
+  step.record({ type: 'titled', title: headline(title, MAX_TITLE), by });
+  step.settle({ ticket });
+}
+
+function optionProblem({ options }: SessionState, { optionId, value }: CommandOf<'configure'>): Failure | undefined {
+  const problem = (message: string) => ({ code: ErrorCode.invalidParams, message });
+  const option = options.find(({ id }) => id === optionId);
+  if (!option)
+    return problem(
+      `This session has no option "${optionId}". It has: ${options.map(({ id }) => id).join(', ') || 'none'}.`,
+    );
+  if (accepts(option, value)) return undefined;
+  const choices = option.type === 'select' ? choicesOf(option).map((choice) => choice.value) : [true, false];
+  return problem(`${JSON.stringify(value)} is not a value of "${optionId}". Choose from: ${choices.join(', ')}.`);
+}
+
+export function configureAgent(step: SessionStep, command: On<'configure'>) {
+  const { ticket, optionId, value } = command;
+  const error = optionProblem(step.state, command);
+  if (error) return step.settle({ ticket, error });
+  step.await(ticket);
+  step.tell({ type: 'configure', ticket, optionId, value });
+}
+
+/** With no agent to tell, the value is recorded and restored with the others when one is ready. */
+export function configureLater(step: SessionStep, command: On<'configure'>) {
+  const error = optionProblem(step.state, command);
+  if (!error) step.setOptions(withValue(step.state.options, command.optionId, command.value));
+  step.settle({ ticket: command.ticket, error });
+}

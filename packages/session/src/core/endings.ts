@@ -1,0 +1,66 @@
+// The ways in which a turn, or an agent's work, comes to its end.
+import { ErrorCode, type Failure, type Outcome, remark } from '@acphub/protocol';
+import type { On } from './messages.ts';
+import type { SessionStep } from './step.ts';
+
+export function abort(step: SessionStep, outcome: Outcome) {
+  step.closeWork(outcome.error ? 'failed' : 'cancelled');
+  step.endTurn(outcome);
+  if (outcome.error) step.settleWaiting(outcome.error);
+}
+
+export const fail = (step: SessionStep, error: Failure) => abort(step, { stopReason: 'failed', error });
+
+/** Whatever the journal shows as under way, when no actor is, was cut off with the hub that ran it. */
+export function endCutOffWork(step: SessionStep) {
+  const message = 'The hub stopped unexpectedly during this turn. Send a prompt to go on.';
+  abort(step, { stopReason: 'interrupted', error: { code: ErrorCode.unavailable, message } });
+}
+
+export function fallAsleep(step: SessionStep) {
+  step.closeWork('failed');
+  step.context.abilities = step.context.restoring = undefined;
+  if (step.state.scheduledJobs) {
+    step.record(
+      remark(
+        'warning',
+        "The agent's scheduled jobs do not run while it is stopped",
+        'Send a prompt to start it again.',
+      ),
+    );
+    step.record({ type: 'schedule_changed', jobs: 0 });
+  }
+  if (step.state.awake) step.record({ type: 'agent_changed', awake: false });
+}
+
+export function interruptAgent(step: SessionStep) {
+  step.closeAsks();
+  step.tell({ type: 'cancel' });
+}
+
+/** A turn that failed at a usage limit says when that ends. */
+function withResetTime({ state: { limits = [] }, context: { now } }: SessionStep, outcome: Outcome): Outcome {
+  const resetsAt = Math.max(...limits.map(({ reached, resetsAt }) => (reached && resetsAt) || 0));
+  if (outcome.error?.code !== ErrorCode.quotaExceeded || resetsAt <= now) return outcome;
+  const message = `${outcome.error.message} It resets at ${new Date(resetsAt).toISOString()}.`;
+  return { stopReason: 'failed', error: { ...outcome.error, message, resetsAt } };
+}
+
+export function endTurn(step: SessionStep, event: On<'agent.turn_ended'>) {
+  const outcome = withResetTime(step, event.outcome);
+  const { backgroundTasks, subagents } = step.state;
+  const worksOn = backgroundTasks > 0 || subagents.some(({ status }) => status === 'running');
+  if (outcome.stopReason === 'cancelled' || (outcome.error && !worksOn)) abort(step, outcome);
+  else step.endTurn(outcome);
+}
+
+/** The next agent gets the old settings back, so a change that this one never confirmed has failed. */
+export function refuseUnconfirmed(step: SessionStep) {
+  const message = `${step.context.agentName} stopped before it confirmed the change. Try again.`;
+  step.settleWaiting({ code: ErrorCode.internal, message });
+}
+
+export function refuseOverdue(step: SessionStep) {
+  const message = `${step.context.agentName} did not confirm the change. Try again.`;
+  step.settleWaiting({ code: ErrorCode.internal, message });
+}

@@ -1,0 +1,231 @@
+import type { AgentOutput } from '@acphub/agents';
+import {
+  type Ask,
+  type acp,
+  type CallUpdate,
+  type Failure,
+  headline,
+  isCall,
+  modeOption,
+  type Outcome,
+  openCall,
+  type Prompt,
+  reduce,
+  type SessionEvent,
+  type SessionState,
+  type SubagentInfo,
+  sameJson,
+  textOf,
+  updateEvent,
+} from '@acphub/protocol';
+import type { AgentActorCommand, Settlement } from './messages.ts';
+import { initialPlan, type PlanEvent, type PlanSnapshot, stepPlan } from './plan-machine.ts';
+
+export interface SessionInput {
+  agentName: string;
+  state: SessionState;
+  /** The time of the latest event that had one. */
+  now: number;
+  /** Unique to this actor, and the start of each id that it makes. */
+  idPrefix: string;
+}
+
+export interface SessionContext extends SessionInput {
+  plan: PlanSnapshot;
+  idsMade: number;
+  /** The running turn's prompt, until an agent is ready for it. */
+  unsent?: Prompt;
+  /** What the running agent said it can do. */
+  abilities?: { steers: boolean; resumable: boolean };
+  /** While a woken agent gets its settings back: what it has now, and what was tried. */
+  restoring?: { offered: acp.SessionConfigOption[]; tried: string[]; waiting: boolean; refusal?: Failure };
+  /** Why the session is closing. */
+  closedFor?: Failure;
+  /** Tickets of requests that wait for the agent. */
+  waiting: string[];
+}
+
+/** History from elsewhere may have no times. */
+type Moment = { at?: number };
+
+export const initialContext = (input: SessionInput): SessionContext => ({
+  ...input,
+  plan: initialPlan(input.state),
+  idsMade: 0,
+  waiting: [],
+});
+
+/**
+ * One step of a session: the context after it, and the effects that it asks for. The machine decides when something
+ * happens; a step knows what must be written so that every start has its end.
+ */
+export class SessionStep {
+  readonly context: SessionContext;
+  readonly events: SessionEvent[] = [];
+  readonly commands: AgentActorCommand[] = [];
+  readonly settlements: Settlement[] = [];
+
+  constructor(context: SessionContext, now = context.now) {
+    this.context = { ...context, now };
+  }
+
+  get state(): SessionState {
+    return this.context.state;
+  }
+
+  newId(): string {
+    return `${this.context.idPrefix}-${++this.context.idsMade}`;
+  }
+
+  record(event: SessionEvent): void {
+    this.events.push(event);
+    this.context.state = reduce(this.state, event);
+  }
+
+  tell(command: AgentActorCommand): void {
+    this.commands.push(command);
+  }
+
+  await(ticket: string): void {
+    this.context.waiting = [...this.context.waiting, ticket];
+  }
+
+  settle(settlement: Settlement): void {
+    this.context.waiting = this.context.waiting.filter((ticket) => ticket !== settlement.ticket);
+    this.settlements.push(settlement);
+  }
+
+  settleWaiting(error?: Failure): void {
+    for (const ticket of this.context.waiting) this.settle({ ticket, error });
+  }
+
+  absorb(output: AgentOutput): void {
+    const { state } = this;
+    switch (output.type) {
+      case 'update':
+        // Output for a call that was closed would replace what clients show rather than extend it.
+        if (output.append && isCall(output) && !openCall(state, output.update.toolCallId, output.sub)) break;
+        this.record(output);
+        break;
+      case 'subagent':
+        this.#noteSubagent(output.subagent);
+        break;
+      case 'ask_opened':
+        this.#openAsk(output.ask);
+        break;
+      case 'ask_closed':
+        if (state.asks.some(({ id }) => id === output.askId)) this.record(output);
+        break;
+      case 'titled':
+        if (!state.named && output.title && output.title !== state.title) this.record(output);
+        break;
+      case 'renamed':
+        this.record({ type: 'titled', title: output.title, by: state.turn?.prompts.at(-1)?.author });
+        break;
+      case 'remark':
+        if (!output.key || !state.warned?.includes(output.key)) this.record(output);
+        break;
+      case 'schedule_changed':
+        if (output.jobs !== (state.scheduledJobs ?? 0)) this.record(output);
+        break;
+      case 'limits_changed':
+        if (!sameJson(reduce(state, output).limits, state.limits)) this.record(output);
+        break;
+      case 'memory_changed':
+        if (!sameJson(output.memory, state.memory)) this.record(output);
+        break;
+      case 'background_changed':
+        if (output.tasks !== state.backgroundTasks) this.record(output);
+        break;
+      case 'unknown_update':
+      case 'message_retracted':
+      case 'context_lost':
+        this.record(output);
+        break;
+      default:
+        this.#stepPlan(output);
+    }
+  }
+
+  setOptions(options: acp.SessionConfigOption[]): void {
+    if (sameJson(options, this.state.options)) return;
+    const [before, after] = [this.state.options, options].map((each) => modeOption(each)?.currentValue);
+    this.record(updateEvent({ sessionUpdate: 'config_option_update', configOptions: options }));
+    if (before && after && after !== before)
+      this.record(updateEvent({ sessionUpdate: 'current_mode_update', currentModeId: after }));
+  }
+
+  /** Without a prompt, a turn that the agent began by itself. */
+  startTurn(prompt?: Prompt, { at }: Moment = { at: this.context.now }): void {
+    this.record({ type: 'turn_started', turnId: prompt?.id ?? this.newId(), at, prompt });
+    this.context.unsent = prompt;
+    const title = prompt && !this.state.title && headline(textOf(prompt.content), 60);
+    if (title) this.record({ type: 'titled', title });
+  }
+
+  endTurn(outcome: Outcome, { at }: Moment = { at: this.context.now }): void {
+    const { turn } = this.state;
+    if (!turn) return;
+    this.#stepPlan({ type: 'plan.abandoned' });
+    this.context.unsent = undefined;
+    const promptIds = turn.prompts.map(({ id }) => id);
+    this.record({ type: 'turn_ended', turnId: turn.id, at, promptIds, outcome });
+  }
+
+  closeAsks(): void {
+    for (const { id } of this.state.asks) this.record({ type: 'ask_closed', askId: id });
+  }
+
+  /** Ends everything that the agent had under way. */
+  closeWork(status: 'cancelled' | 'failed'): void {
+    this.closeAsks();
+    for (const { checklist: _, steps: __, report: ___, ...subagent } of this.state.subagents) {
+      if (subagent.status === 'running') this.#noteSubagent({ ...subagent, status });
+    }
+    for (const { id, sub } of this.state.calls) this.#changeCall({ toolCallId: id, status: 'failed' }, sub);
+    this.absorb({ type: 'background_changed', tasks: 0 });
+    this.#stepPlan({ type: 'plan.calls_closed' });
+  }
+
+  #stepPlan(event: PlanEvent): void {
+    const [plan, outputs] = stepPlan(this.context.plan, event);
+    this.context.plan = plan;
+    for (const output of outputs) this.record(output);
+  }
+
+  #changeCall(fields: acp.ToolCallUpdate, sub: string | undefined): void {
+    this.record(updateEvent({ sessionUpdate: 'tool_call_update', ...fields }, sub));
+  }
+
+  #ensureCall({ toolCallId, title, ...rest }: acp.ToolCallUpdate, sub: string | undefined): void {
+    if (openCall(this.state, toolCallId, sub)) return;
+    const fields = Object.fromEntries(Object.entries(rest).filter(([, value]) => value != null));
+    const update: CallUpdate = {
+      sessionUpdate: 'tool_call',
+      toolCallId,
+      title: title ?? 'Tool call',
+      status: 'pending',
+      ...fields,
+    };
+    this.record(updateEvent(update, sub));
+  }
+
+  /** Clients show a request on its tool call, so there has to be one. */
+  #openAsk(ask: Ask): void {
+    if (ask.kind === 'permission') this.#ensureCall(ask.toolCall, ask.sub);
+    this.record({ type: 'ask_opened', ask });
+  }
+
+  /** A subagent lives inside a tool call of its parent, which is open exactly while it runs. */
+  #noteSubagent(subagent: SubagentInfo): void {
+    const { id, parent, toolCallId, title, status } = subagent;
+    const known = this.state.subagents.find((each) => each.id === id);
+    if (known?.status === status && known.title === title) return;
+    if (status === 'running' || !known)
+      this.#ensureCall({ toolCallId, title, kind: 'think', status: 'in_progress' }, parent);
+    this.record({ type: 'subagent', subagent });
+    if (status !== 'running')
+      this.#changeCall({ toolCallId, status: status === 'completed' ? status : 'failed' }, parent);
+    else if (known && known.title !== title) this.#changeCall({ toolCallId, title }, parent);
+  }
+}

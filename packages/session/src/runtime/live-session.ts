@@ -1,0 +1,246 @@
+import { randomUUID } from 'node:crypto';
+import type { AgentConnection, ConnectOptions, Profile } from '@acphub/agents';
+import {
+  type Acknowledgement,
+  type Checkpoint,
+  ErrorCode,
+  type Failure,
+  failureOf,
+  HubError,
+  messageOf,
+  type Receipt,
+  type SessionState,
+  summarize,
+} from '@acphub/protocol';
+import { type Actor, createActor } from 'xstate';
+import { sessionMachine } from '../core/machine.ts';
+import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
+import type { SessionEdges } from '../edges.ts';
+import { type SessionSpec, specAttachment } from '../spec.ts';
+import { createAgentActor } from './agent-actor.ts';
+import { JournalWriter, receiptName } from './journal-writer.ts';
+import { prepareLaunch } from './launch.ts';
+
+/** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
+const UNUSED_IDLE_SECONDS = 60;
+const REPUBLISH_MS = 2000;
+
+/** A session's actor, wired to the journal, the directory and the operating system. */
+export class LiveSession {
+  /** What its agent was last started with. */
+  profile?: Profile;
+  /** Its agent was started with something that has been changed since. */
+  outdated = false;
+  #spec: SessionSpec;
+  readonly #edges: SessionEdges;
+  readonly #actor: Actor<typeof sessionMachine>;
+  readonly #writer: JournalWriter;
+  readonly #tickets = new Map<string, (settlement: Settlement) => void>();
+  /** Held outside the machine, because an actor that throws runs none of its clean-up. */
+  #agent?: AgentConnection;
+  #timeouts = { start: 0, cancel: 0, idle: 0 };
+  #committedState: SessionState;
+  #summary = '';
+  #markedConversation?: string;
+  #failure?: Failure;
+  #finish = () => {};
+  readonly #finished = new Promise<void>((resolve) => {
+    this.#finish = resolve;
+  });
+
+  /** `onRest` is called when the actor has nothing left to do, or has broken. */
+  constructor(spec: SessionSpec, { seq, state }: Checkpoint, edges: SessionEdges, onRest: () => void) {
+    this.#spec = spec;
+    this.#edges = edges;
+    this.#committedState = state;
+    const onBroken = (error: unknown) => this.#break(error) && onRest();
+    this.#writer = new JournalWriter({
+      journal: edges.journal,
+      sessionId: spec.id,
+      seq,
+      onCommitted: (state) => this.#publish(state),
+      onStalled: (error) => {
+        edges.log.error({ session: spec.id, reason: messageOf(error) }, 'the journal refuses commits; the agent waits');
+        edges.onStalled?.(spec.id, messageOf(error));
+        const message = `${messageOf(error)} This request is held, and takes effect once that is mended.`;
+        this.#refuseAll({ ...failureOf(error), message });
+      },
+      onFailed: onBroken,
+    });
+
+    const agent = createAgentActor({
+      prepare: () => this.#prepare(),
+      committed: () => this.#writer.committed(),
+    });
+    const machine = sessionMachine.provide({
+      actors: { agent },
+      delays: {
+        start: () => this.#readTimeouts().start * 1000,
+        cancel: () => this.#timeouts.cancel * 1000,
+        idle: ({ context }) =>
+          Math.min(this.#timeouts.idle, context.state.prompted ? Infinity : UNUSED_IDLE_SECONDS) * 1000,
+      },
+    });
+    this.#actor = createActor(machine, {
+      input: { agentName: spec.agent, state, now: Date.now(), idPrefix: randomUUID() },
+      ...(edges.clock && { clock: edges.clock }),
+    });
+    this.#actor.on('recorded', ({ events, state }) => this.#writer.record(events, state));
+    this.#actor.on('settled', (settlement) => this.#tickets.get(settlement.ticket)?.(settlement));
+    this.#actor.subscribe({
+      next: ({ value }) => value === 'asleep' && this.#writer.committed().then(onRest, () => {}),
+      error: onBroken,
+      complete: this.#finish,
+    });
+    this.#actor.start();
+    // The summary may be older than the journal, if the hub died between the two.
+    this.#writer.committed().then(
+      () => this.#publish(this.#committedState),
+      () => {},
+    );
+  }
+
+  get spec(): SessionSpec {
+    return this.#spec;
+  }
+
+  /** The agent gets the change with its next start. */
+  async changeSpec(spec: SessionSpec): Promise<Acknowledgement> {
+    this.#assertWorking();
+    this.#spec = spec;
+    this.outdated = true;
+    this.#writer.record([], this.state, specAttachment(spec));
+    return { seq: await this.#writer.committed() };
+  }
+
+  get state(): SessionState {
+    return this.#actor.getSnapshot().context.state;
+  }
+
+  get resting(): boolean {
+    return this.#actor.getSnapshot().value === 'asleep';
+  }
+
+  /** Asleep with everything stored, so that nothing would be lost with the actor. */
+  get dispensable(): boolean {
+    return this.resting && this.#writer.caughtUp;
+  }
+
+  /** It has an agent that is not on its way out. */
+  get running(): boolean {
+    return !this.resting && !this.#actor.getSnapshot().matches({ awake: 'stopping' });
+  }
+
+  get maySleep(): boolean {
+    return this.#actor.getSnapshot().can({ type: 'sleep', at: Date.now() });
+  }
+
+  sleep(): void {
+    this.#send({ type: 'sleep' });
+  }
+
+  /** Resolves to the journal's position once everything so far is in it. */
+  committed(): Promise<number> {
+    return this.#writer.committed();
+  }
+
+  get broken(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  async receipt(promptId: string): Promise<Acknowledgement | undefined> {
+    this.#assertWorking();
+    await this.#writer.committed();
+    const json = await this.#edges.journal.attachment(this.#spec.id, receiptName(promptId));
+    return json === undefined
+      ? undefined
+      : { seq: await this.#writer.committed(), receipt: JSON.parse(json) as Receipt };
+  }
+
+  /** Hands the request to the actor at once, and resolves when what came of it is committed. */
+  async request(request: SessionRequest): Promise<Acknowledgement> {
+    this.#assertWorking();
+    const ticket = randomUUID();
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#tickets.set(ticket, ({ error, receipt }) => {
+          if (error) reject(HubError.from(error));
+          else this.#writer.committed().then((seq) => resolve({ seq, receipt }), reject);
+        });
+        this.#send({ ...request, ticket });
+      });
+    } finally {
+      this.#tickets.delete(ticket);
+    }
+  }
+
+  /** Ends the agent and the actor. A running turn is marked as interrupted, for this reason. */
+  async close(reason: Failure): Promise<void> {
+    if (!this.broken) this.#send({ type: 'close', reason });
+    await this.#finished;
+    this.#writer.abandon();
+    await this.#writer.committed().catch(() => {});
+    await this.#agent?.end();
+  }
+
+  #send(event: HostEvent): void {
+    this.#actor.send({ ...event, at: Date.now() });
+  }
+
+  #readTimeouts() {
+    try {
+      this.#timeouts = this.#edges.settings().timeouts;
+    } catch {
+      // The same mistake in the configuration stops the agent from starting, and is reported there.
+    }
+    return this.#timeouts;
+  }
+
+  async #prepare() {
+    this.outdated = false;
+    const { connect, profile, ...launch } = await prepareLaunch(this.#edges, this.#spec);
+    this.profile = profile;
+    return {
+      ...launch,
+      connect: (onEvents: ConnectOptions['onEvents']) => (this.#agent = connect(this.state, onEvents)),
+    };
+  }
+
+  async #publish(state: SessionState): Promise<void> {
+    this.#committedState = state;
+    const summary = summarize(this.#spec, state);
+    if (summary.conversationId && summary.conversationId !== this.#markedConversation)
+      this.#edges.marks.add('conversation', summary.conversationId);
+    this.#markedConversation = summary.conversationId;
+    const json = JSON.stringify(summary);
+    if (json === this.#summary) return;
+    this.#summary = json;
+    await this.#edges.directory.put(summary).catch((error) => {
+      this.#summary = '';
+      setTimeout(
+        () => this.#actor.getSnapshot().status === 'active' && this.#publish(this.#committedState),
+        REPUBLISH_MS,
+      ).unref();
+      this.#edges.log.error({ session: summary.id, reason: messageOf(error) }, 'could not update the list of sessions');
+    });
+  }
+
+  #assertWorking(): void {
+    if (this.#failure) throw HubError.from(this.#failure);
+    if (this.#writer.stalledBy) throw this.#writer.stalledBy;
+  }
+
+  #refuseAll(error: Failure): void {
+    for (const [ticket, settle] of this.#tickets) settle({ ticket, error });
+  }
+
+  #break(error: unknown): boolean {
+    if (this.#failure) return false;
+    this.#edges.log.error({ session: this.#spec.id, err: error }, 'the session broke');
+    this.#failure = { code: ErrorCode.internal, message: `The session failed: ${messageOf(error)}. Try again.` };
+    this.#actor.stop();
+    this.#refuseAll(this.#failure);
+    this.#finish();
+    return true;
+  }
+}

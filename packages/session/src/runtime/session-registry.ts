@@ -1,0 +1,180 @@
+import type { StoredTurn } from '@acphub/agents';
+import {
+  type Acknowledgement,
+  type CommandOf,
+  type Env,
+  ErrorCode,
+  type Failure,
+  HubError,
+  hasCode,
+  KeyedQueue,
+  sameJson,
+  stateAt,
+} from '@acphub/protocol';
+import type { SessionRequest } from '../core/messages.ts';
+import type { SessionEdges } from '../edges.ts';
+import { readSpec } from '../spec.ts';
+import { LiveSession } from './live-session.ts';
+import { findTerminalTurns, takeUpTerminalTurns } from './terminal-turns.ts';
+
+const RETRY_MS = 1000;
+const STOPPED: Failure = {
+  code: ErrorCode.unavailable,
+  message: 'The hub was stopped during this turn. Send a prompt to go on.',
+};
+
+/** Keeps an actor for each session that has something to do, and none for the others. */
+export class SessionRegistry {
+  readonly #edges: SessionEdges;
+  readonly #live = new Map<string, LiveSession>();
+  /** Reviving, commanding and retiring a session never overlap. */
+  readonly #queues = new KeyedQueue();
+  #closing = false;
+
+  constructor(edges: SessionEdges) {
+    this.#edges = edges;
+  }
+
+  get live(): LiveSession[] {
+    return [...this.#live.values()];
+  }
+
+  /** Marks the turns that a crash cut off, and takes up the queues that were waiting. */
+  async recover(): Promise<void> {
+    const ids = await this.#edges.directory.unsettled();
+    await Promise.all(ids.map((id) => this.#inBackground(id, () => this.#takeUp(id))));
+  }
+
+  async request(id: string, request: SessionRequest, callerEnv?: Env): Promise<Acknowledgement> {
+    // The session's queue is held until the actor has the request, not until the agent has answered it.
+    const { acknowledged } = await this.#queues.run(id, async () => {
+      let session = await this.#revive(id);
+      if (await this.#edges.environments.supply(id, session.spec.env, callerEnv)) session.outdated = true;
+      // An imported session has yet to learn what its agent's options are.
+      if (request.type === 'configure' && session.resting && session.state.options.length === 0) {
+        this.#makeRoom();
+        await session.request({ type: 'wake' });
+      }
+      const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
+      if (request.type === 'prompt' && !repeated) session = await this.#bringUpToDate(session);
+      if (!repeated && !session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
+      return { acknowledged: repeated ?? session.request(request) };
+    });
+    return acknowledged;
+  }
+
+  equip(id: string, { env, mcpServers, additionalDirectories }: CommandOf<'equip'>): Promise<Acknowledgement> {
+    return this.#queues.run(id, async () => {
+      const session = await this.#revive(id);
+      const { spec } = session;
+      const changed = {
+        ...spec,
+        mcpServers: mcpServers ?? spec.mcpServers,
+        additionalDirectories: additionalDirectories ?? spec.additionalDirectories,
+        env: env ? await this.#edges.environments.replace(id, env) : spec.env,
+      };
+      return env || !sameJson(changed, spec) ? session.changeSpec(changed) : { seq: await session.committed() };
+    });
+  }
+
+  /** Ends an idle agent now, which frees its conversation for a terminal. */
+  sleep(id: string): Promise<Acknowledgement> {
+    return this.#queues.run(id, async () => {
+      const session = await this.#revive(id);
+      if (session.running && !session.maySleep) {
+        const why = 'It is at work, has jobs scheduled, or could not resume its conversation.';
+        throw new HubError(
+          ErrorCode.conflict,
+          `The agent cannot be put to sleep. ${why} \`acphub status\` shows which.`,
+        );
+      }
+      await this.#retire(id, STOPPED);
+      return { seq: await session.committed() };
+    });
+  }
+
+  /** Ends the session's actor, and runs `then` before anything can bring it back. */
+  end<Result>(id: string, reason: Failure, then: () => Promise<Result>): Promise<Result> {
+    return this.#queues.run(id, () => this.#retire(id, reason).then(then));
+  }
+
+  /** Interrupts every turn and ends every agent. Queues are kept for the next start. */
+  async close(): Promise<void> {
+    this.#closing = true;
+    const ids = new Set([...this.#live.keys(), ...this.#queues.keys()]);
+    await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, STOPPED))));
+  }
+
+  /** Puts the agent that has been idle longest to sleep if another may not start beside it. */
+  #makeRoom(): void {
+    const { maxAgents } = this.#edges.settings();
+    const running = this.live.filter((session) => session.running);
+    if (running.length < maxAgents) return;
+    const [idlest] = running
+      .filter((session) => session.maySleep)
+      .sort((a, b) => (a.state.lastTurn?.endedAt ?? 0) - (b.state.lastTurn?.endedAt ?? 0));
+    if (idlest) return idlest.sleep();
+    const remedy = 'Wait for one to finish, or raise "maxAgents" in config.json (on a worker, --capacity).';
+    throw new HubError(ErrorCode.overloaded, `${maxAgents} agents are already at work. ${remedy}`);
+  }
+
+  /** Before a turn: an agent that lacks a terminal's turns, or was started with old settings, makes way for a new one. */
+  async #bringUpToDate(session: LiveSession): Promise<LiveSession> {
+    const idle = () => !session.state.turn && session.state.queue.length === 0;
+    if (!idle()) return session;
+    const turns = await findTerminalTurns(this.#edges, session.spec, session.state, session.profile);
+    if (!idle() || (turns.length === 0 && !(session.outdated && session.maySleep))) return session;
+    await this.#retire(session.spec.id, STOPPED);
+    return this.#revive(session.spec.id, turns);
+  }
+
+  async #revive(id: string, terminalTurns?: StoredTurn[]): Promise<LiveSession> {
+    if (this.#closing) throw new HubError(ErrorCode.unavailable, 'The hub is stopping. Try again once it is back.');
+    const live = this.#live.get(id);
+    if (live) return live;
+
+    const { journal, directory } = this.#edges;
+    const spec = await readSpec(journal, id);
+    await directory.markUnsettled(id, true);
+    let at = await stateAt(journal, id);
+    // A queue starts as soon as there is an actor.
+    if (terminalTurns || at.state.queue.length > 0)
+      at = await takeUpTerminalTurns(this.#edges, spec, at, terminalTurns);
+    const session: LiveSession = new LiveSession(spec, at, this.#edges, () =>
+      this.#inBackground(id, () => this.#rest(id, session)),
+    );
+    this.#live.set(id, session);
+    return session;
+  }
+
+  /** Retries in the background: no client will repeat this, and without an actor the session's queue never starts. */
+  async #takeUp(id: string): Promise<void> {
+    try {
+      await this.#revive(id);
+    } catch (error) {
+      if (!hasCode(error, ErrorCode.unavailable) || this.#closing) throw error;
+      setTimeout(() => this.#inBackground(id, () => this.#takeUp(id)), RETRY_MS).unref();
+    }
+  }
+
+  async #rest(id: string, session: LiveSession): Promise<void> {
+    if (this.#live.get(id) !== session || !(session.dispensable || session.broken)) return;
+    await this.#retire(id, STOPPED);
+    // A new actor ends what the broken one left open. One that broke without an agent would only break again.
+    if (session.broken && session.state.awake && !this.#closing) await this.#takeUp(id);
+  }
+
+  async #retire(id: string, reason: Failure): Promise<void> {
+    const session = this.#live.get(id);
+    if (!session) return;
+    await session.close(reason);
+    this.#live.delete(id);
+    if (!session.broken && session.state.queue.length === 0) await this.#edges.directory.markUnsettled(id, false);
+  }
+
+  async #inBackground(id: string, task: () => Promise<unknown>): Promise<void> {
+    await this.#queues
+      .run(id, task)
+      .catch((err) => this.#edges.log.error({ session: id, err }, 'could not tend a session'));
+  }
+}

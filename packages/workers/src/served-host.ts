@@ -1,0 +1,139 @@
+import { realpath } from 'node:fs/promises';
+import {
+  type Adoption,
+  type Author,
+  type Caller,
+  type Directory,
+  ErrorCode,
+  type Host,
+  HubError,
+  KeyedQueue,
+  type NewSession,
+  type Remark,
+  sessionNotFound,
+  standingWarning,
+  type Unsubscribe,
+  withRetry,
+} from '@acphub/protocol';
+import { isWithin } from './placement.ts';
+import type { WorkerEntry, WorkerTransport } from './transport.ts';
+
+/** The journal may have yet to elect its leader. */
+const RECOVERY_RETRY = { tries: 30, waitMs: 300 };
+
+export interface WorkerHost extends Host {
+  readonly load: { live: number; busy: number };
+  /** `warning` is shown at the start of the session. */
+  create(session: NewSession, caller?: Caller, warning?: Remark): Promise<string>;
+  adopt(conversation: Adoption, by: Author, caller?: Caller, allow?: (cwd: string) => Promise<void>): Promise<string>;
+  recover(): Promise<void>;
+}
+
+export interface WorkerOptions extends Pick<WorkerEntry, 'name' | 'holder' | 'labels' | 'capacity' | 'folders'> {
+  /** Lets clients' stdio MCP servers run here, which is to let them run any command. */
+  allowStdioMcp: boolean;
+}
+
+/** Serves a host to gateways. They are not trusted to have checked what this machine allows. */
+export async function serveWorker(
+  transport: WorkerTransport,
+  directory: Directory,
+  host: WorkerHost,
+  { allowStdioMcp, ...identity }: WorkerOptions,
+): Promise<Unsubscribe> {
+  const { name, folders } = identity;
+  const queues = new KeyedQueue();
+  let draining = false;
+  let offered: Pick<WorkerEntry, 'agents' | 'defaultAgent'> = { agents: [], defaultAgent: 'demo' };
+
+  async function describe() {
+    // A mistake in the configuration must not look like the worker's death.
+    const agents = await host.agents().catch(() => undefined);
+    const installed = agents?.filter(({ installed }) => installed).map((agent) => agent.name);
+    if (installed)
+      offered = { agents: installed, defaultAgent: agents?.find(({ isDefault }) => isDefault)?.name ?? 'demo' };
+    return { ...identity, ...offered, ...host.load, draining };
+  }
+
+  const allows = async (path: string) => isWithin(folders, await realpath(path).catch(() => path));
+  async function assertAllowed(path: string) {
+    if (await allows(path)) return;
+    throw new HubError(
+      ErrorCode.forbidden,
+      `The worker ${name} does not allow ${path}, only ${folders.join(', ')}. Start it with --folder to allow more.`,
+    );
+  }
+
+  function assertTakingWork() {
+    if (draining)
+      throw new HubError(
+        ErrorCode.conflict,
+        `The worker ${name} is draining. Wait for it, or run \`acphub workers drain ${name} --undo\`.`,
+      );
+  }
+
+  async function assertOurs(sessionId: string) {
+    if ((await directory.get(sessionId))?.worker !== name) throw sessionNotFound(sessionId);
+  }
+
+  async function announced<Result>(work: Promise<Result>): Promise<Result> {
+    const result = await work;
+    await transport.announce();
+    return result;
+  }
+
+  await transport.join(describe);
+  await withRetry(() => host.recover(), RECOVERY_RETRY);
+  return transport.answer(name, {
+    checkLogin: (agent) => host.checkLogin(agent),
+    async create(session, caller) {
+      assertTakingWork();
+      await Promise.all([session.cwd, ...session.additionalDirectories].map(assertAllowed));
+      const refused = allowStdioMcp ? [] : session.mcpServers.filter((server) => 'command' in server);
+      const mcpServers = session.mcpServers.filter((server) => !(refused as unknown[]).includes(server));
+      const text = `The worker ${name} runs no commands from clients, so it left out: ${refused.map((server) => server.name).join(', ')}. Start it with --allow-stdio-mcp to allow them.`;
+      return announced(
+        host.create(
+          { ...session, mcpServers },
+          { unattended: caller?.unattended },
+          refused.length > 0 ? standingWarning('MCP servers were left out', text) : undefined,
+        ),
+      );
+    },
+    async fork(sessionId, by) {
+      assertTakingWork();
+      await assertOurs(sessionId);
+      return announced(host.fork(sessionId, by));
+    },
+    async conversations() {
+      const { conversations: all, problems } = await host.conversations();
+      const allowed = await Promise.all(all.map(({ cwd }) => allows(cwd)));
+      return {
+        conversations: all.flatMap((conversation, index) => (allowed[index] ? { ...conversation, worker: name } : [])),
+        problems: problems.map((problem) => `On ${name}: ${problem}`),
+      };
+    },
+    async adopt(conversation, by) {
+      assertTakingWork();
+      return host.adopt(conversation, by, {}, assertAllowed);
+    },
+    async command(sessionId, command) {
+      const { reply } = await queues.run(sessionId, async () => {
+        await assertOurs(sessionId);
+        if (command.type === 'prompt') assertTakingWork();
+        if (command.type === 'equip')
+          throw new HubError(ErrorCode.forbidden, `Only ${name}'s own configuration says what its agents run with.`);
+        return { reply: host.command(sessionId, { ...command, callerEnv: undefined }) };
+      });
+      return reply;
+    },
+    async remove(sessionId) {
+      await assertOurs(sessionId);
+      return announced(host.remove(sessionId));
+    },
+    async drain(wanted) {
+      draining = wanted;
+      await transport.announce();
+    },
+  });
+}

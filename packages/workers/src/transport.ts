@@ -1,0 +1,35 @@
+// What gateways and workers need of whatever connects them.
+import { type Fleet, type Host, HubError, type Unsubscribe, type WorkerInfo } from '@acphub/protocol';
+
+export interface WorkerEntry extends WorkerInfo {
+  /** The machine and home folder that hold the name. */
+  holder: string;
+  defaultAgent: string;
+  /** How many of its agents are in a turn. */
+  busy: number;
+}
+
+/** All that a gateway can ask of a worker. A transport carries these by name, and knows none of them. */
+export interface WorkerCalls extends Omit<Host, 'agents'> {
+  drain(draining: boolean): ReturnType<Fleet['drain']>;
+}
+
+/** The call is known not to have reached the worker. After any other failure, it may have. */
+export class Undelivered extends HubError {}
+
+export interface GatewayTransport {
+  /** The workers that are alive. Throws if that cannot be known. */
+  workers(): WorkerEntry[];
+  /** Sends at once, so that calls keep their order, and resolves to the reply. */
+  call(worker: string, name: string, args: unknown[], timeoutMs: number): Promise<unknown>;
+  /** Resolves once this gateway's directory has what the session's worker has written. */
+  refresh(sessionId: string): Promise<unknown>;
+}
+
+export interface WorkerTransport {
+  /** Claims the worker's name, and from then on publishes what `describe` gives. */
+  join(describe: () => Promise<WorkerEntry>): Promise<void>;
+  /** Publishes it now. */
+  announce(): Promise<void>;
+  answer(worker: string, calls: WorkerCalls): Unsubscribe;
+}
