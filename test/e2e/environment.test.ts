@@ -119,7 +119,18 @@ describe('the three layers', () => {
     await inTerminal(hub, direnv, ['allow']);
     await a.create();
     const { env } = await puppets.next();
-    expect([env.KEY, env.DEMO_PACE_MS]).toEqual(['from-direnv', undefined]);
+    expect([env.KEY, env.DEMO_PACE_MS, env.ACPHUB_HOME]).toEqual(['from-direnv', undefined, hub.home]);
+  });
+
+  test.skipIf(!direnv)('what a caller had from direnv is there again after a stop', async () => {
+    const { hub, puppets } = await answering();
+    put(join(hub.cwd, '.envrc'), 'export KEY=from-direnv\n');
+    await inTerminal(hub, direnv, ['allow']);
+    await hub.start();
+    await inTerminal(hub, direnv, ['exec', '.', 'acphub', 'run', '--name', 'it', 'Go']);
+    await hub.restart();
+    expect(await hub.cli(['send', 'it', '--wait', 'Again'])).toMatchObject({ exitCode: 0, stderr: '' });
+    expect([(await puppets.next()).env.KEY, (await puppets.next()).env.KEY]).toEqual(['from-direnv', 'from-direnv']);
   });
 
   test.each([
@@ -232,7 +243,7 @@ describe.skipIf(!tmuxPath)('leftovers', () => {
   });
 });
 
-test('Claude stays awake while it has a job scheduled, and sleeps once it has none', async () => {
+test('Claude stays awake while it has a job scheduled, keeps that through a new environment, and sleeps once it has none', async () => {
   const prepare = (hub) => hub.configure({ timeouts: { idle: 0.05 } });
   const { hub, model, a, id } = await realSession('claude', { prepare });
   model.plays(tool('CronCreate', { cron: '0 0 1 1 *', prompt: 'Happy new year' }));
@@ -245,6 +256,12 @@ test('Claude stays awake while it has a job scheduled, and sleeps once it has no
   );
   expect(await hub.json(['status', id])).toMatchObject({ status: 'idle', scheduledJobs: 1 });
   expect(await hub.cli(['sleep', id])).toMatchObject({ exitCode: 6 });
+
+  await hub.cli(['set', id, 'env'], { env: { KEY: 'rotated' } });
+  model.plays(bash('printenv KEY'));
+  await hub.json(['send', id, '--wait', '--on-ask', 'allow', 'Which key?']);
+  expect(model.requests.at(-1).toolResults[0].content).toBe('rotated');
+  expect(await hub.json(['status', id])).toMatchObject({ status: 'idle', scheduledJobs: 1 });
 
   model.plays(tool('CronDelete', { id: jobId }));
   await a.prompt(id, 'Never mind');

@@ -6,8 +6,9 @@ import { describe, expect, test } from 'vitest';
 import { codexAppServer } from '../kit/alone.ts';
 import { testModules } from '../kit/binaries.mjs';
 import { TestHub } from '../kit/hub.ts';
-import { inTerminal, put } from '../kit/lived-in.ts';
+import { claudeSettings, inTerminal, put } from '../kit/lived-in.ts';
 import { addClaude, addCodex, bash, lastRequest, realSession, tool } from '../kit/real-agents.ts';
+import { gate } from '../kit/waiting.ts';
 
 const claude = async (hub, ...args) =>
   JSON.parse((await inTerminal(hub, 'claude', ['-p', '--output-format', 'json', ...args], { reject: false })).stdout)
@@ -260,4 +261,65 @@ describe('the list of conversations', () => {
     await inTerminal(hub, 'claude', ['-p', 'At work'], { env });
     expect((await hub.cli(['import'], { env })).stdout).toContain('At work');
   });
+});
+
+describe.each([
+  ['claude', (id, prompt) => ['-p', '--resume', id, prompt], (text) => text],
+  ['codex', (id, prompt) => ['exec', '--skip-git-repo-check', 'resume', id, prompt], (text) => [{ text }]],
+])("a turn in %s's terminal", (agent, resume, reply) => {
+  async function leftForTheTerminal() {
+    const session = await realSession(agent);
+    await session.a.prompt(session.id, 'one');
+    const { conversationId } = await session.hub.json(['sleep', session.id]);
+    return {
+      ...session,
+      type: (prompt) => inTerminal(session.hub, agent, resume(conversationId, prompt), { reject: false }),
+    };
+  }
+
+  test('is in a fork that is made straight after it', async () => {
+    const { hub, model, id, type } = await leftForTheTerminal();
+    await type('terminal-two');
+    const fork = await hub.json(['fork', id]);
+    await hub.json(['send', fork.id, '--wait', 'three']);
+    expect(lastRequest(model)).toContain('terminal-two');
+    expect(said(await entriesOf(hub, fork.id))).toEqual(['one', 'Done.', 'terminal-two', 'Done.', 'three', 'Done.']);
+  });
+
+  test('holds off a prompt while it runs, and is then taken up whole', async () => {
+    const { hub, model, a, id, type } = await leftForTheTerminal();
+    const [asked, answered] = [gate(), gate()];
+    model.plays(() => asked.open() ?? answered.opened.then(() => reply('From the terminal.')));
+    const terminal = type('terminal-two');
+    await asked.opened;
+    // The agents write their transcripts a moment later.
+    await expect
+      .poll(() =>
+        transcriptsIn(hub.userHome).some((file) =>
+          /"(content|text)":"terminal-two".*"uuid"|"input_text","text":"terminal-two/.test(readFileSync(file, 'utf8')),
+        ),
+      )
+      .toBe(true);
+    await expect(a.prompt(id, 'too early')).rejects.toThrow('turn under way in another');
+    answered.open();
+    await terminal;
+    await a.prompt(id, 'three');
+    const entries = await entriesOf(hub, id);
+    expect(said(entries)).toEqual(['one', 'Done.', 'terminal-two', 'From the terminal.', 'three', 'Done.']);
+    expect(endings(entries)).toEqual(['end_turn', 'end_turn', 'end_turn']);
+  });
+});
+
+test("prompts that a hook ended in Claude's terminal are failed turns of their own", async () => {
+  const { hub } = await claudeHome();
+  const command = `case $(cat) in *BLOCK*) echo No secrets >&2; exit 2;; *HALT*) echo '{"continue":false,"stopReason":"By policy"}';; esac`;
+  claudeSettings(hub, { hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command }] }] } });
+  const nativeId = await claude(hub, 'one');
+  for (const prompt of ['BLOCK', 'HALT']) await claude(hub, '--resume', nativeId, prompt);
+  const entries = await entriesOf(hub, (await hub.json(['import', nativeId])).id);
+  expect(said(entries)).toEqual(['one', 'Done.', 'BLOCK', 'HALT']);
+  expect(entries.flatMap(({ outcome }) => outcome?.error?.message ?? [])).toEqual([
+    expect.stringContaining('No secrets'),
+    expect.stringContaining('By policy'),
+  ]);
 });

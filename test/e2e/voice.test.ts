@@ -189,6 +189,8 @@ describe('what does not happen', () => {
       exitCode: 1,
       stderr: expect.stringMatching(/hooks stopped the prompt.*No secrets/s),
     });
+    for (const command of ['log', 'export'])
+      expect((await hub.cli([command, id])).stdout.match(/^.*No secrets.*$/gm)).toHaveLength(1);
     expect(await hub.cli(['send', id, '--wait', 'Hello'])).toMatchObject({ exitCode: 0, stdout: 'Done.' });
   });
 
@@ -363,5 +365,28 @@ describe('titles', () => {
     for (const { a, id } of [titled, quiet]) await a.prompt(id, 'Fix the flaky login test');
     await titled.hub.shows(titled.id, ({ name }) => name === 'Stub title');
     expect(quiet.model.requests.filter(({ kind }) => kind === 'side')).toEqual([]);
+  });
+});
+
+test('a settings file that breaks while Claude runs is told of, and again each time that it breaks anew', async () => {
+  const { hub, a, id } = await realSession('claude');
+  const file = join(hub.userHome, '.claude/settings.json');
+  const told = () => a.remarks.filter((text) => text.includes('found a mistake')).length;
+  await a.prompt(id, 'First');
+  put(file, '{"permissions": {,');
+  await expect.poll(() => a.prompt(id, 'Broken').then(told)).toBe(1);
+  for (const [content, count] of [
+    ['{"permissions": {,', 1],
+    ['{}', 1],
+    ['{"permissions": {,', 2],
+  ]) {
+    await hub.json(['sleep', id]);
+    put(file, content);
+    await a.prompt(id, 'Again');
+    expect(told()).toBe(count);
+  }
+  expect(await hub.cli(['doctor'])).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringMatching(/claude.*found a mistake/),
   });
 });

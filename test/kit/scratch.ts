@@ -1,5 +1,4 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
@@ -7,7 +6,8 @@ export const repository = join(import.meta.dirname, '../..');
 
 /** A folder that is removed after the test, once whatever was started in it later has been stopped. */
 export function scratchFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'acphub-')));
+  // Not in /tmp: Codex's sandbox makes a `.git` there, which Claude Code in another test would take for its project.
+  const folder = realpathSync(mkdtempSync('/var/tmp/acphub-'));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
 }

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
-import { type Failure, headline } from '@acphub/protocol';
+import { type Failure, headline, remarkText, topicKey } from '@acphub/protocol';
 import { connectAgent, prepareProfile } from './agent-connection.ts';
+import { SETTINGS } from './event-builders.ts';
 import { agentFailure } from './failures.ts';
 import { bareSetup } from './offline-wire.ts';
 import { runAgentCommand } from './one-shot.ts';
@@ -9,7 +10,7 @@ import type { Profile } from './profiles.ts';
 const DEADLINE_MS = 30_000;
 
 /** Starts the agent as a session would, and ends it once it is ready. No prompt is sent. */
-async function startFailure(profile: Profile, hubId: string): Promise<Failure | undefined> {
+async function startFailure(profile: Profile, hubId: string, mistakes: string[]): Promise<Failure | undefined> {
   const quiet = () => {};
   let settle: (failure?: Failure) => void = quiet;
   const settled = new Promise<Failure | undefined>((resolve) => {
@@ -23,6 +24,8 @@ async function startFailure(profile: Profile, hubId: string): Promise<Failure | 
       for (const event of events) {
         if (event.type === 'agent.ready') settle();
         else if (event.type === 'agent.failed') settle(event.error);
+        else if (event.type === 'remark' && event.key?.startsWith(topicKey(SETTINGS, '')))
+          mistakes.push(remarkText(event));
       }
     },
   });
@@ -40,11 +43,19 @@ async function loginFailure(profile: Profile): Promise<Failure | undefined> {
   return /"loggedIn": *false/.test(stdout) ? agentFailure(profile, 'auth', 'it has no account') : undefined;
 }
 
-export async function checkAgent(configured: Profile, hubId: string): Promise<{ version?: string; failure?: Failure }> {
+export async function checkAgent(
+  configured: Profile,
+  hubId: string,
+): Promise<{ version?: string; failure?: Failure; mistakes: string[] }> {
+  const mistakes: string[] = [];
   const profile = await prepareProfile(configured);
   const [{ stdout, failed }, failure] = await Promise.all([
     runAgentCommand(profile, ['--version']),
-    startFailure(profile, hubId),
+    startFailure(profile, hubId, mistakes),
   ]);
-  return { version: (!failed && headline(stdout, 40)) || undefined, failure: failure ?? (await loginFailure(profile)) };
+  return {
+    version: (!failed && headline(stdout, 40)) || undefined,
+    failure: failure ?? (await loginFailure(profile)),
+    mistakes,
+  };
 }

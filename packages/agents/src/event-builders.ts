@@ -6,9 +6,9 @@ import {
   modeOption,
   remark,
   type SelectOption,
-  standingWarning,
   type ToolCallFields,
   textBlock,
+  topicWarning,
   updateEvent,
   verbatimOutput,
 } from '@acphub/protocol';
@@ -30,7 +30,12 @@ export const commandsOffered = (availableCommands: acp.AvailableCommand[]) =>
   updateEvent({ sessionUpdate: 'available_commands_update', availableCommands });
 
 export const mcpFailure = (name: string, reason?: string | null) =>
-  standingWarning(`The MCP server "${name}" did not start`, reason);
+  topicWarning(`mcp ${name}`, `The MCP server "${name}" did not start`, reason);
+
+export const mcpStarted = (name: string) => ({ type: 'warnings_checked' as const, topic: `mcp ${name}`, keys: [] });
+
+/** The topic of warnings about the agent's own settings files. */
+export const SETTINGS = 'settings';
 
 export const compaction = (compactionId: string, status: string, sub?: string, error?: string) =>
   updateEvent({ sessionUpdate: 'compaction_update', compactionId, status, error }, sub);

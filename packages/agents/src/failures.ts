@@ -3,7 +3,7 @@ import { ErrorCode, type Failure } from '@acphub/protocol';
 import type { Exit } from './process.ts';
 import { loginCommand, type Profile } from './profiles.ts';
 
-export type Cause = 'auth' | 'quota' | 'overloaded' | 'context' | 'blocked' | 'other';
+export type Cause = 'auth' | 'quota' | 'overloaded' | 'context' | 'blocked' | 'environment' | 'start' | 'other';
 
 export function causeOfStatus(status: number | null | undefined): Cause {
   if (status === 401) return 'auth';
@@ -13,6 +13,8 @@ export function causeOfStatus(status: number | null | undefined): Cause {
 
 const API_KEYS = { claude: 'ANTHROPIC_API_KEY', codex: 'CODEX_API_KEY', acp: 'its API key' };
 
+const SET_ENV = 'If your shell has the key, `acphub set SESSION env` gives it to a session.';
+
 const sentence = (text: string) => text.trim().replace(/[^.!?]$/, '$&.');
 
 /** A failure that the agent reported, in its own words, with what to do about it. */
@@ -21,9 +23,13 @@ export function agentFailure(profile: Profile, cause: Cause, detail: string): Fa
   const said = sentence(detail);
   switch (cause) {
     case 'auth': {
-      const message = `${name} is not logged in: ${said} Log in with \`${loginCommand(profile)}\`, or put ${API_KEYS[driver]} in "agents.${name}.env" in config.json.`;
+      const message = `${name} is not logged in: ${said} Log in with \`${loginCommand(profile)}\`, or put ${API_KEYS[driver]} in "agents.${name}.env" in config.json. ${SET_ENV}`;
       return { code: ErrorCode.authRequired, message };
     }
+    case 'environment':
+      return { code: ErrorCode.authRequired, message: `${name} lacks a variable: ${said} ${SET_ENV}` };
+    case 'start':
+      return { code: ErrorCode.internal, message: `${name} could not start: ${said} Mend that, then try again.` };
     case 'quota': {
       const remedy = 'Wait for the limit to reset or choose another model, then send the prompt again.';
       return { code: ErrorCode.quotaExceeded, message: `${name} hit a rate or usage limit: ${said} ${remedy}` };

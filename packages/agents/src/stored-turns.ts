@@ -1,6 +1,6 @@
 // Conversations as the agents keep them for themselves.
 import { open } from 'node:fs/promises';
-import { type acp, type Conversation, type DriverMemory, ErrorCode, type Outcome } from '@acphub/protocol';
+import { type acp, type Conversation, type DriverMemory, ErrorCode, HubError, type Outcome } from '@acphub/protocol';
 import type { AgentOutput } from './driver.ts';
 import type { Profile } from './profiles.ts';
 
@@ -19,6 +19,13 @@ export const CUT_OFF: Outcome = {
   stopReason: 'interrupted',
   error: { code: ErrorCode.unavailable, message: "The agent's own record of this turn has no end." },
 };
+
+/** A turn that has no end yet must not be stored as one that was cut off. */
+export const busyElsewhere = ({ name }: Profile): HubError =>
+  new HubError(
+    ErrorCode.conflict,
+    `This conversation has a turn under way in another ${name}, such as a terminal's. Try again once that has ended.`,
+  );
 
 /** How far a session has a conversation. */
 export interface Known {

@@ -1,6 +1,7 @@
 import {
   type acp,
   answerText,
+  askReason,
   askTitle,
   type Entry,
   endOf,
@@ -78,13 +79,22 @@ function entryMarkdown(entry: Entry): string[] {
     case 'ask_opened': {
       const { ask, closed } = entry;
       const { answer, by } = closed ?? {};
+      const reason = askReason(ask);
       const given = answerText(ask, answer);
-      return [`*${inline(askTitle(ask))}: ${inline(given)}${by ? ` (${inline(by.name)})` : ''}*`];
+      return [
+        `*${inline(askTitle(ask))}: ${inline(given)}${by ? ` (${inline(by.name)})` : ''}*`,
+        ...(reason ? [quoted(escapeMarkdown(reason))] : []),
+      ];
     }
     case 'turn_ended':
       return entry.outcome.stopReason === 'end_turn'
         ? []
-        : [`*Turn ${entry.outcome.stopReason}. ${inline(entry.outcome.error?.message ?? '')}*`.replace(' *', '*')];
+        : [
+            `*Turn ${entry.outcome.stopReason}. ${escapeMarkdown(entry.outcome.error?.message.replace(/\s+/g, ' ') ?? '')}*`.replace(
+              ' *',
+              '*',
+            ),
+          ];
     case 'remark':
       return [`*${escapeMarkdown(remarkText(entry))}*`];
     case 'context_lost':

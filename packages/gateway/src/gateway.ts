@@ -55,7 +55,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const connections = new Set<Connection>();
   const disconnect = (credential: string) => {
     for (const connection of connections) {
-      if (connection.credential === credential) connection.close(CLOSE_UNAUTHORIZED, 'The invitation was revoked.');
+      if (connection.credential === credential) connection.close(CLOSE_UNAUTHORIZED, 'This token was revoked.');
     }
   };
   const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url, disconnect };

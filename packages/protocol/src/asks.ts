@@ -6,6 +6,7 @@ import type {
   ToolCallUpdate,
 } from '@agentclientprotocol/sdk/unstable';
 import { hubMeta } from './events.ts';
+import { isTextOutput } from './tool-calls.ts';
 
 export interface PermissionAsk {
   kind: 'permission';
@@ -102,6 +103,12 @@ export function withoutSecrets(ask: Ask, answer: Answer): Answer {
 
 export const askTitle = (ask: Ask): string =>
   ask.kind === 'question' ? ask.message : (ask.toolCall.title ?? 'Permission request');
+
+/** Why the agent makes a request, in its own words. */
+export const askReason = (ask: Ask): string =>
+  (ask.kind === 'permission' ? (ask.toolCall.content ?? []) : [])
+    .flatMap((item) => (hubMeta(item).reason && isTextOutput(item) ? item.content.text : []))
+    .join('\n');
 
 /** An answer as people read it. */
 export function answerText(ask: Ask, answer: Answer | undefined): string {

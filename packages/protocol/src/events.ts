@@ -99,6 +99,7 @@ export type SessionEvent =
   | { type: 'ask_closed'; askId: string; answer?: Answer; by?: Author }
   | { type: 'titled'; title: string; by?: Author }
   | { type: 'background_changed'; tasks: number }
+  | { type: 'warnings_lifted'; keys: string[] }
   | { type: 'schedule_changed'; jobs: number }
   | { type: 'limits_changed'; limits: UsageLimit[] }
   | { type: 'agent_changed'; awake: boolean }
@@ -136,6 +137,14 @@ export const standingWarning = (title: string, description?: string | null): Rem
   ...remark('warning', title, description),
   key: digest(`${title}\n${description}`),
 });
+
+export const topicKey = (topic: string, key: string): string => `${topic}\n${key}`;
+
+/** A standing warning that is lifted once its topic is found in order, and so is given again if the fault returns. */
+export function topicWarning(topic: string, title: string, description?: string | null): Remark & { key: string } {
+  const warning = standingWarning(title, description);
+  return { ...warning, key: topicKey(topic, warning.key ?? '') };
+}
 
 export const remarkText = ({ title, description }: { title: string; description?: string | null }): string =>
   description ? `${title.replace(/[.:]$/, '')}: ${description}` : title;

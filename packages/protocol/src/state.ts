@@ -159,6 +159,8 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       const byName = new Map([...(state.limits ?? []), ...event.limits].map((limit) => [limit.name, limit]));
       return { ...state, limits: [...byName.values()] };
     }
+    case 'warnings_lifted':
+      return { ...state, warned: state.warned?.filter((key) => !event.keys.includes(key)) };
     case 'remark':
       return event.key ? { ...state, warned: [...(state.warned ?? []), event.key].slice(-REMEMBERED_WARNINGS) } : state;
     case 'agent_changed':

@@ -115,6 +115,7 @@ export class LocalHost implements Host {
 
   async fork(parentId: string, by: Author): Promise<string> {
     const { journal } = this.#edges;
+    await this.#sessions.takeUpTerminalTurns(parentId);
     const [parentSpec, parent] = await Promise.all([readSpec(journal, parentId), stateAt(journal, parentId)]);
     if (parent.state.turn || parent.state.queue.length > 0) {
       throw new HubError(

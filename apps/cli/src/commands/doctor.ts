@@ -63,12 +63,14 @@ async function agent(profile: Profile, { agents, defaultAgent }: Config): Promis
   if (!isInstalled(profile) && !(name in agents) && name !== defaultAgent) {
     return { name, status: 'absent', detail: `not installed. To use it: ${install}` };
   }
-  const { version, failure } = await checkAgent(profile, `doctor-${process.pid}`).catch((error) => ({
+  const { version, failure, mistakes } = await checkAgent(profile, `doctor-${process.pid}`).catch((error) => ({
     version: undefined,
     failure: failureOf(error),
+    mistakes: [],
   }));
-  const detail = [version, failure?.message ?? 'ready'].filter(Boolean).join(': ');
-  return { name, status: failure ? 'problem' : 'ok', detail };
+  const problem = failure?.message ?? mistakes.join(' ');
+  const detail = [version, problem || 'ready'].filter(Boolean).join(': ');
+  return { name, status: problem ? 'problem' : 'ok', detail };
 }
 
 /** Sessions that the dashboard makes have only the hub's own environment. */

@@ -1,11 +1,12 @@
-import { type Ask, askTitle, ErrorCode, hasCode, messageOf, plainAnswer, type Session } from '@acphub/client';
+import { type Ask, ErrorCode, hasCode, messageOf, plainAnswer, type Session } from '@acphub/client';
 import { askPerson } from './ask-person.ts';
+import { titleAndReason } from './asks.ts';
 import { oneLine, warn } from './output.ts';
 
 export type AskPolicy = 'ask' | 'reject' | 'allow' | 'wait';
 
 async function decide(session: Session, ask: Ask, policy: AskPolicy | undefined, signal: AbortSignal) {
-  const title = oneLine(askTitle(ask));
+  const title = oneLine(titleAndReason(ask));
   const given = policy === 'ask' && (await askPerson(ask, signal));
   if (given) return session.answer(ask.id, given);
   if (policy === 'wait') return warn(`Waiting for an answer from another client: ${title}`);

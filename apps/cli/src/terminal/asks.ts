@@ -3,6 +3,7 @@ import {
   type Ask,
   type Author,
   answerText,
+  askReason,
   askTitle,
   commandIn,
   compare,
@@ -33,8 +34,10 @@ export function describeAsk(ask: Ask): string[] {
   return visible(parts.join('\n')).split('\n');
 }
 
+export const titleAndReason = (ask: Ask): string => `${askTitle(ask)}${askReason(ask) && ` (${askReason(ask)})`}`;
+
 export const answerLine = (ask: Ask, { answer, by }: { answer?: Answer; by?: Author }): string =>
-  oneLine(`${by?.name ?? 'Withdrawn'}${by ? `: ${answerText(ask, answer)}` : ''} · ${askTitle(ask)}`);
+  oneLine(`${by?.name ?? 'Withdrawn'}${by ? `: ${answerText(ask, answer)}` : ''} · ${titleAndReason(ask)}`);
 
 /**
  * What a person typed for a field: choices, or text. Undefined if it is neither. Where a choice is itself a number,

@@ -28,6 +28,9 @@ export class LogPrinter extends TurnPrinter {
       print(
         `${state.lastTurn ? '\n' : ''}${paint('bold', `${oneLine(event.prompt.author.name)}> ${promptText(event.prompt)}`)}`,
       );
+    } else if (event.type === 'turn_started') {
+      this.finish();
+      print(`\n${paint('bold', 'The agent goes on by itself')}`);
     } else if (event.type === 'turn_ended') {
       this.finish();
       const { stopReason, error } = event.outcome;

@@ -1,6 +1,6 @@
 // The user's own MCP servers, whose failures Claude reports only as a status.
 import { standingWarning } from '@acphub/protocol';
-import { mcpFailure } from '../event-builders.ts';
+import { mcpFailure, mcpStarted } from '../event-builders.ts';
 import { type ClaudeWire, control, type McpStatus } from './wire.ts';
 
 const loginKey = (server: string) => `mcp-login ${server}`;
@@ -19,6 +19,7 @@ export function noteMcpStatuses(wire: ClaudeWire, servers: McpStatus[]) {
 export function reportMcpServers(wire: ClaudeWire, { mcpServers = [] }: { mcpServers?: McpStatus[] }) {
   const { state, setup, emit } = wire;
   for (const { name, status, error } of mcpServers) {
+    if (status === 'connected') emit(mcpStarted(name));
     if (status === 'failed') emit(mcpFailure(name, error));
     // Asking for a link begins a login, so it is done only for a link that will be shown.
     const told = setup.warned?.includes(loginKey(name)) || state.mcpStatuses?.includes(JSON.stringify([name, status]));

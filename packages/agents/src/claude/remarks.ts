@@ -9,6 +9,8 @@ const VETOING_HOOKS = /^(UserPromptSubmit|PreToolUse|PermissionRequest|TaskCreat
 export function remarkIn(frame: SystemFrame): Remark | undefined {
   switch (frame.subtype) {
     case 'informational':
+      // A hook's veto is told with the end of its turn.
+      if (frame.prevent_continuation) return undefined;
       return frame.content ? remark(frame.level === 'warning' ? 'warning' : 'info', frame.content) : undefined;
     case 'notification':
       return { ...standingWarning(frame.text), severity: frame.priority === 'low' ? 'info' : 'warning' };

@@ -1,6 +1,6 @@
-import { type acp, type OptionValue, standingWarning } from '@acphub/protocol';
+import { type acp, type OptionValue, standingWarning, topicWarning } from '@acphub/protocol';
 import type { AgentCommand } from '../driver.ts';
-import { commandsOffered, effortChoice, fastOption, modelOption, selectOption } from '../event-builders.ts';
+import { commandsOffered, effortChoice, fastOption, modelOption, SETTINGS, selectOption } from '../event-builders.ts';
 import { readMcpStatus } from './mcp.ts';
 import {
   type ClaudeState,
@@ -61,10 +61,12 @@ const announceOptions = (wire: ClaudeWire) => wire.emit({ type: 'agent.options',
 export function receiveSettings(wire: ClaudeWire, report: SettingsReport, ticket?: string) {
   const { state, emit } = wire;
   applySettings(state, report);
-  for (const { file = 'a settings file', path, message } of report.errors ?? []) {
+  const mistakes = (report.errors ?? []).map(({ file = 'a settings file', path, message }) => {
     const lost = path ? `"${path}" is not in force` : 'None of it is in force, its deny rules included';
-    emit(standingWarning(`Claude found a mistake in ${file}`, `${message.replace(/\.$/, '')}. ${lost}.`));
-  }
+    return topicWarning(SETTINGS, `Claude found a mistake in ${file}`, `${message.replace(/\.$/, '')}. ${lost}.`);
+  });
+  for (const mistake of mistakes) emit(mistake);
+  emit({ type: 'warnings_checked', topic: SETTINGS, keys: mistakes.map(({ key }) => key) });
   if (state.ready) announceOptions(wire);
   else {
     state.ready = true;

@@ -48,7 +48,7 @@ export function open(wire: ClaudeWire) {
 
 export function initialized(wire: ClaudeWire, report: InitializeReport, error?: string) {
   const { state, setup } = wire;
-  if (error) return wire.emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'other', error) });
+  if (error) return wire.emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'start', error) });
   state.models = report.models ?? [];
   state.settings.mode = report.current_permission_mode ?? 'default';
   state.settings.fast = (report.fast_mode_state ?? 'off') !== 'off';

@@ -5,6 +5,8 @@ import { headline, textOf } from '@acphub/protocol';
 import { asText, entryStatus } from '../event-builders.ts';
 import { envOf, type Profile } from '../profiles.ts';
 import {
+  busyElsewhere,
+  CUT_OFF,
   type FoundConversation,
   type History,
   type Known,
@@ -78,6 +80,19 @@ async function storedTasks({ profile, nativeId }: Reading): Promise<StoredTurn['
   ];
 }
 
+/** Each running Claude keeps a file that names its conversation, and says whether it is idle. */
+async function isAtWork({ profile, nativeId }: Reading): Promise<boolean> {
+  for (const file of await filesIn(join(configFolder(profile), 'sessions'), '.json')) {
+    try {
+      const { pid, sessionId, status } = JSON.parse(await readFile(file, 'utf8'));
+      if (sessionId === nativeId && status !== 'idle') return process.kill(pid, 0);
+    } catch {
+      // That Claude has ended, or was killed and left its file.
+    }
+  }
+  return false;
+}
+
 const isNew = (uuid: string | undefined, at: number | undefined, { memory, since }: Known) =>
   at !== undefined &&
   at > since &&
@@ -91,7 +106,7 @@ async function mayHaveGrown(file: string, known: Known): Promise<boolean> {
     const { lines, whole } = await lastLines(file, bytes);
     for (const line of lines.reverse()) {
       const row = line.includes('"uuid":') ? parseRow(line) : undefined;
-      if (row?.type !== 'user' && row?.type !== 'assistant') continue;
+      if (!row || (row.type !== 'user' && row.type !== 'assistant' && !row.promptSubmitEnding)) continue;
       if ((timeOf(row) ?? 0) <= known.since) return false;
       // Changing the model from here writes such a command too.
       if (opensTurn(row) && isNew(row.uuid, timeOf(row), known) && !textOf(promptIn(row)).startsWith('/model'))
@@ -129,6 +144,7 @@ export const claudeHistory: History = {
       if (last) yield last;
       last = turn;
     }
+    if (last?.outcome === CUT_OFF && (await isAtWork(reading))) throw busyElsewhere(reading.profile);
     // A fork would otherwise begin at the session's last message, before these turns.
     const memory = { ...known?.memory, conversationId: reading.nativeId, lastMessage: last?.lastMessage };
     if (last)

@@ -2,6 +2,7 @@
 import { createReadStream } from 'node:fs';
 import { type acp, isRecord, LineSplitter, textBlock } from '@acphub/protocol';
 import { resultContent } from '../event-builders.ts';
+import { ORIGINAL_PROMPT } from './turns.ts';
 import type { AssistantFrame, SystemFrame, UserFrame } from './wire.ts';
 
 interface Attachment {
@@ -40,6 +41,8 @@ export type Row = (
   timestamp?: string;
   isSidechain?: boolean;
   isMeta?: boolean;
+  /** On the row with which a hook ended a prompt. One that was not kept has no row of its own. */
+  promptSubmitEnding?: { promptKept: boolean };
   customTitle?: string;
   aiTitle?: string;
   summary?: string;
@@ -144,6 +147,8 @@ export function typedContent(content: unknown): acp.ContentBlock[] {
 
 export function promptIn(row: Row): acp.ContentBlock[] {
   if (row.type === 'system' && row.subtype === 'local_command') return typedContent(row.content);
+  if (row.type === 'system' && row.subtype === 'informational' && row.promptSubmitEnding?.promptKept === false)
+    return typedContent(ORIGINAL_PROMPT.exec(row.content)?.[1]);
   if (row.type !== 'user' || row.isMeta || row.isCompactSummary || answersCall(row)) return [];
   return typedContent(row.message.content);
 }

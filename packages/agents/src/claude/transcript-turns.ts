@@ -9,7 +9,7 @@ import { claudeDriver } from './driver.ts';
 import { receiveAssistant, receiveUser } from './messages.ts';
 import { remarkIn } from './remarks.ts';
 import { promptIn, type Row, tagged, timeOf, typedContent } from './transcript-file.ts';
-import { apiFailure } from './turns.ts';
+import { apiFailure, vetoed } from './turns.ts';
 import type { ClaudeWire } from './wire.ts';
 
 export interface ClaudeTurn extends StoredTurn {
@@ -73,6 +73,10 @@ function readRow(wire: ClaudeWire, turn: ClaudeTurn, row: Row): boolean {
     case 'system': {
       if (row.subtype === 'local_command') {
         showLocalOutput(wire, turn, row.uuid, row.content);
+        return true;
+      }
+      if (row.subtype === 'informational' && row.promptSubmitEnding) {
+        turn.outcome = vetoed(wire, row.content);
         return true;
       }
       const said = row.subtype === 'compact_boundary' ? compaction(row.uuid, 'completed') : remarkIn(row);

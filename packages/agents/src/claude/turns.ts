@@ -36,6 +36,8 @@ export function sendPrompt(wire: ClaudeWire, content: acp.ContentBlock[]) {
   state.prompts.push(uuid);
   state.renaming = /^\/rename\b/.test(text);
   remember(wire);
+  // Claude takes up a changed settings file as it runs, and says nothing if that is broken.
+  if (!opensConversation) readSettings(wire);
   wire.send({ type: 'user', uuid, message, parent_tool_use_id: null });
   if (opensConversation && !text.startsWith('/')) askForTitle(wire, text);
 }
@@ -93,22 +95,29 @@ export const apiFailure = (
 ) => agentFailure(setup.profile, CAUSES.get(kind) ?? causeOfStatus(status), detail);
 
 function outcomeOf(wire: ClaudeWire, frame: ResultFrame): Outcome {
-  const { state, setup } = wire;
+  const { state } = wire;
   const usage = frame.usage && usageOf(frame.usage);
   if (frame.terminal_reason?.startsWith('aborted')) return { stopReason: 'cancelled', usage };
   if (frame.subtype === 'error_max_turns') return { stopReason: 'max_turn_requests', usage };
   if (frame.stop_reason === 'refusal' || frame.stop_reason === 'max_tokens')
     return { stopReason: frame.stop_reason, usage };
-  // Claude calls a prompt that a hook blocked a success.
-  if (frame.terminal_reason === 'hook_stopped' || (state.hookVeto && frame.num_turns === 0))
-    return { stopReason: 'failed', error: agentFailure(setup.profile, 'blocked', vetoReason(state.hookVeto)) };
+  if (stoppedByHook(wire, frame)) return vetoed(wire, state.hookVeto);
   // An API error has the subtype "success".
   if (!frame.is_error) return { stopReason: 'end_turn', usage };
   const kind = frame.terminal_reason === 'prompt_too_long' ? frame.terminal_reason : state.apiError;
   return { stopReason: 'failed', error: apiFailure(wire, kind, frame.api_error_status, detailOf(frame)) };
 }
 
-const vetoReason = (said = 'it gave no reason') => said.replace(/\s*Original prompt: .*/s, '');
+/** Claude calls a prompt that a hook blocked a success. */
+const stoppedByHook = ({ state }: ClaudeWire, frame: ResultFrame) =>
+  frame.terminal_reason === 'hook_stopped' || (state.hookVeto !== undefined && frame.num_turns === 0);
+
+export const ORIGINAL_PROMPT = /\s*Original prompt: (.*)/s;
+
+export const vetoed = ({ setup }: ClaudeWire, said = 'it gave no reason'): Outcome => ({
+  stopReason: 'failed',
+  error: agentFailure(setup.profile, 'blocked', said.replace(ORIGINAL_PROMPT, '')),
+});
 
 const detailOf = ({ result, errors, subtype }: ResultFrame) => result || errors?.join(' ') || subtype;
 
@@ -135,6 +144,8 @@ export function receiveResult(wire: ClaudeWire, frame: ResultFrame) {
   if (frame.deferred_tool_use)
     wire.emit(remark('warning', `A hook has put off a call of ${frame.deferred_tool_use.name}`));
   if (state.compactionId) wire.emit(compaction(state.compactionId, 'cancelled'));
+
+  if (state.hookVeto && !stoppedByHook(wire, frame)) wire.emit(remark('warning', state.hookVeto));
 
   const outcome = outcomeOf(wire, frame);
   state.prompts = state.prompts.filter((uuid) => !frame.user_message_uuids?.includes(uuid));

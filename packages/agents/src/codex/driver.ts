@@ -144,6 +144,7 @@ export const codexDriver: Driver<CodexState, Message> = {
     streams: emptyRecord(),
     changes: emptyRecord(),
     subagents: emptyRecord(),
+    settingsWarnings: [],
     asks: emptyRecord(),
   }),
 

@@ -1,7 +1,7 @@
 // What Codex would tell a person in its own terminal, besides its answers.
 import { stripVTControlCharacters } from 'node:util';
-import { noticeEvent, remark, standingWarning, verbatimOutput } from '@acphub/protocol';
-import { callStarted, mcpFailure } from '../event-builders.ts';
+import { noticeEvent, remark, standingWarning, topicWarning, verbatimOutput } from '@acphub/protocol';
+import { callStarted, mcpFailure, mcpStarted, SETTINGS } from '../event-builders.ts';
 import { assertKnown } from '../message-kinds.ts';
 import { nextId } from '../requests.ts';
 import { announceOptions } from './settings.ts';
@@ -15,7 +15,7 @@ function noteHook({ state, emit }: CodexWire, { eventName, sourcePath, status, e
   const hook = `A ${eventName} hook in ${sourcePath}`;
   const stops = status === 'blocked' || status === 'stopped';
   if (stops && eventName === 'userPromptSubmit' && state.turn) state.turn.hookVeto = said || 'it gave no reason';
-  if (status === 'failed') emit(standingWarning(`${hook} failed`, said));
+  else if (status === 'failed') emit(standingWarning(`${hook} failed`, said));
   // A blocked call shows as a failed one, and a blocked stop as the hook's prompt.
   else if (status === 'blocked' && /^(preToolUse|stop)$/.test(eventName)) return;
   else if (stops || said) emit(remark('warning', `${hook} ${stops ? 'objected' : 'says'}`, said));
@@ -44,7 +44,13 @@ export function receiveRemark(wire: CodexWire, { method, params }: Notification)
     case 'configWarning': {
       const { summary, details, path = '' } = params;
       const named = `${summary}${details}`.includes(path);
-      return emit(standingWarning(summary.trim(), [!named && path, details?.trim()].filter(Boolean).join(': ')));
+      const warning = topicWarning(
+        SETTINGS,
+        summary.trim(),
+        [!named && path, details?.trim()].filter(Boolean).join(': '),
+      );
+      if (!state.ready) state.settingsWarnings.push(warning.key);
+      return emit(warning);
     }
     case 'deprecationNotice':
       return emit(standingWarning(params.summary, params.details));
@@ -55,8 +61,10 @@ export function receiveRemark(wire: CodexWire, { method, params }: Notification)
       return emit(remark(status === 'approved' ? 'info' : 'warning', `Auto review: ${inWords(status)}`, rationale));
     }
     case 'mcpServer/startupStatus/updated':
-      if (params.status === 'ready') state.pinned = true;
-      return params.status === 'failed' ? emit(mcpFailure(params.name, params.error)) : undefined;
+      if (params.status === 'failed') return emit(mcpFailure(params.name, params.error));
+      if (params.status !== 'ready') return;
+      state.pinned = true;
+      return emit(mcpStarted(params.name));
     case 'hook/completed':
       return noteHook(wire, params.run);
     case 'model/rerouted':

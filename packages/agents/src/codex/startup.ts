@@ -1,4 +1,5 @@
 import { standingWarning } from '@acphub/protocol';
+import { SETTINGS } from '../event-builders.ts';
 import { agentFailure } from '../failures.ts';
 import { CLIENT_INFO, notify, request } from '../requests.ts';
 import { versionFailure } from '../versions.ts';
@@ -54,7 +55,7 @@ export function continueStartup(wire: CodexWire, step: StartupStep, { result, er
   if (error && (step === 'initialize' || step === 'login'))
     return emit({
       type: 'agent.failed',
-      error: agentFailure(setup.profile, step === 'login' ? 'auth' : 'other', error.message),
+      error: agentFailure(setup.profile, step === 'login' ? 'auth' : 'start', error.message),
     });
   switch (step) {
     case 'initialize':
@@ -101,5 +102,6 @@ export function finishStartup({ state, setup, emit }: CodexWire) {
   if (state.account === 'none')
     return emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'auth', 'it has no account') });
   state.ready = true;
+  emit({ type: 'warnings_checked', topic: SETTINGS, keys: state.settingsWarnings });
   emit({ type: 'agent.ready', options: optionsOf(state), steers: true, resumable: true });
 }

@@ -1,9 +1,9 @@
-import { type acp, headline, type Outcome, textBlock } from '@acphub/protocol';
+import { type acp, headline, messageOf, type Outcome, textBlock } from '@acphub/protocol';
 import { MESSAGE_KINDS } from '../message-kinds.ts';
 import { offlineWire } from '../offline-wire.ts';
 import { openRpcAgent } from '../one-shot.ts';
 import type { Profile } from '../profiles.ts';
-import { CUT_OFF, type History, type Known, lastLines, type StoredTurn } from '../stored-turns.ts';
+import { busyElsewhere, CUT_OFF, type History, type Known, lastLines, type StoredTurn } from '../stored-turns.ts';
 import { codexDriver } from './driver.ts';
 import { completeItem, startItem } from './items.ts';
 import { launchArguments, prepareCodex } from './launch.ts';
@@ -36,17 +36,32 @@ interface ListedTurn extends CodexTurn {
   items: (Item | { type: 'userMessage'; content: Input[] })[];
 }
 
-/** Every item of a paged list, from an app-server that runs for just this long. */
-async function* pages<Each>(configured: Profile, hubId: string, method: string, params: object): AsyncGenerator<Each> {
+/** An app-server of its own, which the caller ends. */
+async function openAppServer(configured: Profile, hubId: string) {
   const profile = await prepareCodex(configured);
-  const { peer, end } = openRpcAgent(
-    { ...profile, args: [...profile.args, ...launchArguments(profile)] },
-    hubId,
-    DEADLINE_MS,
-  );
+  const server = openRpcAgent({ ...profile, args: [...profile.args, ...launchArguments(profile)] }, hubId, DEADLINE_MS);
   try {
-    await peer.request('initialize', INITIALIZE);
-    peer.notify('initialized', undefined);
+    await server.peer.request('initialize', INITIALIZE);
+    server.peer.notify('initialized', undefined);
+    return server;
+  } catch (error) {
+    await server.end();
+    throw error;
+  }
+}
+
+/** Only Codex can tell whether its lock on a thread is held. */
+async function hasWriter(profile: Profile, hubId: string, threadId: string): Promise<boolean> {
+  const { peer, end } = await openAppServer(profile, hubId);
+  const refusal = await peer.request('thread/resume', { threadId, excludeTurns: true }).then(() => '', messageOf);
+  await end();
+  return refusal.includes('already has an active writer');
+}
+
+/** Every item of a paged list. */
+async function* pages<Each>(profile: Profile, hubId: string, method: string, params: object): AsyncGenerator<Each> {
+  const { peer, end } = await openAppServer(profile, hubId);
+  try {
     let cursor: string | null | undefined;
     do {
       const page = (await peer.request(method, { ...params, cursor })) as { data: Each[]; nextCursor?: string | null };
@@ -111,6 +126,7 @@ export const codexHistory: History = {
     const { wire, takeOutput } = offlineWire(codexDriver, profile, cwd);
     const query = { threadId, itemsView: 'full', sortDirection: known ? 'desc' : 'asc' };
     const listed = pages<ListedTurn>(profile, hubId, 'thread/turns/list', query);
+    let last: StoredTurn | undefined;
     for await (const stored of known ? await turnsAfter(listed, known) : listed) {
       const startedAt = stored.startedAt ? stored.startedAt * 1000 : undefined;
       const endedAt = startedAt && stored.durationMs != null ? startedAt + stored.durationMs : undefined;
@@ -129,6 +145,8 @@ export const codexHistory: History = {
         memory: { ...known?.memory, conversationId: threadId, lastTurn: stored.id },
       });
       yield turn;
+      last = turn;
     }
+    if (last?.outcome === CUT_OFF && (await hasWriter(profile, hubId, threadId))) throw busyElsewhere(profile);
   },
 };

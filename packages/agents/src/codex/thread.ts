@@ -42,7 +42,7 @@ function adoptSettings(wire: CodexWire, opened: ThreadOpened) {
 }
 
 function openingFailure({ setup: { profile } }: CodexWire, message: string): Failure {
-  if (!message.includes('already has an active writer')) return agentFailure(profile, 'other', message);
+  if (!message.includes('already has an active writer')) return agentFailure(profile, 'start', message);
   const remedy = 'Leave it there, then send the prompt again: its turns will be taken up here.';
   return {
     code: ErrorCode.conflict,

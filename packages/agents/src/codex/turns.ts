@@ -9,7 +9,8 @@ import { type CodexTurn, type CodexWire, type Response, remember, type TokenCoun
 
 const approvalId = (planId: string | undefined) => `approve-${planId}`;
 
-function causeOf({ codexErrorInfo: info }: TurnError): Cause {
+function causeOf({ codexErrorInfo: info, message }: TurnError): Cause {
+  if (message.startsWith('Missing environment variable')) return 'environment';
   if (typeof info !== 'string') return causeOfStatus(Object.values(info ?? {})[0]?.httpStatusCode);
   if (info === 'unauthorized') return 'auth';
   if (info === 'contextWindowExceeded') return 'context';

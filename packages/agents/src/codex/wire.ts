@@ -287,6 +287,8 @@ export interface CodexState extends Requests<Note> {
   /** What unfinished file changes look like, because their approval requests do not say. */
   changes: Record<string, FileChange[]>;
   /** By thread id. */
+  /** The keys of the warnings about its settings that Codex gave as it started. */
+  settingsWarnings: string[];
   subagents: Record<string, SubagentInfo & { turnId?: string }>;
   /** By ask id. */
   asks: Record<string, ServerRequest>;

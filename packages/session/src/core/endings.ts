@@ -20,7 +20,7 @@ export function endCutOffWork(step: SessionStep) {
 export function fallAsleep(step: SessionStep) {
   step.closeWork('failed');
   step.context.abilities = step.context.restoring = undefined;
-  if (step.state.scheduledJobs) {
+  if (step.state.scheduledJobs && !step.context.restarts) {
     step.record(
       remark(
         'warning',

@@ -113,7 +113,7 @@ export const sessionMachine = base.createMachine({
     },
 
     awake: {
-      entry: act((step) => step.record({ type: 'agent_changed', awake: true })),
+      entry: [assign({ restarts: false }), act((step) => step.record({ type: 'agent_changed', awake: true }))],
       invoke: { id: 'agent', src: 'agent' },
       initial: 'waking',
       on: {
@@ -126,7 +126,10 @@ export const sessionMachine = base.createMachine({
           target: 'asleep',
           actions: act((step, { error }: On<'agent.exited'>) => fail(step, error)),
         },
-        close: { target: '.closing', actions: assign({ closedFor: ({ event }) => event.reason }) },
+        close: {
+          target: '.closing',
+          actions: assign(({ event }) => ({ closedFor: event.reason, restarts: event.restarts })),
+        },
       },
       states: {
         waking: {
@@ -262,6 +265,7 @@ export const sessionMachine = base.createMachine({
                   },
                   states: {
                     quiet: {
+                      tags: 'quiet',
                       always: { guard: 'hasBackgroundWork', target: 'background' },
                       after: { idle: { guard: 'maySleep', target: '#stopping' } },
                       on: {

@@ -30,7 +30,8 @@ export type AgentActorEvent =
   | { type: 'agent.prompt_sent'; promptId: string }
   | { type: 'agent.exited'; error: Failure };
 
-export type HostEvent = Ticketed<SessionRequest> | { type: 'sleep' } | { type: 'close'; reason: Failure };
+export type HostEvent =
+  Ticketed<SessionRequest> | { type: 'sleep' } | { type: 'close'; reason: Failure; restarts?: boolean };
 
 /** The machine has no clock, so whatever comes from outside says when it did. Its own events and deadlines do not. */
 export type MachineEvent = ((HostEvent | AgentActorEvent) & { at: number }) | { type: 'prompt_told'; at?: undefined };

@@ -16,6 +16,7 @@ import {
   type SubagentInfo,
   sameJson,
   textOf,
+  topicKey,
   updateEvent,
 } from '@acphub/protocol';
 import type { AgentActorCommand, Settlement } from './messages.ts';
@@ -28,6 +29,8 @@ export interface SessionInput {
   now: number;
   /** Unique to this actor, and the start of each id that it makes. */
   idPrefix: string;
+  /** The session is between two agents, and the next one takes up the scheduled jobs. */
+  restarts?: boolean;
 }
 
 export interface SessionContext extends SessionInput {
@@ -125,6 +128,13 @@ export class SessionStep {
       case 'remark':
         if (!output.key || !state.warned?.includes(output.key)) this.record(output);
         break;
+      case 'warnings_checked': {
+        const keys = state.warned?.filter(
+          (key) => key.startsWith(topicKey(output.topic, '')) && !output.keys.includes(key),
+        );
+        if (keys?.length) this.record({ type: 'warnings_lifted', keys });
+        break;
+      }
       case 'schedule_changed':
         if (output.jobs !== (state.scheduledJobs ?? 0)) this.record(output);
         break;

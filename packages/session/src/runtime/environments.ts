@@ -22,7 +22,7 @@ const KEPT =
   /^(PATH|HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|QWEN_HOME|COPILOT_HOME|OPENCODE_CONFIG_DIR|XDG_(CONFIG|DATA)_HOME)$/;
 /** These describe a terminal that is long gone, and nobody misses them. */
 const TERMINAL =
-  /^((COLOR)?TERM(INAL)?(_.*)?|PWD|TMUX.*|STY|WINDOW(ID)?|COLUMNS|LINES|SSH_(TTY|CLIENT|CONNECTION)|GPG_TTY|LS_COLORS|(ITERM|KITTY|WEZTERM|VTE|VSCODE|ZED)_.*)$/;
+  /^((COLOR)?TERM(INAL)?(_.*)?|PWD|TMUX.*|STY|WINDOW(ID)?|COLUMNS|LINES|SSH_(TTY|CLIENT|CONNECTION)|GPG_TTY|LS_COLORS|(DIRENV|ITERM|KITTY|WEZTERM|VTE|VSCODE|ZED)_.*)$/;
 const DIRENV_MS = 30_000;
 
 async function withDirenv(base: Env, cwd: string): Promise<Layer> {
@@ -31,7 +31,11 @@ async function withDirenv(base: Env, cwd: string): Promise<Layer> {
   const { stdout, stderr, failed, code, timedOut } = await execa('direnv', ['export', 'json'], options);
   // The folder is gone, which the agent's start reports.
   if (code === 'ENOENT') return { env: base, warnings: [] };
-  if (!failed) return { env: inheritable({ ...base, ...JSON.parse(stdout || '{}') }), warnings: [] };
+  if (!failed) {
+    const changes = JSON.parse(stdout || '{}');
+    const unchanged = Object.entries(base).filter(([name]) => changes[name] !== null);
+    return { env: { ...Object.fromEntries(unchanged), ...inheritable(changes) }, warnings: [] };
+  }
   // The rest of what an .envrc prints may be secret.
   const said =
     /direnv: error (.*)/.exec(stderr)?.[1]?.replaceAll('\u001b[0m', '') ??
@@ -89,17 +93,19 @@ export class Environments {
   /** What lies under the profile's `env`. A session that no local caller made has what direnv gives in `folder`. */
   async resolve(sessionId: string, stored: StoredEnv | undefined, folder: string): Promise<Layer> {
     const base = await this.#base();
-    if (!stored) {
-      const { env, warnings } = await withDirenv(base.env, folder);
-      return { env, warnings: [...base.warnings, ...warnings] };
-    }
-    const missing = this.#missing(sessionId, stored, base.env);
+    // What a caller had from direnv can be had again after a restart.
+    const asksDirenv = !stored || (stored.names.includes('DIRENV_DIR') && !this.#values.get(sessionId)?.DIRENV_DIR);
+    const below = asksDirenv ? await withDirenv(base.env, folder) : { env: base.env, warnings: [] };
+    const warnings = [...base.warnings, ...below.warnings];
+    if (!stored) return { env: below.env, warnings };
+
+    const missing = this.#missing(sessionId, stored, base.env).filter((name) => below.env[name] === base.env[name]);
     const remedy = `They are never stored, and the hub has restarted. From a shell that has them, run \`acphub set ${sessionId.slice(0, 8)} env\`.`;
     const lacking =
       missing.length > 0 ? [standingWarning(`The agent lacks this session's ${missing.join(', ')}`, remedy)] : [];
     return {
-      env: { ...base.env, ...this.#values.get(sessionId), ...stored.kept },
-      warnings: [...base.warnings, ...lacking],
+      env: { ...below.env, ...this.#values.get(sessionId), ...stored.kept },
+      warnings: [...warnings, ...lacking],
     };
   }
 

@@ -49,7 +49,13 @@ export class LiveSession {
   });
 
   /** `onRest` is called when the actor has nothing left to do, or has broken. */
-  constructor(spec: SessionSpec, { seq, state }: Checkpoint, edges: SessionEdges, onRest: () => void) {
+  constructor(
+    spec: SessionSpec,
+    { seq, state }: Checkpoint,
+    edges: SessionEdges,
+    onRest: () => void,
+    restarts = false,
+  ) {
     this.#spec = spec;
     this.#edges = edges;
     this.#committedState = state;
@@ -82,7 +88,7 @@ export class LiveSession {
       },
     });
     this.#actor = createActor(machine, {
-      input: { agentName: spec.agent, state, now: Date.now(), idPrefix: randomUUID() },
+      input: { agentName: spec.agent, state, now: Date.now(), idPrefix: randomUUID(), restarts },
       ...(edges.clock && { clock: edges.clock }),
     });
     this.#actor.on('recorded', ({ events, state }) => this.#writer.record(events, state));
@@ -135,6 +141,12 @@ export class LiveSession {
     return this.#actor.getSnapshot().can({ type: 'sleep', at: Date.now() });
   }
 
+  /** A new agent could take over from this one, and nothing would be lost. */
+  get mayRestart(): boolean {
+    const snapshot = this.#actor.getSnapshot();
+    return this.maySleep || (snapshot.hasTag('quiet') && snapshot.context.abilities?.resumable === true);
+  }
+
   sleep(): void {
     this.#send({ type: 'sleep' });
   }
@@ -175,8 +187,8 @@ export class LiveSession {
   }
 
   /** Ends the agent and the actor. A running turn is marked as interrupted, for this reason. */
-  async close(reason: Failure): Promise<void> {
-    if (!this.broken) this.#send({ type: 'close', reason });
+  async close(reason: Failure, restarts = false): Promise<void> {
+    if (!this.broken) this.#send({ type: 'close', reason, restarts });
     await this.#finished;
     this.#writer.abandon();
     await this.#writer.committed().catch(() => {});

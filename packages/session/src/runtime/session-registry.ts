@@ -56,7 +56,7 @@ export class SessionRegistry {
         await session.request({ type: 'wake' });
       }
       const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
-      if (request.type === 'prompt' && !repeated) session = await this.#bringUpToDate(session);
+      if (request.type === 'prompt' && !repeated) session = await this.#bringUpToDate(session, { prompts: true });
       if (!repeated && !session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
       return { acknowledged: repeated ?? session.request(request) };
     });
@@ -75,6 +75,13 @@ export class SessionRegistry {
       };
       return env || !sameJson(changed, spec) ? session.changeSpec(changed) : { seq: await session.committed() };
     });
+  }
+
+  /** Brings the journal up to what the agent's own files have, for a fork. */
+  takeUpTerminalTurns(id: string): Promise<unknown> {
+    return this.#queues.run(id, async () =>
+      (await this.#bringUpToDate(await this.#revive(id), { prompts: false })).committed(),
+    );
   }
 
   /** Ends an idle agent now, which frees its conversation for a terminal. */
@@ -118,17 +125,17 @@ export class SessionRegistry {
     throw new HubError(ErrorCode.overloaded, `${maxAgents} agents are already at work. ${remedy}`);
   }
 
-  /** Before a turn: an agent that lacks a terminal's turns, or was started with old settings, makes way for a new one. */
-  async #bringUpToDate(session: LiveSession): Promise<LiveSession> {
+  /** Before a prompt or a fork: an agent that lacks a terminal's turns, or was started with old settings, makes way for a new one. */
+  async #bringUpToDate(session: LiveSession, { prompts }: { prompts: boolean }): Promise<LiveSession> {
     const idle = () => !session.state.turn && session.state.queue.length === 0;
     if (!idle()) return session;
     const turns = await findTerminalTurns(this.#edges, session.spec, session.state, session.profile);
-    if (!idle() || (turns.length === 0 && !(session.outdated && session.maySleep))) return session;
-    await this.#retire(session.spec.id, STOPPED);
-    return this.#revive(session.spec.id, turns);
+    if (!idle() || (turns.length === 0 && !(prompts && session.outdated && session.mayRestart))) return session;
+    await this.#retire(session.spec.id, STOPPED, prompts);
+    return this.#revive(session.spec.id, turns, prompts);
   }
 
-  async #revive(id: string, terminalTurns?: StoredTurn[]): Promise<LiveSession> {
+  async #revive(id: string, terminalTurns?: StoredTurn[], restarts?: boolean): Promise<LiveSession> {
     if (this.#closing) throw new HubError(ErrorCode.unavailable, 'The hub is stopping. Try again once it is back.');
     const live = this.#live.get(id);
     if (live) return live;
@@ -140,8 +147,12 @@ export class SessionRegistry {
     // A queue starts as soon as there is an actor.
     if (terminalTurns || at.state.queue.length > 0)
       at = await takeUpTerminalTurns(this.#edges, spec, at, terminalTurns);
-    const session: LiveSession = new LiveSession(spec, at, this.#edges, () =>
-      this.#inBackground(id, () => this.#rest(id, session)),
+    const session: LiveSession = new LiveSession(
+      spec,
+      at,
+      this.#edges,
+      () => this.#inBackground(id, () => this.#rest(id, session)),
+      restarts,
     );
     this.#live.set(id, session);
     return session;
@@ -164,10 +175,10 @@ export class SessionRegistry {
     if (session.broken && session.state.awake && !this.#closing) await this.#takeUp(id);
   }
 
-  async #retire(id: string, reason: Failure): Promise<void> {
+  async #retire(id: string, reason: Failure, restarts?: boolean): Promise<void> {
     const session = this.#live.get(id);
     if (!session) return;
-    await session.close(reason);
+    await session.close(reason, restarts);
     this.#live.delete(id);
     if (!session.broken && session.state.queue.length === 0) await this.#edges.directory.markUnsettled(id, false);
   }

@@ -1,6 +1,6 @@
 // A person may go on with a session's conversation in the agent's own terminal, and then come back.
 import { historyOf, type Profile, type StoredTurn } from '@acphub/agents';
-import { type Author, type Checkpoint, messageOf, type SessionState } from '@acphub/protocol';
+import { type Author, type Checkpoint, ErrorCode, hasCode, messageOf, type SessionState } from '@acphub/protocol';
 import { endCutOffWork } from '../core/endings.ts';
 import type { SessionEdges } from '../edges.ts';
 import { appendStoredTurns } from '../library/copied-history.ts';
@@ -34,19 +34,20 @@ export async function findTerminalTurns(
     for await (const turn of history.read(reading, { memory, since: knownUntil(state) })) turns.push(turn);
     return turns;
   } catch (error) {
+    if (hasCode(error, ErrorCode.conflict)) throw error;
     // What keeps the history from being read keeps the agent from starting too, and is reported there.
     edges.log.warn({ session: spec.id, reason: messageOf(error) }, "could not read the agent's own history");
     return [];
   }
 }
 
-/** For a session that has no actor. */
+/** For a session that has no actor. Without `found`, a turn that is still going on elsewhere cannot be waited for. */
 export async function takeUpTerminalTurns(
   edges: SessionEdges,
   spec: SessionSpec,
   at: Checkpoint,
   found?: StoredTurn[],
 ): Promise<Checkpoint> {
-  const turns = found ?? (await findTerminalTurns(edges, spec, at.state));
+  const turns = found ?? (await findTerminalTurns(edges, spec, at.state).catch(() => []));
   return turns.length > 0 ? appendStoredTurns(edges.journal, spec, at, turns, TERMINAL, endCutOffWork) : at;
 }
