@@ -1,6 +1,6 @@
 import type { PlanInput, TaskRequest } from '@acphub/agents';
 import { type ProposalEvent, type SessionEvent, type SessionState, sameJson, updateEvent } from '@acphub/protocol';
-import { assign, type StateValueFrom, setup, transition } from 'xstate';
+import { type AnyActorScope, assign, createActor, type StateValueFrom, setup } from 'xstate';
 import { applyResult, type Checklist, entriesOf, replaceList } from './checklists.ts';
 
 /** A draft is sent again once it has grown by this factor, which keeps all its copies linear in its final size. */
@@ -128,7 +128,22 @@ export const initialPlan = ({ checklist, subagents, draft }: SessionState): Plan
   },
 });
 
+const ignore = () => {};
+const neverStarted = createActor(planMachine);
+/** xstate's `transition()` builds such a scope on every call, which takes several times as long as the step itself. */
+const INERT_SCOPE: AnyActorScope = {
+  self: neverStarted,
+  system: neverStarted.system,
+  id: '',
+  sessionId: '',
+  logger: ignore,
+  defer: ignore,
+  emit: ignore,
+  stopChild: ignore,
+  actionExecutor: ignore,
+};
+
 export function stepPlan(plan: PlanSnapshot, event: PlanEvent): [PlanSnapshot, SessionEvent[]] {
-  const [{ value, context }] = transition(planMachine, planMachine.resolveState(plan), event);
+  const { value, context } = planMachine.transition(planMachine.resolveState(plan), event, INERT_SCOPE);
   return [{ value, context: { ...context, output: [] } }, context.output];
 }
