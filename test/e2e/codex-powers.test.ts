@@ -1,5 +1,6 @@
 // What Codex may do is what the user's settings say, through every mode and restart.
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
@@ -264,4 +265,15 @@ test("a thread that is saved with the released version's permission profile resu
     exitCode: 0,
     stderr: expect.stringContaining('sandbox: workspace-write'),
   });
+});
+
+test('a command that outlives its turn is background work until it ends', async () => {
+  const { hub, model, a, id } = await realSession('codex');
+  await a.set(id, 'mode', 'full-access');
+  await execa('mkfifo', [join(hub.cwd, 'gate')]);
+  model.plays(shell('cat gate', { yield_time_ms: 250 }));
+  await a.prompt(id, 'Start it');
+  expect(await hub.json(['status', id])).toMatchObject({ status: 'background' });
+  await writeFile(join(hub.cwd, 'gate'), 'over');
+  await hub.shows(id, ({ status }) => status === 'idle');
 });

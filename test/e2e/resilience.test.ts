@@ -134,17 +134,28 @@ test('a hub whose home is removed ends its agents and stops, and leaves the next
   expect(await hub.json(['status'])).toMatchObject({ url: hub.url });
 });
 
-test('`stop --wait` lets a turn finish, asks and all', async () => {
-  const { hub, a, id, agent } = await puppetSession();
+test('`stop --wait` lets a turn finish, says what it waits for, and starts no other', async () => {
+  const { hub, a, id, agent, puppets } = await puppetSession();
   const turn = await begin(a, id, agent);
+  await hub.json(['send', id, 'Queued']);
   const stopping = hub.cli(['stop', '--wait']);
+  let said = '';
+  stopping.stderr.on('data', (text) => (said += text));
   await once(stopping.stderr, 'data');
+  expect(await hub.cli(['send', id, 'Late'])).toMatchObject({
+    exitCode: 6,
+    stderr: expect.stringContaining('about to stop'),
+  });
   const answer = agent.ask();
   await hub.cli(['wait', id, '--for', 'action']);
+  await expect.poll(() => said).toMatch(/Waiting for the turn of .* waits for an answer/);
   await hub.json(['approve', id]);
   agent.say(await answer);
   turn.end();
   expect([(await turn.response).stopReason, (await stopping).exitCode, a.text()]).toEqual(['end_turn', 0, 'yes']);
+  expect(agent.prompts.all).toHaveLength(1);
+  await hub.start();
+  expect((await (await puppets.next()).prompts.next()).params.prompt[0].text).toBe('Queued');
 });
 
 test("a busy Claude Code and its command end with the hub's death", async () => {

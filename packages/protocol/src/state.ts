@@ -250,7 +250,6 @@ function trackSubagent(subagent: Subagent, event: UpdateEvent): Subagent {
 export const checklistOf = (state: SessionState, sub: string | undefined): PlanEntry[] =>
   sub === undefined ? state.checklist : (state.subagents.find(({ id }) => id === sub)?.checklist ?? []);
 
+/** An open call does not count: agents leave some open for good. A driver reports the ones that it knows to go on. */
 export const hasBackgroundWork = (state: SessionState): boolean =>
-  state.backgroundTasks > 0 ||
-  state.subagents.some(({ status }) => status === 'running') ||
-  state.calls.some(({ status }) => status === 'in_progress');
+  state.backgroundTasks > 0 || state.subagents.some(({ status }) => status === 'running');

@@ -177,6 +177,21 @@ test('what an agent writes while the hub stops stands above the end of its turn'
   expect(rig.events.map(({ type }) => type).slice(-3)).toEqual(['update', 'turn_ended', 'agent_changed']);
 });
 
+test('a call that an agent leaves open for good does not keep its session busy or awake', async () => {
+  const rig = await setUp();
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  rig.agent.emit({
+    type: 'update',
+    update: { sessionUpdate: 'tool_call', toolCallId: 'c', title: 'Stuck', status: 'in_progress' },
+  });
+  rig.agent.endTurn();
+  await rig.ended();
+  await expect.poll(async () => (await rig.directory.get(rig.id)).status).toBe('idle');
+  rig.clock.increment(30 * MINUTE);
+  await rig.asleep();
+});
+
 test('a child that outlives the turn shows as background work and keeps the agent awake', async () => {
   const rig = await setUp();
   const subagent = { id: 'child', toolCallId: 'call', title: 'Child', status: 'running' };

@@ -64,6 +64,10 @@ export class LocalHost implements Host {
     return this.#sessions.recover();
   }
 
+  drain(): void {
+    this.#sessions.drain();
+  }
+
   close(): Promise<void> {
     return this.#sessions.close();
   }

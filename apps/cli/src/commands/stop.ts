@@ -1,18 +1,37 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { HubClient, SessionSummary } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { readAddress } from '../home.ts';
 import { isAlive, remoteUrl, runningHub } from '../locate.ts';
-import { report, warn } from '../terminal/output.ts';
+import { oneLine, report, warn } from '../terminal/output.ts';
 
 type StopOptions = CommonOptions & { wait?: boolean };
 
 const POLL_MS = 50;
 
+function awaitedIn({ id, name, turnStartedAt, asks, worker }: SessionSummary): string[] {
+  // A gateway leaves the workers' turns running.
+  if (!turnStartedAt || worker) return [];
+  const request = asks[0] && `, which waits for an answer (\`acphub status ${id.slice(0, 8)}\`): ${asks[0].title}`;
+  return [oneLine(`Waiting for the turn of "${name}"${request ?? '.'}`)];
+}
+
+function tellWhatIsAwaited(client: HubClient): void {
+  warn('The hub takes no new turn, and stops when those that run have ended. `acphub stop` interrupts them.');
+  const overview = client.overview();
+  let told: string[] = [];
+  overview.subscribe(() => {
+    const awaited = overview.get()?.flatMap(awaitedIn) ?? [];
+    for (const line of awaited) if (!told.includes(line)) warn(line);
+    told = awaited;
+  });
+}
+
 const stopByRequest = (options: StopOptions) =>
   withClient({ ...options, start: false }, async (client) => {
     await client.request('_acphub/stop', { wait: options.wait });
-    if (options.wait && !options.json) warn('Waiting for running turns to finish. `acphub stop` interrupts them.');
+    if (options.wait && !options.json) tellWhatIsAwaited(client);
     // The hub closes its connections last, once its agents are gone and its home is free for another.
     await client.status.until(({ state }) => state !== 'open');
   });

@@ -19,8 +19,8 @@ export interface Backend {
   healthy?(): boolean;
   /** Takes up what was under way. */
   start(): Promise<void>;
-  /** Resolves when no turn is running here. */
-  idle(): Promise<void>;
+  /** Starts no more turns here, and resolves when none is running. */
+  finishTurns(): Promise<void>;
   stopAgents(): Promise<void>;
   close(): Promise<void> | void;
 }
@@ -73,7 +73,8 @@ export function localAgents(
   const dismissWatchdog = startWatchdog(hubId);
   return {
     host,
-    async idle() {
+    async finishTurns() {
+      host.drain();
       while (host.load.busy > 0) await sleep(IDLE_CHECK_MS);
     },
     async stopAgents() {
@@ -103,7 +104,7 @@ export async function clusterBackend(nats: NatsOptions, log: Log): Promise<Backe
     fleet: host,
     healthy: connected,
     start: nothing,
-    idle: nothing,
+    finishTurns: nothing,
     stopAgents: nothing,
     close,
   };

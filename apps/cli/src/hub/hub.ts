@@ -80,7 +80,7 @@ export async function startHub(options: HubOptions) {
 
   let stop = (_wait?: boolean) => {};
   const stopping = new Promise<void>((resolve) => {
-    stop = (wait) => (wait === true ? void backend.idle().then(resolve) : resolve());
+    stop = (wait) => (wait === true ? void backend.finishTurns().then(resolve) : resolve());
   });
   const services = { journal, directory, host, fleet, healthy, search, log, version, stop };
   const gateway: Gateway = await listen(

@@ -145,6 +145,7 @@ export const codexDriver: Driver<CodexState, Message> = {
     changes: emptyRecord(),
     subagents: emptyRecord(),
     settingsWarnings: [],
+    runningCommands: emptyRecord(),
     asks: emptyRecord(),
   }),
 

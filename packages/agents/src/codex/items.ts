@@ -6,6 +6,16 @@ import { noteSubagent } from './subagents.ts';
 import { describeItem, describeOutcome } from './tools.ts';
 import type { CodexWire, Item } from './wire.ts';
 
+const reportBackground = ({ state, emit }: CodexWire) =>
+  emit({ type: 'background_changed', tasks: Object.values(state.runningCommands).filter(Boolean).length });
+
+/** Commands that are still running when a turn ends go on in Codex's background terminals. */
+export function moveCommandsToBackground(wire: CodexWire) {
+  const { runningCommands } = wire.state;
+  for (const id of Object.keys(runningCommands)) runningCommands[id] = true;
+  reportBackground(wire);
+}
+
 export function startItem(wire: CodexWire, item: Item, sub: string | undefined) {
   const { state, emit, setup } = wire;
   switch (item.type) {
@@ -23,6 +33,7 @@ export function startItem(wire: CodexWire, item: Item, sub: string | undefined) 
         title: item.agentPath.split('/').at(-1) || 'Subagent',
       });
     default: {
+      if (item.type === 'commandExecution') state.runningCommands[item.id] = false;
       if (item.type === 'fileChange') state.changes[item.id] = item.changes;
       const call = describeItem(item, setup.cwd);
       if (call) emit(callStarted(item.id, call, sub));
@@ -76,6 +87,7 @@ export function completeItem(wire: CodexWire, item: Item, sub: string | undefine
       take(state.changes, item.id);
       const call = describeItem(item, setup.cwd);
       if (call) emit(callChanged(item.id, { title: call.title, ...describeOutcome(item) }, sub));
+      if (take(state.runningCommands, item.id)) reportBackground(wire);
     }
   }
 }

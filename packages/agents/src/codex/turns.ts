@@ -1,8 +1,9 @@
 import { type Answer, type acp, type Outcome, textBlock, updateEvent } from '@acphub/protocol';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
 import { ALLOW, REJECT } from '../questions.ts';
-import { request } from '../requests.ts';
+import { emptyRecord, request } from '../requests.ts';
 import { inputOf, turnRequest } from './commands.ts';
+import { moveCommandsToBackground } from './items.ts';
 import { announceOptions, configure } from './settings.ts';
 import { offerThread } from './thread.ts';
 import { type CodexTurn, type CodexWire, type Response, remember, type TokenCounts, type TurnError } from './wire.ts';
@@ -68,6 +69,8 @@ function advance(wire: CodexWire) {
   } else {
     state.turn = undefined;
     const outcome = turn.outcome ?? { stopReason: turn.cancelled ? 'cancelled' : 'end_turn', usage: turn.usage };
+    if (turn.cancelled) state.runningCommands = emptyRecord();
+    moveCommandsToBackground(wire);
     emit({ type: 'agent.turn_ended', outcome });
     offerThread(wire);
   }
@@ -126,7 +129,10 @@ export function cancel(wire: CodexWire) {
     request(wire, 'turn/interrupt', { threadId: id, turnId });
     request(wire, 'thread/backgroundTerminals/clean', { threadId: id });
   }
-  if (!turn) return request(wire, 'thread/backgroundTerminals/clean', { threadId });
+  if (!turn) {
+    wire.state.runningCommands = emptyRecord();
+    return request(wire, 'thread/backgroundTerminals/clean', { threadId });
+  }
   turn.cancelled = true;
   // An interrupt that comes before turn/started fails, so that notification sends it.
   if (turn.phase === 'running') request(wire, 'turn/interrupt', { threadId, turnId: turn.id });

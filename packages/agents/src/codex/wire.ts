@@ -289,6 +289,8 @@ export interface CodexState extends Requests<Note> {
   /** By thread id. */
   /** The keys of the warnings about its settings that Codex gave as it started. */
   settingsWarnings: string[];
+  /** The commands that are running, and whether each has outlived its turn. */
+  runningCommands: Record<string, boolean>;
   subagents: Record<string, SubagentInfo & { turnId?: string }>;
   /** By ask id. */
   asks: Record<string, ServerRequest>;

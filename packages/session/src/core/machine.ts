@@ -36,7 +36,7 @@ const base = setup({
   delays: { start: 0, cancel: 0, idle: 0 },
   guards: {
     hasUnsentPrompt: ({ context }) => context.unsent !== undefined,
-    hasQueuedPrompt: ({ context }) => context.state.queue.length > 0 && !context.state.turn,
+    hasQueuedPrompt: ({ context }) => context.state.queue.length > 0 && !context.state.turn && !context.holdsQueue,
     awaitsAgent: ({ context }) => context.waiting.length > 0,
     hasBackgroundWork: ({ context: { state } }) => state.asks.length > 0 || hasBackgroundWork(state),
     // An agent that cannot resume would lose its conversation, and scheduled jobs run only in its process.
@@ -97,6 +97,7 @@ export const sessionMachine = base.createMachine({
     move_prompt: { actions: act(commands.changeQueue) },
     withdraw_prompt: { actions: act(commands.changeQueue) },
     answer: { actions: act(commands.answerAsk) },
+    hold_queue: { actions: assign({ holdsQueue: true }) },
     rename: { actions: act(commands.rename) },
     configure: { actions: act(commands.configureLater) },
     wake: { actions: act((step, { ticket }: On<'wake'>) => step.await(ticket)) },

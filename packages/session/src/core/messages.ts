@@ -31,7 +31,10 @@ export type AgentActorEvent =
   | { type: 'agent.exited'; error: Failure };
 
 export type HostEvent =
-  Ticketed<SessionRequest> | { type: 'sleep' } | { type: 'close'; reason: Failure; restarts?: boolean };
+  | Ticketed<SessionRequest>
+  | { type: 'sleep' }
+  | { type: 'hold_queue' }
+  | { type: 'close'; reason: Failure; restarts?: boolean };
 
 /** The machine has no clock, so whatever comes from outside says when it did. Its own events and deadlines do not. */
 export type MachineEvent = ((HostEvent | AgentActorEvent) & { at: number }) | { type: 'prompt_told'; at?: undefined };

@@ -31,6 +31,8 @@ export interface SessionInput {
   idPrefix: string;
   /** The session is between two agents, and the next one takes up the scheduled jobs. */
   restarts?: boolean;
+  /** The hub is about to stop, so queued prompts are left for its next start. */
+  holdsQueue?: boolean;
 }
 
 export interface SessionContext extends SessionInput {

@@ -15,6 +15,7 @@ import {
 import { type Actor, createActor } from 'xstate';
 import { sessionMachine } from '../core/machine.ts';
 import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
+import type { SessionInput } from '../core/step.ts';
 import type { SessionEdges } from '../edges.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
 import { createAgentActor } from './agent-actor.ts';
@@ -54,7 +55,7 @@ export class LiveSession {
     { seq, state }: Checkpoint,
     edges: SessionEdges,
     onRest: () => void,
-    restarts = false,
+    start: Pick<SessionInput, 'restarts' | 'holdsQueue'>,
   ) {
     this.#spec = spec;
     this.#edges = edges;
@@ -88,7 +89,7 @@ export class LiveSession {
       },
     });
     this.#actor = createActor(machine, {
-      input: { agentName: spec.agent, state, now: Date.now(), idPrefix: randomUUID(), restarts },
+      input: { agentName: spec.agent, state, now: Date.now(), idPrefix: randomUUID(), ...start },
       ...(edges.clock && { clock: edges.clock }),
     });
     this.#actor.on('recorded', ({ events, state }) => this.#writer.record(events, state));
@@ -145,6 +146,10 @@ export class LiveSession {
   get mayRestart(): boolean {
     const snapshot = this.#actor.getSnapshot();
     return this.maySleep || (snapshot.hasTag('quiet') && snapshot.context.abilities?.resumable === true);
+  }
+
+  holdQueue(): void {
+    this.#send({ type: 'hold_queue' });
   }
 
   sleep(): void {

@@ -23,12 +23,18 @@ const STOPPED: Failure = {
   message: 'The hub was stopped during this turn. Send a prompt to go on.',
 };
 
+const DRAINING: Failure = {
+  code: ErrorCode.conflict,
+  message: 'The hub is about to stop, and takes no new turn. Send the prompt again once it has stopped.',
+};
+
 /** Keeps an actor for each session that has something to do, and none for the others. */
 export class SessionRegistry {
   readonly #edges: SessionEdges;
   readonly #live = new Map<string, LiveSession>();
   /** Reviving, commanding and retiring a session never overlap. */
   readonly #queues = new KeyedQueue();
+  #draining = false;
   #closing = false;
 
   constructor(edges: SessionEdges) {
@@ -56,6 +62,7 @@ export class SessionRegistry {
         await session.request({ type: 'wake' });
       }
       const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
+      if (request.type === 'prompt' && !repeated && this.#draining) throw HubError.from(DRAINING);
       if (request.type === 'prompt' && !repeated) session = await this.#bringUpToDate(session, { prompts: true });
       if (!repeated && !session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
       return { acknowledged: repeated ?? session.request(request) };
@@ -105,6 +112,12 @@ export class SessionRegistry {
     return this.#queues.run(id, () => this.#retire(id, reason).then(then));
   }
 
+  /** From now on no turn starts: prompts are refused, and queues are kept for the next start. */
+  drain(): void {
+    this.#draining = true;
+    for (const session of this.#live.values()) session.holdQueue();
+  }
+
   /** Interrupts every turn and ends every agent. Queues are kept for the next start. */
   async close(): Promise<void> {
     this.#closing = true;
@@ -152,7 +165,7 @@ export class SessionRegistry {
       at,
       this.#edges,
       () => this.#inBackground(id, () => this.#rest(id, session)),
-      restarts,
+      { restarts, holdsQueue: this.#draining },
     );
     this.#live.set(id, session);
     return session;
