@@ -385,8 +385,5 @@ test('a settings file that breaks while Claude runs is told of, and again each t
     await a.prompt(id, 'Again');
     expect(told()).toBe(count);
   }
-  expect(await hub.cli(['doctor'])).toMatchObject({
-    exitCode: 1,
-    stdout: expect.stringMatching(/claude.*found a mistake/),
-  });
+  expect((await hub.cli(['doctor'])).stdout).toMatch(/claude.*warns: Claude found a mistake/);
 });

@@ -10,7 +10,7 @@ import type { Profile } from './profiles.ts';
 const DEADLINE_MS = 30_000;
 
 /** Starts the agent as a session would, and ends it once it is ready. No prompt is sent. */
-async function startFailure(profile: Profile, hubId: string, mistakes: string[]): Promise<Failure | undefined> {
+async function startFailure(profile: Profile, hubId: string, warnings: string[]): Promise<Failure | undefined> {
   const quiet = () => {};
   let settle: (failure?: Failure) => void = quiet;
   const settled = new Promise<Failure | undefined>((resolve) => {
@@ -25,7 +25,7 @@ async function startFailure(profile: Profile, hubId: string, mistakes: string[])
         if (event.type === 'agent.ready') settle();
         else if (event.type === 'agent.failed') settle(event.error);
         else if (event.type === 'remark' && event.key?.startsWith(topicKey(SETTINGS, '')))
-          mistakes.push(remarkText(event));
+          warnings.push(remarkText(event));
       }
     },
   });
@@ -46,16 +46,16 @@ async function loginFailure(profile: Profile): Promise<Failure | undefined> {
 export async function checkAgent(
   configured: Profile,
   hubId: string,
-): Promise<{ version?: string; failure?: Failure; mistakes: string[] }> {
-  const mistakes: string[] = [];
+): Promise<{ version?: string; failure?: Failure; warnings: string[] }> {
+  const warnings: string[] = [];
   const profile = await prepareProfile(configured);
   const [{ stdout, failed }, failure] = await Promise.all([
     runAgentCommand(profile, ['--version']),
-    startFailure(profile, hubId, mistakes),
+    startFailure(profile, hubId, warnings),
   ]);
   return {
     version: (!failed && headline(stdout, 40)) || undefined,
     failure: failure ?? (await loginFailure(profile)),
-    mistakes,
+    warnings,
   };
 }

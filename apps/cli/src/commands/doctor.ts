@@ -63,14 +63,15 @@ async function agent(profile: Profile, { agents, defaultAgent }: Config): Promis
   if (!isInstalled(profile) && !(name in agents) && name !== defaultAgent) {
     return { name, status: 'absent', detail: `not installed. To use it: ${install}` };
   }
-  const { version, failure, mistakes } = await checkAgent(profile, `doctor-${process.pid}`).catch((error) => ({
+  const { version, failure, warnings } = await checkAgent(profile, `doctor-${process.pid}`).catch((error) => ({
     version: undefined,
     failure: failureOf(error),
-    mistakes: [],
+    warnings: [],
   }));
-  const problem = failure?.message ?? mistakes.join(' ');
-  const detail = [version, problem || 'ready'].filter(Boolean).join(': ');
-  return { name, status: problem ? 'problem' : 'ok', detail };
+  // Some of these are harmless, so they are shown and fail nothing.
+  const ready = warnings.length > 0 ? `it starts, but warns: ${warnings.join(' ')}` : 'ready';
+  const detail = [version, failure?.message ?? ready].filter(Boolean).join(': ');
+  return { name, status: failure ? 'problem' : 'ok', detail };
 }
 
 /** Sessions that the dashboard makes have only the hub's own environment. */
