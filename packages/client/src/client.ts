@@ -2,8 +2,8 @@ import {
   type Env,
   ErrorCode,
   HubError,
-  hasCode,
   type IncomingCall,
+  isUnavailable,
   type NewSession,
   oversize,
   type Person,
@@ -88,7 +88,7 @@ export class HubClient {
       try {
         return await this.request(method, params);
       } catch (error) {
-        if (!hasCode(error, ErrorCode.unavailable) || this.status.get().state !== 'connecting') throw error;
+        if (!isUnavailable(error) || this.status.get().state !== 'connecting') throw error;
       }
     }
   }

@@ -8,6 +8,7 @@ import { codexDriver } from './driver.ts';
 import { completeItem, startItem } from './items.ts';
 import { launchArguments, prepareCodex } from './launch.ts';
 import { INITIALIZE } from './startup.ts';
+import { isHeldElsewhere } from './thread.ts';
 import { failed } from './turns.ts';
 import type { CodexTurn, CodexWire, Item } from './wire.ts';
 
@@ -55,7 +56,7 @@ async function hasWriter(profile: Profile, hubId: string, threadId: string): Pro
   const { peer, end } = await openAppServer(profile, hubId);
   const refusal = await peer.request('thread/resume', { threadId, excludeTurns: true }).then(() => '', messageOf);
   await end();
-  return refusal.includes('already has an active writer');
+  return isHeldElsewhere(refusal);
 }
 
 /** Every item of a paged list. */

@@ -41,8 +41,11 @@ function adoptSettings(wire: CodexWire, opened: ThreadOpened) {
   });
 }
 
+/** Whether Codex refused to open a thread because another process is writing it. */
+export const isHeldElsewhere = (refusal: string): boolean => refusal.includes('already has an active writer');
+
 function openingFailure({ setup: { profile } }: CodexWire, message: string): Failure {
-  if (!message.includes('already has an active writer')) return agentFailure(profile, 'start', message);
+  if (!isHeldElsewhere(message)) return agentFailure(profile, 'start', message);
   const remedy = 'Leave it there, then send the prompt again: its turns will be taken up here.';
   return {
     code: ErrorCode.conflict,

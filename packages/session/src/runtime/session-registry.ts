@@ -6,7 +6,7 @@ import {
   ErrorCode,
   type Failure,
   HubError,
-  hasCode,
+  isUnavailable,
   KeyedQueue,
   sameJson,
   stateAt,
@@ -62,10 +62,13 @@ export class SessionRegistry {
         await session.request({ type: 'wake' });
       }
       const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
-      if (request.type === 'prompt' && !repeated && this.#draining) throw HubError.from(DRAINING);
-      if (request.type === 'prompt' && !repeated) session = await this.#bringUpToDate(session, { prompts: true });
-      if (!repeated && !session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
-      return { acknowledged: repeated ?? session.request(request) };
+      if (repeated) return { acknowledged: repeated };
+      if (request.type === 'prompt') {
+        if (this.#draining) throw HubError.from(DRAINING);
+        session = await this.#bringUpToDate(session, { prompts: true });
+      }
+      if (!session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
+      return { acknowledged: session.request(request) };
     });
     return acknowledged;
   }
@@ -176,7 +179,7 @@ export class SessionRegistry {
     try {
       await this.#revive(id);
     } catch (error) {
-      if (!hasCode(error, ErrorCode.unavailable) || this.#closing) throw error;
+      if (!isUnavailable(error) || this.#closing) throw error;
       setTimeout(() => this.#inBackground(id, () => this.#takeUp(id)), RETRY_MS).unref();
     }
   }
