@@ -180,7 +180,11 @@ describe("Claude's transcripts", () => {
     model.plays(bash('touch a'));
     a.prompt(id, 'cut off').catch(() => {});
     await a.asks.next();
+    // As it is ended, Claude may fail the request and ask the model once more. No answer comes while it lives.
+    const restarted = gate();
+    model.otherwise = () => restarted.opened.then(() => 'Done.');
     await hub.restart();
+    restarted.open();
     await hub.json(['send', id, '--wait', 'next']);
     expect(said(await entriesOf(hub, id)).filter((text) => !text.startsWith('toolu'))).toEqual([
       'cut off',
