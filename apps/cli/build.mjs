@@ -73,7 +73,6 @@ const bundles = await Promise.all([
     entryPoints: {
       ...Object.fromEntries(HEAVY.map((file) => [commandName(file), `apps/cli/src/commands/${file}`])),
       'schema-file': 'apps/cli/src/hub/schema-file.ts',
-      reaper: 'apps/cli/src/hub/reaper.ts',
       'demo-agent': 'packages/agents/src/demo/agent.ts',
       client: 'packages/client/src/index.ts',
     },

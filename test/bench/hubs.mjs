@@ -2,6 +2,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -34,19 +35,31 @@ export function newPlace(config = {}) {
   return { root, home, cwd, env };
 }
 
-/** A Node program whose CPU time and memory can be read. */
+/** A Node program whose CPU time and memory can be read. Those of a keeper include its hub's. */
 export function spawnMeasured(args, { env, cwd, node = process.execPath }) {
+  const probes = new Set();
+  const socket = join(mkdtempSync(join(scratch, 'probe-')), 'socket');
+  const server = createServer((probe) =>
+    probes.add(probe.on('error', () => {}).on('close', () => probes.delete(probe))),
+  );
+  server.listen(socket).unref();
   const profile = process.env.BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.BENCH_PROFILE}`] : [];
-  const child = spawn(node, [...profile, '--import', here('probe.mjs'), ...args], {
-    env,
+  const child = spawn(node, [...profile, '--require', here('probe.cjs'), ...args], {
+    env: { ...env, BENCH_SOCKET: socket },
     cwd,
-    stdio: ['pipe', 'pipe', 'ignore', 'ipc'],
+    stdio: ['pipe', 'pipe', 'ignore'],
   });
-  const exited = once(child, 'exit').then(() => running.delete(child));
+  const exited = once(child, 'exit').then(() => running.delete(child) && server.close());
   running.add(child);
+  const ask = async (probe) => {
+    probe.write('?');
+    return JSON.parse((await once(probe, 'data'))[0]);
+  };
   const usage = async () => {
-    child.send('usage');
-    return (await once(child, 'message'))[0];
+    const each = await Promise.all([...probes].map(ask));
+    const sum = (name) => each.reduce((total, one) => total + one[name], 0);
+    const parent = each.find(({ pid }) => pid === child.pid);
+    return { cpuMicros: sum('cpuMicros'), rss: sum('rss'), peakRss: sum('peakRss'), parent };
   };
   return {
     child,

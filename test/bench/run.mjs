@@ -9,9 +9,10 @@ import { fanOut } from './sections/fan-out.mjs';
 import { history } from './sections/history.mjs';
 import { interfaces } from './sections/interfaces.mjs';
 import { isolation } from './sections/isolation.mjs';
+import { keeper } from './sections/keeper.mjs';
 import { shapes } from './sections/shapes.mjs';
 
-const SECTIONS = { 'fan-out': fanOut, history, isolation, adapters, shapes, interfaces, dashboard, cluster };
+const SECTIONS = { 'fan-out': fanOut, history, isolation, keeper, adapters, shapes, interfaces, dashboard, cluster };
 
 const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !SECTIONS[name]);

@@ -1,7 +1,8 @@
 // Sessions and clients come and go for a while, and the hub's memory, descriptors and processes must stay flat.
 // usage: node test/bench/soak.mjs [MINUTES]
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startAcphub } from './hubs.mjs';
 import { openSession, percentile, turn } from './loads.mjs';
@@ -11,11 +12,14 @@ const KEPT_SESSIONS = 6;
 const SAMPLES = 40;
 
 const hub = await startAcphub();
-const { pid } = hub.child;
+const { pid, keeperPid } = JSON.parse(readFileSync(join(hub.place.home, 'hub.json'), 'utf8'));
 const output = (command, ...args) => execFileSync(command, args, { encoding: 'utf8' }).trim().split('\n');
 const descriptors = () =>
-  (process.platform === 'linux' ? readdirSync(`/proc/${pid}/fd`) : output('lsof', '-p', String(pid))).length;
-const children = () => output('ps', '-A', '-o', 'ppid=').filter((parent) => Number(parent) === pid).length;
+  [pid, keeperPid].flatMap((pid) =>
+    process.platform === 'linux' ? readdirSync(`/proc/${pid}/fd`) : output('lsof', '-p', String(pid)),
+  ).length;
+const children = () =>
+  output('ps', '-A', '-o', 'ppid=').filter((parent) => [pid, keeperPid].includes(Number(parent))).length;
 
 const kept = [];
 async function visit(round) {

@@ -7,13 +7,14 @@ import { RemoteHost, serveWorker } from '@acphub/workers';
 import { describe, onTestFinished } from 'vitest';
 import { natsServer, startNats } from '../kit/cluster.ts';
 import { fakeAgents, fakeSettings, noEnvironment } from '../kit/fake-agents.ts';
+import { keeperInProcess } from '../kit/keeper.ts';
 import { scratchFolder, silentLog } from '../kit/scratch.ts';
 
-function localHost({ journal, directory }, folder, worker) {
+async function localHost({ journal, directory }, folder, worker) {
   const launches = fakeAgents({ onLaunch: (agent) => agent.ready() });
   const edges = {
     log: silentLog,
-    hubId: 'hub',
+    keeper: await keeperInProcess().nextHub(),
     privatePaths: [],
     settings: fakeSettings,
     environment: noEnvironment,
@@ -49,7 +50,7 @@ async function cluster() {
   const [gateway, other] = [await joinAs('gateway', 'a'), await joinAs('gateway', 'b')];
   async function startHost() {
     const worker = await joinAs('worker', 'w');
-    const { host, launches } = localHost(worker, folder, 'w');
+    const { host, launches } = await localHost(worker, folder, 'w');
     await serveWorker(workerTransport(worker), worker.directory, host, {
       name: 'w',
       holder: 'here',

@@ -175,7 +175,7 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     await viewer.keyboard.press('Escape');
     await expectAccessible(viewer);
 
-    await hub.kill('SIGKILL');
+    await hub.killBoth();
     for (const page of [owner, viewer])
       await page.getByRole('alert').getByText('The link to the hub is lost').waitFor();
     expect(await button(owner, 'Allow').isDisabled()).toBe(true);

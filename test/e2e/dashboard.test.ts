@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect } from 'vitest';
 import {
@@ -14,6 +15,7 @@ import {
 } from '../kit/browser.ts';
 import { PHONE } from '../kit/chromium.mjs';
 import { puppetSession, TestHub } from '../kit/hub.ts';
+import { install } from '../kit/installation.ts';
 import { proxyTo } from '../kit/proxy.ts';
 import { output, steps } from '../kit/puppets.ts';
 import { PIXEL } from '../kit/real-agents.ts';
@@ -52,6 +54,23 @@ const pasteImage = (page, data = PIXEL.data, padding = 0) =>
     },
     [data, padding],
   );
+
+test('the page rides through a restart with its request, and loads itself again only for another version', async () => {
+  const { hub, page, agent, turn } = await inTurn();
+  const answer = agent.ask();
+  await composer(page).fill('A draft');
+  await page.evaluate(() => Object.assign(window, { loadedBefore: true }));
+  await hub.json(['restart']);
+  agent.say('Still here');
+  await page.getByText('Still here').waitFor();
+  expect(await page.evaluate(() => window.loadedBefore)).toBe(true);
+
+  hub.command = install(join(hub.root, 'upgrade'), '9.0.0');
+  await Promise.all([page.waitForEvent('load'), hub.json(['restart'])]);
+  await button(page, 'Yes').click();
+  expect([await answer, await composer(page).inputValue()]).toEqual(['yes', 'A draft']);
+  turn.end();
+});
 
 describe('signing in', () => {
   test('the first run lists the agents and plays the demo; the token leaves the address and is remembered', async () => {

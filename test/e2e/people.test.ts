@@ -49,6 +49,7 @@ const ROWS = {
   '_acphub/invitations/list': ['owner'],
   '_acphub/invitations/revoke': ['owner', { id: 'none' }],
   'session/delete': ['hub approver'],
+  '_acphub/processes': ['owner'],
   '_acphub/stop': ['owner'],
 };
 

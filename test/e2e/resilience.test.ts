@@ -104,7 +104,7 @@ describe('a home that cannot be used gives a clear message and is left as it was
   });
 });
 
-test.runIf(process.platform === 'linux')('an agent is ended although the hub can open no file', async () => {
+test.runIf(process.platform === 'linux')('an agent is ended although the keeper can open no file', async () => {
   const { hub, a, id, agent } = await puppetSession();
   const limitFiles = (limit) => execa('prlimit', ['--pid', String(hub.process.pid), `--nofile=${limit}:`]);
   await limitFiles(0);

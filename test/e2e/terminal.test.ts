@@ -92,7 +92,7 @@ describe.skipIf(!tmuxPath)('in a terminal', () => {
     await begin(a, id, agent);
     const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);
     await terminal.shows(/working/);
-    await hub.kill('SIGKILL');
+    await hub.killBoth();
     await terminal.shows(/link lost/);
     await terminal.enter('kept');
     await terminal.shows(/> kept *\nThe hub is away/);

@@ -15,6 +15,7 @@ export async function startNats(options) {
 
 /** Runs `acphub worker` in a test hub's home and folder. `kill` ends it, and `start` starts it again. */
 export async function startWorker(machine, url, name, args = []) {
+  machine.runningFile = `keepers/worker-${name}/running.json`;
   machine.start = async () => {
     machine.process = machine.cli(['worker', '--nats', url, '--name', name, '--json', ...args]);
     for await (const _ of createInterface({ input: machine.process.stdout })) return machine;

@@ -9,17 +9,15 @@ export function fakeAgents({ onLaunch } = {}) {
       setup,
       commands: new Inbox(),
       running: true,
-      paused: false,
       exited: new Promise((resolve) => {
         exit = resolve;
       }),
-      emit: (...events) => agent.running && onEvents(events, JSON.stringify(events).length),
+      emit: (...events) => agent.running && onEvents(events),
       ready: (abilities) =>
         agent.emit({ type: 'agent.ready', options: [], steers: true, resumable: true, ...abilities }),
       endTurn: (stopReason = 'end_turn') => agent.emit({ type: 'agent.turn_ended', outcome: { stopReason } }),
       command: (command) => agent.commands.put(command),
-      pause: () => Object.assign(agent, { paused: true }),
-      resume: () => Object.assign(agent, { paused: false }),
+      save: () => ({ state: {}, startingUp: false }),
       neverReady: () => ({ code: -32603, message: 'never ready' }),
       async end() {
         agent.running = false;

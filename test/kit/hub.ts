@@ -26,7 +26,10 @@ export class TestHub {
   /** More lines for the user's `.profile`. */
   profileEnd = '';
   #profile;
+  /** The keeper's. */
   process;
+  runningFile = 'hub.json';
+  command = acphub;
   url;
   #token;
 
@@ -68,7 +71,7 @@ export class TestHub {
   cli(args, options = {}) {
     this.writeProfile();
     const env = { ...this.env, ...options.env };
-    return execa(process.execPath, [acphub, ...args], {
+    return execa(process.execPath, [this.command, ...args], {
       cwd: this.cwd,
       extendEnv: false,
       reject: false,
@@ -100,9 +103,30 @@ export class TestHub {
     await hub;
   }
 
-  /** On the same port, unless told otherwise. */
+  /** The pids of the hub and its keeper. */
+  get running() {
+    return JSON.parse(readFileSync(join(this.home, this.runningFile), 'utf8'));
+  }
+
+  /** SIGKILL for the hub alone. Resolves once its keeper has started the next. */
+  async crash() {
+    const { pid } = this.running;
+    process.kill(pid, 'SIGKILL');
+    await expect.poll(() => this.running.pid, { interval: 5 }).not.toBe(pid);
+  }
+
+  /** SIGKILL for the keeper and the hub at once, so that neither cleans up. */
+  async killBoth() {
+    const { pid } = this.running;
+    process.kill(pid, 'SIGSTOP');
+    const killed = this.kill('SIGKILL');
+    process.kill(pid, 'SIGKILL');
+    await killed;
+  }
+
+  /** A new keeper and hub, on the same port unless told otherwise. */
   async restart(signal = 'SIGTERM', port = new URL(this.url).port) {
-    await this.kill(signal);
+    await (signal === 'SIGKILL' ? this.killBoth() : this.kill(signal));
     await this.start(['--port', port]);
   }
 

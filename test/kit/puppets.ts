@@ -30,6 +30,8 @@ const USUAL_ANSWERS = {
 /** The test's end of one agent process. */
 class Puppet {
   received = [];
+  /** The ids of its own requests that were answered. */
+  responses = [];
   prompts = new Inbox();
   spawned = new Inbox();
   turn;
@@ -92,6 +94,7 @@ class Puppet {
 
   async #receive(message) {
     const { id, method, params } = message;
+    if (!method) this.responses.push(id);
     if (!method) return this.#waiting.get(id)?.(message.result ?? message.error);
     this.received.push(message);
     if (method === 'session/prompt') {

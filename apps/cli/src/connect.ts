@@ -1,10 +1,12 @@
-import { connect, type HubClient, type OverviewEntry, type Session } from '@acphub/client';
+import { connect, type HubClient, isUnavailable, type OverviewEntry, type Session, withRetry } from '@acphub/client';
 import { CliError, ExitCode } from './exit-codes.ts';
-import { addressOf, localEnv, type Target } from './locate.ts';
+import { addressOf, localEnv, remoteUrl, type Target } from './locate.ts';
 import { warn } from './terminal/output.ts';
 
 /** How long a command waits for a hub that went away. */
 const PATIENCE_MS = 10_000;
+/** A hub may begin to restart between being found and being reached. */
+const JUST_GONE = { waitMs: 50, tries: 3 };
 
 export interface CommonOptions extends Target {
   json?: boolean;
@@ -26,9 +28,17 @@ export async function withClient<Result>(
   work: (client: HubClient) => Promise<Result>,
 ): Promise<Result> {
   let mayStart = start;
-  const client = await connect({
-    address: addressOf(target, () => mayStart),
-    env: sharesEnv ? localEnv(target) : undefined,
+  let found = false;
+  const locate = addressOf(target, () => mayStart);
+  const address = async () => {
+    found = false;
+    const located = await locate();
+    found = !remoteUrl(target);
+    return located;
+  };
+  const client = await withRetry(() => connect({ address, env: sharesEnv ? localEnv(target) : undefined }), {
+    ...JUST_GONE,
+    retries: (error) => found && isUnavailable(error),
   });
   mayStart = false;
   if (away) client.setAway(true);

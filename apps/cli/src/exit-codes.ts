@@ -1,4 +1,4 @@
-import { ErrorCode, type HubError } from '@acphub/client';
+import { ErrorCode, type HubError } from '@acphub/protocol';
 
 /** Scripts rely on these: docs/cli.md lists them, and they do not change. */
 export const ExitCode = {

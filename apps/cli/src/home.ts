@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { ErrorCode, HubError, messageOf } from '@acphub/client';
+import { ErrorCode, HubError, messageOf } from '@acphub/protocol';
 
 const folder = resolve(process.env.ACPHUB_HOME || join(homedir(), '.acphub'));
 
@@ -17,9 +17,10 @@ export const home = {
   proofs: join(folder, 'proofs'),
   /** What sessions' host remembers about this machine: see `Marks`. */
   marks: join(folder, 'marks'),
-  lock: join(folder, 'hub.lock'),
   /** Says where the running hub is. */
   address: join(folder, 'hub.json'),
+  /** A folder for the keeper of the hub, and one for that of each worker. */
+  keepers: join(folder, 'keepers'),
   /** Exists if this home's hub last ran as a cluster's gateway. */
   gatewayMark: join(folder, 'gateway'),
   /** A page that sends a browser on to the dashboard, with a proof that signs it in. */
@@ -56,18 +57,9 @@ export function writeWhole(path: string, text: string): void {
   }
 }
 
-export interface HubAddress {
-  pid: number;
-  url: string;
-  /** Absent for a hub that is too old to take this version's proofs. */
-  takesProofs?: true;
-}
-
-export const writeAddress = (address: HubAddress) => inHome(() => writeWhole(home.address, JSON.stringify(address)));
-
-export function readAddress(): HubAddress | undefined {
+export function readJson<Value>(path: string): Value | undefined {
   try {
-    return JSON.parse(readFileSync(home.address, 'utf8'));
+    return JSON.parse(readFileSync(path, 'utf8'));
   } catch {
     return undefined;
   }

@@ -4,11 +4,13 @@ import { accessSync, closeSync, constants, fstatSync, openSync, readFileSync } f
 import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Address, type Env, ErrorCode, HubError, inheritable } from '@acphub/client';
+import { type Address, type Env, ErrorCode, HubError, inheritable, messageOf } from '@acphub/client';
 import { CliError, ExitCode } from './exit-codes.ts';
-import { type HubAddress, home, inHome, readAddress } from './home.ts';
-import { builtFile } from './installation.ts';
+import { home, inHome } from './home.ts';
+import { script, stampOf, version } from './installation.ts';
+import { HUB, type HubAddress, readAddress } from './keeper/files.ts';
 import { newProof } from './owner-credentials.ts';
+import { lastError, plain, warn } from './terminal/output.ts';
 
 const START_DEADLINE_MS = 30_000;
 const POLL_MS = 10;
@@ -41,7 +43,7 @@ export async function runningHub(): Promise<HubAddress | undefined> {
     throw new HubError(ErrorCode.forbidden, message);
   });
   socket.destroy();
-  return listening && isAlive(address.pid) ? address : undefined;
+  return listening && isAlive(address.keeperPid ?? address.pid) ? address : undefined;
 }
 
 /** Starts a hub that outlives this command. Resolves if it exits, to why. */
@@ -53,7 +55,7 @@ async function spawnHub(onSpawn: (hub: ChildProcess) => void): Promise<{ code: n
   // The hub will serve every project, so it takes nothing of this one's shell, nor the mark of an agent that ran this.
   const kept = Object.entries(process.env).filter(([name]) => HUB_VARIABLES.test(name));
   const env = { ...Object.fromEntries(kept), ACPHUB_HOME: home.folder, ACPHUB_FALLBACK_PATH: process.env.PATH };
-  const args = [builtFile('acphub.cjs'), 'serve', '--background'];
+  const args = [script, 'serve', '--background'];
   const hub = spawn(process.execPath, args, {
     cwd: home.folder,
     env,
@@ -64,19 +66,34 @@ async function spawnHub(onSpawn: (hub: ChildProcess) => void): Promise<{ code: n
   hub.unref();
   onSpawn(hub);
   const [code] = await once(hub, 'exit');
-  const said = readFileSync(errors)
-    .subarray(offset)
-    .toString()
-    .trim()
-    .split(/^acphub: /m)
-    .at(-1);
+  const said = lastError(readFileSync(errors).subarray(offset).toString());
   return { code, message: said || `The hub exited as it started. See ${home.logs}.` };
 }
 
-function assertCurrent(address: HubAddress): HubAddress {
-  if (address.takesProofs) return address;
-  const message = 'The running hub is from an earlier version of acphub. Run `acphub stop` once, then try again.';
+export function assertCurrent(address: HubAddress): HubAddress {
+  if (address.keeperPid) return address;
+  const message =
+    'The running hub is from an earlier version of acphub, which cannot hand its agents over. Run `acphub stop` once, then try again.';
   throw new HubError(ErrorCode.unavailable, message);
+}
+
+let versionChecked = false;
+
+/** After an upgrade in place, the hub is replaced. Another installation's is left alone, or the two would take turns. */
+async function upToDate(hub: HubAddress): Promise<HubAddress> {
+  if (versionChecked) return hub;
+  versionChecked = true;
+  const stamp = stampOf(script);
+  if (stamp === stampOf(hub.script) && stamp !== hub.stamp) {
+    const { replace } = await import('./keeper/replace.ts');
+    await replace(HUB).catch((error) => warn(`acphub: ${plain(messageOf(error))}`));
+    return ensureHub();
+  }
+  if (hub.version !== version)
+    warn(
+      `acphub: The hub runs acphub ${hub.version}, and this is ${version}. \`acphub restart\` changes it to this one, and keeps its turns running.`,
+    );
+  return hub;
 }
 
 export async function ensureHub(): Promise<HubAddress> {
@@ -87,8 +104,8 @@ export async function ensureHub(): Promise<HubAddress> {
   for (const deadline = Date.now() + START_DEADLINE_MS; Date.now() < deadline && !failure; await sleep(POLL_MS)) {
     const address = await runningHub();
     // One that lost the race may be slow enough to take over after the winner has been stopped.
-    if (address && address.pid !== own?.pid) own?.kill();
-    if (address) return assertCurrent(address);
+    if (address && address.keeperPid !== own?.pid) own?.kill();
+    if (address) return upToDate(assertCurrent(address));
     if (process.env.ACPHUB_WORKER_HOME === home.folder) {
       const message = 'This command runs on a worker, where there is no hub. Give --url, and a token in ACPHUB_TOKEN.';
       throw new HubError(ErrorCode.unavailable, message);

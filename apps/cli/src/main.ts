@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { messageOf } from '@acphub/client';
+import { messageOf } from '@acphub/protocol';
 import { CommanderError } from 'commander';
 import { ExitCode, exitCodeOf } from './exit-codes.ts';
 import { createProgram } from './program/index.ts';

@@ -1,3 +1,4 @@
+import type { AgentProcess, Exit, Launch, OnLines } from '@acphub/keeper';
 import { ErrorCode, type Failure, isRecord, type Log, MAX_NESTING, messageOf, nestsTooDeep } from '@acphub/protocol';
 import { acpDriver } from './acp/driver.ts';
 import { claudeDriver } from './claude/driver.ts';
@@ -5,14 +6,15 @@ import { codexDriver } from './codex/driver.ts';
 import { prepareCodex } from './codex/launch.ts';
 import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts';
 import { exitFailure, startTimeout } from './failures.ts';
+import { linesOf } from './lines.ts';
 import { runAgentCommand } from './one-shot.ts';
-import { type Exit, startProcess } from './process.ts';
 import type { Profile } from './profiles.ts';
+import { emptyRecord } from './requests.ts';
 import { versionFailure } from './versions.ts';
 import { wellFormed } from './well-formed.ts';
 import { openWireLog } from './wire-log.ts';
 
-const drivers: Record<Profile['driver'], Driver<unknown, unknown>> = {
+const drivers: Record<Profile['driver'], Driver<object, unknown>> = {
   claude: claudeDriver,
   codex: codexDriver,
   acp: acpDriver,
@@ -21,10 +23,15 @@ const drivers: Record<Profile['driver'], Driver<unknown, unknown>> = {
 /** An agent that floods stdout with something else must not flood the log as well. */
 const MAX_LOGGED_LINES = 20;
 
+export interface SavedDriver {
+  state: object;
+  startingUp: boolean;
+}
+
 export interface AgentConnection {
   command(command: AgentCommand): void;
-  pause(): void;
-  resume(): void;
+  /** With the same setup, this is all that another hub needs to go on with the agent. It is JSON. */
+  save(): SavedDriver;
   end(): Promise<void>;
   /** What to tell people when the agent has taken too long to start. */
   neverReady(): Failure;
@@ -34,31 +41,41 @@ export interface AgentConnection {
 
 export interface ConnectOptions {
   setup: Setup;
-  /** Marks the agent's processes as this hub's. */
-  hubId: string;
+  /** Present if the agent is running already. */
+  saved?: SavedDriver;
+  /** Starts the agent's process, or joins the one that runs. */
+  open(launch: Launch, onLines: OnLines): AgentProcess;
   log: Log;
   /** A file to record the wire in. */
   wireLog?: string;
-  /** All that came of one read of the agent's stdout, or of one command. `size` is what was read. */
-  onEvents(events: AgentEvent[], size: number): void;
+  /** All that came of one read of the agent's stdout, or of one command. */
+  onEvents(events: AgentEvent[]): void;
 }
 
 /** Finds out what a driver needs to know before its agent starts, since it can read no file itself. */
 export const prepareProfile = async (profile: Profile): Promise<Profile> =>
   profile.driver === 'codex' ? prepareCodex(profile) : profile;
 
-/** Starts an agent and puts its driver on its pipes. */
-export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOptions): AgentConnection {
-  const { profile, cwd, launchId } = setup;
+/** JSON loses the fact that some records have no prototype. */
+function restoredState(saved: object, fresh: object): object {
+  const bare = Object.entries(fresh).filter(([, value]) => isRecord(value) && !Object.getPrototypeOf(value));
+  const records = bare.map(([name]) => [name, Object.assign(emptyRecord(), Reflect.get(saved, name))]);
+  return { ...saved, ...Object.fromEntries(records) };
+}
+
+/** Puts an agent's driver on its pipes. */
+export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: ConnectOptions): AgentConnection {
+  const { profile, cwd } = setup;
   const driver = drivers[profile.driver];
   let events: AgentEvent[] = [];
   let skipped = 0;
-  let startingUp = true;
+  let startingUp = saved?.startingUp ?? true;
+  const fresh = driver.initialState(setup);
   const recording = wireLog ? openWireLog(wireLog, setup) : undefined;
 
-  const wire: Wire<unknown> = {
+  const wire: Wire<object> = {
     setup,
-    state: driver.initialState(setup),
+    state: saved ? restoredState(saved.state, fresh) : fresh,
     emit(event) {
       if (event.type === 'agent.ready' || event.type === 'agent.failed') startingUp = false;
       const checked = wellFormed(event);
@@ -68,14 +85,14 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
     send(message) {
       const json = JSON.stringify(message);
       recording?.write('in', json);
-      child.write(json);
+      child.write(`${json}\n`);
     },
   };
 
-  function flush(size = 0) {
+  function flush() {
     const batch = events;
     events = [];
-    if (batch.length > 0) onEvents(batch, size);
+    if (batch.length > 0) onEvents(batch);
   }
 
   function skip(line: string, reason: string) {
@@ -104,26 +121,20 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
   }
 
   const { args, env } = driver.launch(setup);
-  const child = startProcess(
-    {
-      command: profile.command,
-      args: [...profile.args, ...args],
-      env: { ...profile.inherited, ...env, ...profile.env },
-      cwd,
-      lineage: `${hubId}/${launchId}`,
-    },
-    {
-      onLines(lines, size) {
-        for (const line of lines) receive(line);
-        flush(size);
-      },
-      onLogLines(lines) {
-        for (const line of lines) driver.receiveLog?.(wire, line);
-        flush();
-      },
-    },
-  );
-  driver.open(wire);
+  const launch = {
+    command: profile.command,
+    args: [...profile.args, ...args],
+    env: { ...profile.inherited, ...env, ...profile.env },
+    cwd,
+  };
+  const child = open(launch, (stream, lines) => {
+    for (const line of linesOf(lines)) {
+      if (stream === 'stdout') receive(line);
+      else driver.receiveLog?.(wire, line);
+    }
+    flush();
+  });
+  if (!saved) driver.open(wire);
 
   return {
     command(command) {
@@ -135,8 +146,7 @@ export function connectAgent({ setup, hubId, log, wireLog, onEvents }: ConnectOp
       }
       flush();
     },
-    pause: child.pause,
-    resume: child.resume,
+    save: () => ({ state: wire.state, startingUp }),
     end() {
       startingUp = false;
       return child.end();

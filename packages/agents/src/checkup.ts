@@ -1,4 +1,5 @@
 import { homedir } from 'node:os';
+import { startProcess } from '@acphub/keeper';
 import { type Failure, headline, remarkText, topicKey } from '@acphub/protocol';
 import { connectAgent, prepareProfile } from './agent-connection.ts';
 import { SETTINGS } from './event-builders.ts';
@@ -10,15 +11,16 @@ import type { Profile } from './profiles.ts';
 const DEADLINE_MS = 30_000;
 
 /** Starts the agent as a session would, and ends it once it is ready. No prompt is sent. */
-async function startFailure(profile: Profile, hubId: string, warnings: string[]): Promise<Failure | undefined> {
+async function startFailure(profile: Profile, lineage: string, warnings: string[]): Promise<Failure | undefined> {
   const quiet = () => {};
   let settle: (failure?: Failure) => void = quiet;
   const settled = new Promise<Failure | undefined>((resolve) => {
     settle = resolve;
   });
+  const setup = bareSetup(profile, homedir());
   const agent = connectAgent({
-    setup: bareSetup(profile, homedir()),
-    hubId,
+    setup,
+    open: (launch, onLines) => startProcess(launch, `${lineage}/${setup.launchId}`, onLines),
     log: { info: quiet, warn: quiet, error: quiet },
     onEvents(events) {
       for (const event of events) {
@@ -45,13 +47,13 @@ async function loginFailure(profile: Profile): Promise<Failure | undefined> {
 
 export async function checkAgent(
   configured: Profile,
-  hubId: string,
+  lineage: string,
 ): Promise<{ version?: string; failure?: Failure; warnings: string[] }> {
   const warnings: string[] = [];
   const profile = await prepareProfile(configured);
   const [{ stdout, failed }, failure] = await Promise.all([
     runAgentCommand(profile, ['--version']),
-    startFailure(profile, hubId, warnings),
+    startFailure(profile, lineage, warnings),
   ]);
   return {
     version: (!failed && headline(stdout, 40)) || undefined,

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
+import type { Exit } from '@acphub/keeper';
 import { ErrorCode, type Failure } from '@acphub/protocol';
-import type { Exit } from './process.ts';
 import { loginCommand, type Profile } from './profiles.ts';
 
 export type Cause = 'auth' | 'quota' | 'overloaded' | 'context' | 'blocked' | 'environment' | 'start' | 'other';

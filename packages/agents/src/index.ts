@@ -5,6 +5,5 @@ export type * from './driver.ts';
 export { historyOf } from './history-readers.ts';
 export { logIn } from './login.ts';
 export { projectRoot } from './paths.ts';
-export { runningAgents } from './process.ts';
 export * from './profiles.ts';
 export type { StoredTurn } from './stored-turns.ts';

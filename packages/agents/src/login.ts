@@ -35,7 +35,7 @@ export async function logIn(profile: Profile, methodId?: string): Promise<void> 
 
   const agent = openRpcAgent(profile, 'login', PERSON_MS);
   // An agent that cannot open a browser writes its link there.
-  agent.onLogLines = (lines) => process.stderr.write(lines.map((line) => `${line}\n`).join(''));
+  agent.onLog = (text) => process.stderr.write(text);
   try {
     const { authMethods = [] } = (await agent.peer.request('initialize', INITIALIZE)) as acp.InitializeResponse;
     const method = choose(profile, authMethods, methodId);

@@ -1,10 +1,11 @@
 // Running an agent for one question, outside any session.
 import { randomUUID } from 'node:crypto';
 import { homedir } from 'node:os';
+import { startProcess } from '@acphub/keeper';
 import { ErrorCode, HubError, RpcPeer } from '@acphub/protocol';
 import { execa } from 'execa';
 import { exitFailure } from './failures.ts';
-import { startProcess } from './process.ts';
+import { linesOf } from './lines.ts';
 import { envOf, type Profile } from './profiles.ts';
 
 const COMMAND_MS = 30_000;
@@ -20,21 +21,20 @@ export const runAgentCommand = (profile: Profile, more: string[]) =>
   });
 
 /** An agent that speaks JSON-RPC, until `end` or the deadline. */
-export function openRpcAgent(profile: Profile, hubId: string, deadlineMs: number) {
+export function openRpcAgent(profile: Profile, lineage: string, deadlineMs: number) {
   const { name, command, args } = profile;
   const cwd = homedir();
   // Codex's notifications lack "jsonrpc", and the peer's complaints about that are not for Codex.
   const peer = new RpcPeer(
-    (json) => json.includes('"method"') && child.write(json),
+    (json) => json.includes('"method"') && child.write(`${json}\n`),
     () => {},
   );
   const child = startProcess(
-    { command, args, cwd, env: envOf(profile), lineage: `${hubId}/${randomUUID()}` },
-    {
-      onLines(lines) {
-        for (const line of lines) peer.receive(line);
-      },
-      onLogLines: (lines) => agent.onLogLines(lines),
+    { command, args, cwd, env: envOf(profile) },
+    `${lineage}/${randomUUID()}`,
+    (stream, lines) => {
+      if (stream === 'stderr') agent.onLog(String(lines));
+      else for (const line of linesOf(lines)) peer.receive(line);
     },
   );
   child.exited.then((exit) => peer.close(HubError.from(exitFailure(profile, cwd, exit))));
@@ -44,7 +44,7 @@ export function openRpcAgent(profile: Profile, hubId: string, deadlineMs: number
   );
   const agent = {
     peer,
-    onLogLines(_lines: string[]) {},
+    onLog(_text: string) {},
     end() {
       clearTimeout(deadline);
       return child.end();

@@ -36,7 +36,7 @@ export interface Known {
 
 export interface Reading {
   profile: Profile;
-  hubId: string;
+  lineage: string;
   nativeId: string;
   cwd: string;
 }
@@ -46,7 +46,7 @@ export interface History {
   /** The latest first. */
   list(
     profile: Profile,
-    hubId: string,
+    lineage: string,
     wanted: (nativeId: string) => boolean,
     limit: number,
   ): Promise<FoundConversation[]>;

@@ -8,6 +8,7 @@ import {
   oversize,
   type Person,
   RpcPeer,
+  withRetry,
 } from '@acphub/protocol';
 import type { Method, Notifications, ParamsOf, ResultOf } from '@acphub/protocol/methods';
 import { type ExportFormat, exportSession } from './export.ts';
@@ -62,6 +63,8 @@ export class HubClient {
   #peer?: RpcPeer;
   #overview?: Overview;
   #away = false;
+  /** What requests failed with at the latest restart, before which the hub had not begun them. */
+  #restart?: HubError;
 
   constructor(options: ClientOptions) {
     this.#env = options.env;
@@ -74,23 +77,18 @@ export class HubClient {
     });
   }
 
-  /** Waits for the link if it is down. Fails with `unavailable` if it breaks before the response. */
-  async request<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
-    await this.status.until(({ state }) => state !== 'connecting');
-    return new Promise((resolve, reject) => {
-      this.call(method, params, (reply) => (reply.error ? reject(reply.error) : resolve(reply.result)));
-    });
+  /** Waits for the link if it is down, and rides through a restart. Fails with `unavailable` if the link breaks under it. */
+  request<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
+    return this.#requestAgainIf(method, params, (error) => error === this.#restart && method !== 'session/prompt');
   }
 
   /** For a request that is safe to repeat: sends it again whenever the link breaks under it. */
-  async requestWithRetry<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
-    for (;;) {
-      try {
-        return await this.request(method, params);
-      } catch (error) {
-        if (!isUnavailable(error) || this.status.get().state !== 'connecting') throw error;
-      }
-    }
+  requestWithRetry<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
+    return this.#requestAgainIf(
+      method,
+      params,
+      (error) => isUnavailable(error) && this.status.get().state === 'connecting',
+    );
   }
 
   /** Sends a request now. `onReply` runs before any notification that follows the response. */
@@ -152,7 +150,7 @@ export class HubClient {
 
   close(): void {
     this.#link.close();
-    this.#lose({ error: new HubError(ErrorCode.cancelled, 'The client was closed.'), deliberate: true });
+    this.#lose({ error: new HubError(ErrorCode.cancelled, 'The client was closed.') });
   }
 
   /** Returns a function that stops the following. */
@@ -162,6 +160,16 @@ export class HubClient {
     if (state === 'open') follower.follow();
     else if (state === 'closed' && error) queueMicrotask(() => follower.end(error));
     return () => this.#followers.delete(follower);
+  }
+
+  #requestAgainIf<M extends Method>(method: M, params: ParamsOf<M>, retries: (error: unknown) => boolean) {
+    const attempt = async () => {
+      await this.status.until(({ state }) => state !== 'connecting');
+      return new Promise<ResultOf<M>>((resolve, reject) => {
+        this.call(method, params, (reply) => (reply.error ? reject(reply.error) : resolve(reply.result)));
+      });
+    };
+    return withRetry(attempt, { waitMs: 0, retries });
   }
 
   #greet(): void {
@@ -185,7 +193,8 @@ export class HubClient {
     fail(new HubError(ErrorCode.methodNotFound, `This client does not serve ${method}.`));
   }
 
-  #lose({ error }: SocketLoss): void {
+  #lose({ error, intent }: SocketLoss): void {
+    if (intent === 'restarting') this.#restart = error;
     const peer = this.#peer;
     const final = error.code === ErrorCode.forbidden || error.code === ErrorCode.cancelled;
     this.#peer = undefined;

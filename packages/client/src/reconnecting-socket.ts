@@ -1,17 +1,8 @@
-import {
-  CLOSE_UNAUTHORIZED,
-  ErrorCode,
-  encodeRpc,
-  HubError,
-  messageOf,
-  SUBPROTOCOL,
-  TOKEN_SUBPROTOCOL,
-} from '@acphub/protocol';
+import { CloseCode, ErrorCode, encodeRpc, HubError, messageOf, SUBPROTOCOL, TOKEN_SUBPROTOCOL } from '@acphub/protocol';
 import { dropWebSocket, openWebSocket } from '#websocket';
 
 const HEARTBEAT_MS = 8000;
 const RETRY_MS = { first: 100, last: 3000 };
-const CLOSE_GOING_AWAY = 1001;
 const PING = encodeRpc({ id: 'ping', method: '_acphub/ping' });
 const PONG = '{"jsonrpc":"2.0","id":"ping",';
 
@@ -24,8 +15,8 @@ export interface Address {
 export interface SocketLoss {
   /** `forbidden` means that trying again will not help, and the link has stopped. */
   error: HubError;
-  /** The hub said that it was stopping. */
-  deliberate: boolean;
+  /** What the hub said that it was doing, if it closed the link on purpose. */
+  intent?: 'stopping' | 'restarting';
 }
 
 export interface SocketOptions {
@@ -106,8 +97,11 @@ export class ReconnectingSocket {
     };
     socket.onclose = ({ code, reason }) => {
       const error =
-        code === CLOSE_UNAUTHORIZED ? new HubError(ErrorCode.forbidden, reason) : unreachable(reason || problem);
-      this.#lose(error, code === CLOSE_GOING_AWAY);
+        code === CloseCode.unauthorized ? new HubError(ErrorCode.forbidden, reason) : unreachable(reason || problem);
+      this.#lose(
+        error,
+        (['stopping', 'restarting'] as const).find((intent) => CloseCode[intent] === code),
+      );
     };
     this.#heartbeat = setInterval(() => {
       if (++silentBeats < 3) return silentBeats > 1 && this.send(PING);
@@ -115,7 +109,7 @@ export class ReconnectingSocket {
     }, this.#options.heartbeatMs ?? HEARTBEAT_MS);
   }
 
-  #lose(error: HubError, deliberate = false): void {
+  #lose(error: HubError, intent?: SocketLoss['intent']): void {
     const socket = this.#release();
     if (socket) dropWebSocket(socket);
     if (this.#closed) return;
@@ -125,7 +119,7 @@ export class ReconnectingSocket {
       // Spread out, so that a restarted hub does not meet all of its clients at once.
       this.#retry = setTimeout(() => this.#attempt(), wait * (0.5 + Math.random() / 2));
     }
-    this.#options.onLoss({ error, deliberate });
+    this.#options.onLoss({ error, intent });
   }
 
   #release(): WebSocket | undefined {

@@ -7,6 +7,7 @@ import {
   ErrorCode,
   endOf,
   HubError,
+  hasCode,
   initialState,
   noticeEvent,
   type OptionValue,
@@ -113,7 +114,24 @@ export class Session implements Follower {
   }
 
   async answer(askId: string, answer: Answer): Promise<void> {
-    await this.#client.request('_acphub/answer', { sessionId: this.id, askId, answer });
+    let taken = false;
+    const stopListening = this.onEvent((event) => {
+      taken ||= event.type === 'ask_closed' && event.askId === askId && event.by !== undefined && this.isOwn(event.by);
+    });
+    const params = { sessionId: this.id, askId, answer };
+    try {
+      await this.#client.request('_acphub/answer', params).catch(async (error) => {
+        if (this.#client.status.get().state !== 'connecting') throw error;
+        // If the lost answer did arrive, this one is refused, and the session's events then show whose was first.
+        await this.#client.requestWithRetry('_acphub/answer', params).catch(async (refusal) => {
+          if (!hasCode(refusal, ErrorCode.conflict)) throw refusal;
+          await this.view.until(({ state, ended }) => ended || !state.asks.some(({ id }) => id === askId));
+          if (!taken) throw refusal;
+        });
+      });
+    } finally {
+      stopListening();
+    }
   }
 
   async configure(configId: string, value: OptionValue): Promise<void> {

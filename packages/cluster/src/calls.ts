@@ -1,6 +1,6 @@
 // Requests from a gateway to a worker, of any size, over core NATS.
 import { randomUUID } from 'node:crypto';
-import { ErrorCode, type Failure, failureOf, HubError, messageOf, type Unsubscribe } from '@acphub/protocol';
+import { ErrorCode, type Failure, failureOf, HubError, type InFlight, messageOf } from '@acphub/protocol';
 import { Undelivered, type WorkerCalls } from '@acphub/workers';
 import { headers, type NatsConnection, RequestError } from '@nats-io/transport-node';
 
@@ -40,7 +40,7 @@ export async function callWorker(
   return reply.result;
 }
 
-export function answerCalls(connection: NatsConnection, worker: string, calls: WorkerCalls): Unsubscribe {
+export function answerCalls(connection: NatsConnection, worker: string, calls: WorkerCalls, underWay: InFlight) {
   const unfinished = new Map<string, Uint8Array[]>();
 
   async function answer(pieces: Uint8Array[], length: number) {
@@ -64,14 +64,15 @@ export function answerCalls(connection: NatsConnection, worker: string, calls: W
         return;
       }
       unfinished.delete(id);
-      answer(pieces, Number(message.headers?.get('Acphub-Bytes')))
+      const answered = answer(pieces, Number(message.headers?.get('Acphub-Bytes')))
         .then(
           (result) => ({ result }),
           (failed) => ({ error: failureOf(failed) }),
         )
         .then((reply) => message.respond(JSON.stringify(reply)))
         .catch(() => {});
+      underWay.track(answered);
     },
   });
-  return () => subscription.unsubscribe();
+  return () => subscription.drain().catch(() => {});
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { ErrorCode, HubError, isLoopback, messageOf, withRetry } from '@acphub/protocol';
+import { START_RETRY } from '@acphub/workers';
 import { JetStreamApiError } from '@nats-io/jetstream';
 import { connect, credsAuthenticator, type NatsConnection } from '@nats-io/transport-node';
 
@@ -14,7 +15,6 @@ export interface NatsOptions {
   replicas?: number;
 }
 
-const START_RETRY = { tries: 30, waitMs: 300 };
 const OPEN_TO_ALL = 'Whoever can publish to it could run agents on every worker';
 
 const mistake = (message: string) => new HubError(ErrorCode.invalidParams, message);
@@ -101,7 +101,6 @@ export async function overNats<Result>(work: () => Promise<Result>): Promise<Res
   }
 }
 
-/** For each step of starting: members may race to set up, and a new stream has yet to elect its leader. */
 export const withStartRetries = <Result>(work: () => Promise<Result>): Promise<Result> =>
   withRetry(() => overNats(work), START_RETRY);
 

@@ -30,5 +30,5 @@ export function gatewayTransport({ connection, connected, members, directory }: 
 export const workerTransport = ({ connection, members }: Cluster): WorkerTransport => ({
   join: (describe) => withStartRetries(() => members.join(async () => ({ worker: await describe() }))),
   announce: () => members.announce(),
-  answer: (worker, calls) => answerCalls(connection, worker, calls),
+  answer: (...args) => answerCalls(connection, ...args),
 });

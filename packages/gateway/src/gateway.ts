@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { CLOSE_UNAUTHORIZED } from '@acphub/protocol';
+import { CloseCode, InFlight } from '@acphub/protocol';
 import { CONNECTION_LIMITS, type ConnectionLimits } from './access/admission.ts';
 import { Authorizer } from './access/authorizer.ts';
 import { Feeds } from './delivery/feed.ts';
@@ -14,8 +14,9 @@ import { type Listen, openListeners } from './transport/listeners.ts';
 import { createMetrics } from './transport/metrics.ts';
 
 const HEARTBEAT_MS = 15_000;
-const CLOSE_GOING_AWAY = 1001;
-const CLOSE_GRACE_MS = 500;
+/** How long clients have to confirm a close. At a restart, the others wait meanwhile. */
+const CLOSE_GRACE_MS = { stop: 500, restart: 100 };
+const HAND_OVER_MS = 10_000;
 
 export interface GatewayOptions extends Omit<Services, 'feeds' | 'url' | 'disconnect'> {
   listen: Listen;
@@ -31,10 +32,13 @@ export interface GatewayOptions extends Omit<Services, 'feeds' | 'url' | 'discon
 export interface Gateway {
   url: string;
   localUrl: string;
+  port: number;
   /** Tells a session's clients something that cannot go through the journal. */
   warn(sessionId: string, title: string, description: string): void;
   /** `last` runs once nothing more is accepted, just before the clients are told. */
-  close(last?: () => Promise<void> | void): Promise<void>;
+  close(last?: () => Promise<void> | void, how?: 'stopping' | 'broken'): Promise<void>;
+  /** Closes at a moment when no request is half done, so that clients can send the next hub what this one never began. */
+  handOver(): Promise<void>;
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
@@ -53,9 +57,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const { servers, url, localUrl } = listeners;
   const presence = new Presence(directory, log);
   const connections = new Set<Connection>();
+  const requests = new InFlight();
   const disconnect = (credential: string) => {
     for (const connection of connections) {
-      if (connection.credential === credential) connection.close(CLOSE_UNAUTHORIZED, 'This token was revoked.');
+      if (connection.credential === credential) connection.close(CloseCode.unauthorized, 'This token was revoked.');
     }
   };
   const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url, disconnect };
@@ -67,7 +72,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     services,
     connections,
     onArrival(arrival) {
-      const connection = new Connection({ ...arrival, services, presence, dispatch: createDispatcher() });
+      const connection = new Connection({ ...arrival, services, presence, dispatch: createDispatcher(requests) });
       connections.add(connection);
       connection.onGone(() => connections.delete(connection));
     },
@@ -98,26 +103,40 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     for (const connection of connections) connection.heartbeat();
   }, heartbeatMs ?? HEARTBEAT_MS);
 
+  function stopAccepting() {
+    clearInterval(heartbeat);
+    unwatch();
+    stopNotifier();
+    const closed = Promise.all(servers.map((server) => once(server.close(), 'close')));
+    for (const server of servers) server.closeAllConnections();
+    return closed;
+  }
+
+  async function dismissClients(code: number, reason: string, closed: Promise<unknown>, graceMs: number) {
+    for (const connection of connections) connection.close(code, reason);
+    const impatience = setTimeout(() => authorizer.terminateAll(), graceMs);
+    await closed;
+    clearTimeout(impatience);
+  }
+
   return {
     url,
     localUrl,
+    port: listeners.port,
     warn,
-    async close(last) {
+    async close(last, how = 'stopping') {
       // The responses to interrupted prompts are still on their way out.
       await nextTick();
-      clearInterval(heartbeat);
-      unwatch();
-      stopNotifier();
-      const closed = Promise.all(servers.map((server) => once(server.close(), 'close')));
-      for (const server of servers) server.closeAllConnections();
+      const closed = stopAccepting();
       try {
         await last?.();
       } finally {
-        for (const connection of connections) connection.close(CLOSE_GOING_AWAY, 'The hub is stopping.');
-        const impatience = setTimeout(() => authorizer.terminateAll(), CLOSE_GRACE_MS);
-        await closed;
-        clearTimeout(impatience);
+        await dismissClients(CloseCode[how], 'The hub is stopping.', closed, CLOSE_GRACE_MS.stop);
       }
+    },
+    async handOver() {
+      const code = (await requests.quiet(HAND_OVER_MS)) ? CloseCode.restarting : CloseCode.broken;
+      await dismissClients(code, 'The hub is restarting.', stopAccepting(), CLOSE_GRACE_MS.restart);
     },
   };
 }

@@ -14,6 +14,7 @@ export interface Services {
   log: Log;
   feeds: Feeds;
   version: string;
+  processes: { pid: number; keeperPid: number };
   /** Where people reach the hub, for links. */
   url: string;
   /** Closes the connections that showed this invitation or token. */

@@ -1,11 +1,13 @@
 export type * as acp from '@agentclientprotocol/sdk/unstable';
 export * from './asks.ts';
 export * from './checklist.ts';
+export * from './close-codes.ts';
 export * from './commands.ts';
 export * from './content.ts';
 export * from './environment.ts';
 export * from './errors.ts';
 export * from './events.ts';
+export * from './in-flight.ts';
 export * from './journal-reads.ts';
 export * from './keyed-queue.ts';
 export * from './lines.ts';

@@ -139,6 +139,7 @@ export const methodParams = {
   '_acphub/imports/adopt': z.object({ agent: id.optional(), nativeId: id, worker: id.optional() }),
   '_acphub/workers': z.object({}),
   '_acphub/workers/drain': z.object({ name: id, draining: z.boolean().default(true) }),
+  '_acphub/processes': z.object({}),
   '_acphub/stop': z.object({ wait: z.boolean().optional() }),
 };
 
@@ -184,6 +185,7 @@ interface Results {
   '_acphub/export': Slice;
   '_acphub/imports/list': Conversations;
   '_acphub/imports/adopt': { sessionId: string };
+  '_acphub/processes': { pid: number; keeperPid: number };
   '_acphub/workers': { workers: WorkerInfo[] };
   'session/fork': acp.ForkSessionResponse;
   'session/delete': { _meta: { acphub: Removal } };

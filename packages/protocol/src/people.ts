@@ -30,7 +30,4 @@ export const mayCreateSessions = (person: Person): boolean =>
 export const SUBPROTOCOL = 'acphub';
 export const TOKEN_SUBPROTOCOL = 'acphub.bearer.';
 
-/** The WebSocket close code for a token that is wrong, expired or revoked. */
-export const CLOSE_UNAUTHORIZED = 4401;
-
 export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(host);

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { AgentConnection, ConnectOptions } from '@acphub/agents';
+import type { KeeperClient } from '@acphub/keeper';
 import type { Directory, Journal, Log } from '@acphub/protocol';
 import type { createActor } from 'xstate';
 import type { Environments, Layer } from './runtime/environments.ts';
@@ -11,7 +12,7 @@ export interface HostEdges {
   journal: Journal;
   directory: Directory;
   log: Log;
-  hubId: string;
+  keeper: KeeperClient;
   /** This machine's name in a cluster. */
   worker?: string;
   privatePaths: string[];

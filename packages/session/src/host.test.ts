@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { SimulatedClock } from 'xstate';
 import { author, chunk, fakeAgents, fakeSettings, noEnvironment } from '../../../test/kit/fake-agents.ts';
+import { keeperInProcess } from '../../../test/kit/keeper.ts';
 import { scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
 import { gate, Watchable } from '../../../test/kit/waiting.ts';
 import { LocalHost } from './host.ts';
@@ -28,7 +29,7 @@ async function setUp(abilities) {
     directory,
     clock,
     log: silentLog,
-    hubId: 'hub',
+    keeper: await keeperInProcess().nextHub(),
     privatePaths: [],
     folders: { worktrees: folder, wireLogs: folder, marks: folder },
     settings: fakeSettings,
@@ -78,28 +79,7 @@ const ask = {
   options: [{ optionId: 'yes', name: 'Yes', kind: 'allow_once' }],
 };
 
-test('neither a prompt nor an answer reaches the agent before its commit', async () => {
-  const rig = await setUp();
-  for (const [type, command] of [
-    ['prompt', () => rig.prompt('one')],
-    ['answer', () => rig.send({ type: 'answer', askId: 'ask', answer: { action: 'select', optionId: 'yes' } })],
-  ]) {
-    const [reached, held] = [gate(), gate()];
-    rig.beforeCommit = () => reached.open() ?? held.opened;
-    const acknowledged = command();
-    await reached.opened;
-    await nextTick();
-    expect(rig.agent.commands.waiting).toBe(0);
-    held.open();
-    await acknowledged;
-    expect((await rig.agent.commands.next()).type).toBe(type);
-    if (type === 'answer') return;
-    rig.agent.emit({ type: 'ask_opened', ask });
-    await rig.recorded('ask_opened');
-  }
-});
-
-test('a backlog pauses the agent, and a journal that refuses for a while loses nothing', async () => {
+test('a journal that refuses for a while loses nothing', async () => {
   const rig = await setUp();
   await rig.prompt('one');
   await rig.agent.commands.next();
@@ -110,7 +90,6 @@ test('a backlog pauses the agent, and a journal that refuses for a while loses n
   };
   for (let index = 0; index < 30; index++) rig.agent.emit(chunk('x'.repeat(50_000)));
   rig.agent.endTurn();
-  expect(rig.agent.paused).toBe(true);
   await refused.opened.then(nextTick);
   await expect(rig.prompt('two')).rejects.toThrow('The disk is full.');
 
@@ -118,7 +97,6 @@ test('a backlog pauses the agent, and a journal that refuses for a while loses n
   await rig.ended();
   await nextTick();
   expect(rig.of('update').reduce((total, { update }) => total + update.content.text.length, 0)).toBe(1_500_000);
-  expect(rig.agent.paused).toBe(false);
 });
 
 test('an idle agent sleeps, its actor goes, and it wakes with its memory and its settings', async () => {
@@ -232,20 +210,19 @@ test('an agent that never gets ready fails the turn', async () => {
   expect(stuck.running).toBe(false);
 });
 
-test('a turn goes on when the agent finishes just before a steer reaches it', async () => {
+test('a turn is not ended by what the agent wrote before its prompt reached the driver', async () => {
   const rig = await setUp();
   await rig.prompt('one');
   await rig.agent.commands.next();
-  rig.beforeCommit = async () => {
-    rig.beforeCommit = nextTick;
-    rig.agent.endTurn();
-  };
-  await rig.prompt('two', { steer: true });
+  await rig.prompt('two');
+  const ended = { type: 'agent.turn_ended', outcome: { stopReason: 'end_turn' } };
+  rig.agent.emit(ended, { type: 'agent.turn_started' }, ended);
   await rig.agent.commands.next();
-  expect(rig.of('turn_ended')).toEqual([]);
+  await rig.send({ type: 'rename', title: 'Now' });
+  expect(rig.of('turn_ended')).toHaveLength(1);
   rig.agent.endTurn();
-  await rig.ended();
-  expect(rig.of('turn_ended')[0].promptIds).toEqual(['one', 'two']);
+  await rig.ended(2);
+  expect(rig.of('turn_ended')[1].promptIds).toEqual(['two']);
 });
 
 test("an actor that throws ends its agent and its turn, and the session's next prompt works", async () => {

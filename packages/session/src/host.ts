@@ -48,7 +48,7 @@ export class LocalHost implements Host {
   constructor(edges: HostEdges) {
     this.#edges = {
       ...edges,
-      environments: new Environments(edges.environment),
+      environments: new Environments(edges.environment, edges.keeper),
       marks: new Marks(edges.folders.marks),
     };
     this.#sessions = new SessionRegistry(this.#edges);
@@ -68,8 +68,12 @@ export class LocalHost implements Host {
     this.#sessions.drain();
   }
 
-  close(): Promise<void> {
-    return this.#sessions.close();
+  handOver(): Promise<void> {
+    return this.#sessions.handOver();
+  }
+
+  close(reason?: Failure): Promise<void> {
+    return this.#sessions.close(reason);
   }
 
   async agents(caller?: Caller): Promise<AgentInfo[]> {
@@ -83,7 +87,10 @@ export class LocalHost implements Host {
   }
 
   async checkLogin(agent: string, caller?: Caller): Promise<void> {
-    const { failure } = await checkAgent(findProfile(await this.#settingsFor(caller), agent), this.#edges.hubId);
+    const { failure } = await checkAgent(
+      findProfile(await this.#settingsFor(caller), agent),
+      this.#edges.keeper.hubLineage,
+    );
     if (failure) throw HubError.from(failure);
   }
 
@@ -142,7 +149,7 @@ export class LocalHost implements Host {
     caller: Caller = {},
     allow = async (_cwd: string) => {},
   ): Promise<string> {
-    const { journal, hubId, environments } = this.#edges;
+    const { journal, keeper, environments } = this.#edges;
     const settings = await this.#settingsFor(caller);
     if (adoption.agent) findProfile(settings, adoption.agent);
     const { agent, nativeId, title, cwd, folderGone } = await findConversation(
@@ -156,7 +163,7 @@ export class LocalHost implements Host {
     const env = caller.env && (await environments.replace(identity.id, caller.env));
     const spec = { ...identity, agent, cwd, additionalDirectories: [], mcpServers: [], env };
     const profile = findProfile(settings, agent);
-    const turns = historyOf(profile)?.read({ profile, hubId, nativeId, cwd }) ?? [];
+    const turns = historyOf(profile)?.read({ profile, lineage: keeper.hubLineage, nativeId, cwd }) ?? [];
     const seed = async () => {
       const seeded = await appendStoredTurns(journal, spec, START, turns, by, (step) => {
         step.absorb({ type: 'titled', title });

@@ -2,7 +2,6 @@ import { openDatabase } from './database.ts';
 import { SqliteDirectory } from './directory.ts';
 import { SqliteJournal } from './journal.ts';
 
-export { acquireLock } from './lock.ts';
 export { SqliteSearch } from './search/search.ts';
 
 export function openStore(path: string) {

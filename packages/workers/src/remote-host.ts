@@ -26,6 +26,7 @@ import { type GatewayTransport, Undelivered, type WorkerCalls, type WorkerEntry 
 const COMMAND_MS = 10_000;
 const AGENT_MS = 180_000;
 const RETRY_MS = 1000;
+const RESTART_RETRY = { waitMs: 50, tries: 60 };
 
 /** A gateway's host: it finds the worker, and passes everything on. */
 export class RemoteHost implements Host, Fleet {
@@ -102,10 +103,17 @@ export class RemoteHost implements Host, Fleet {
 
   async command(sessionId: string, command: Command): Promise<Acknowledgement> {
     const timeout = command.type === 'configure' ? AGENT_MS : COMMAND_MS;
-    // The session's queue is held until the call is sent, not until it is answered.
-    const { reply } = await this.#queues.run(sessionId, async () => ({
-      reply: this.#call(await this.#workerOf(sessionId), timeout, 'command', sessionId, command),
-    }));
+    // The session's queue is held until the call is sent, not until it is answered, unless it has to be sent again.
+    const { reply } = await this.#queues.run(sessionId, async () => {
+      const worker = await this.#workerOf(sessionId);
+      const sent = this.#transport.call(worker, 'command', [sessionId, command], timeout) as Promise<Acknowledgement>;
+      const again = () => this.#call(worker, timeout, 'command', sessionId, command);
+      return {
+        reply: sent.catch((error) =>
+          error instanceof Undelivered ? this.#queues.run(sessionId, again) : Promise.reject(error),
+        ),
+      };
+    });
     const acknowledgement = await (command.type === 'prompt' ? this.#confirm(sessionId, command, reply) : reply);
     // A script names a session, and then addresses it by that name.
     if (command.type === 'rename' || command.type === 'prompt') await this.#transport.refresh(sessionId);
@@ -150,6 +158,10 @@ export class RemoteHost implements Host, Fleet {
     name: Name,
     ...args: Parameters<WorkerCalls[Name]>
   ) {
-    return this.#transport.call(worker, name, args, timeoutMs) as ReturnType<WorkerCalls[Name]>;
+    // A worker that is listed and does not listen is between two of its processes.
+    const retries = (error: unknown) =>
+      error instanceof Undelivered && this.#workers.some((each) => each.name === worker);
+    const call = () => this.#transport.call(worker, name, args, timeoutMs);
+    return withRetry(call, { ...RESTART_RETRY, retries }) as ReturnType<WorkerCalls[Name]>;
   }
 }

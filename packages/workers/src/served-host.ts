@@ -1,4 +1,5 @@
 import { realpath } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Adoption,
   type Author,
@@ -7,19 +8,18 @@ import {
   ErrorCode,
   type Host,
   HubError,
+  InFlight,
   KeyedQueue,
   type NewSession,
   type Remark,
   sessionNotFound,
   standingWarning,
-  type Unsubscribe,
   withRetry,
 } from '@acphub/protocol';
 import { isWithin } from './placement.ts';
-import type { WorkerEntry, WorkerTransport } from './transport.ts';
+import { START_RETRY, type WorkerCalls, type WorkerEntry, type WorkerTransport } from './transport.ts';
 
-/** The journal may have yet to elect its leader. */
-const RECOVERY_RETRY = { tries: 30, waitMs: 300 };
+const HAND_OVER_MS = { serving: 8000, last: 1500 };
 
 export interface WorkerHost extends Host {
   readonly load: { live: number; busy: number };
@@ -32,6 +32,9 @@ export interface WorkerHost extends Host {
 export interface WorkerOptions extends Pick<WorkerEntry, 'name' | 'holder' | 'labels' | 'capacity' | 'folders'> {
   /** Lets clients' stdio MCP servers run here, which is to let them run any command. */
   allowStdioMcp: boolean;
+  /** Whether it is draining, which lasts through a restart. */
+  draining?: boolean;
+  onDrain?(draining: boolean): void;
 }
 
 /** Serves a host to gateways. They are not trusted to have checked what this machine allows. */
@@ -39,11 +42,11 @@ export async function serveWorker(
   transport: WorkerTransport,
   directory: Directory,
   host: WorkerHost,
-  { allowStdioMcp, ...identity }: WorkerOptions,
-): Promise<Unsubscribe> {
+  { allowStdioMcp, draining = false, onDrain, ...identity }: WorkerOptions,
+) {
   const { name, folders } = identity;
   const queues = new KeyedQueue();
-  let draining = false;
+  const underWay = new InFlight();
   let offered: Pick<WorkerEntry, 'agents' | 'defaultAgent'> = { agents: [], defaultAgent: 'demo' };
 
   async function describe() {
@@ -83,8 +86,8 @@ export async function serveWorker(
   }
 
   await transport.join(describe);
-  await withRetry(() => host.recover(), RECOVERY_RETRY);
-  return transport.answer(name, {
+  await withRetry(() => host.recover(), START_RETRY);
+  const calls: WorkerCalls = {
     checkLogin: (agent) => host.checkLogin(agent),
     async create(session, caller) {
       assertTakingWork();
@@ -133,7 +136,18 @@ export async function serveWorker(
     },
     async drain(wanted) {
       draining = wanted;
+      onDrain?.(wanted);
       await transport.announce();
     },
-  });
+  };
+  const stop = transport.answer(name, calls, underWay);
+  return {
+    stop,
+    /** Stops at a moment when no call is half done. Gateways wait a little for a worker that is listed and does not answer. */
+    async handOver() {
+      await underWay.quiet(HAND_OVER_MS.serving);
+      await Promise.race([stop(), sleep(HAND_OVER_MS.last)]);
+      await underWay.quiet(HAND_OVER_MS.last);
+    },
+  };
 }

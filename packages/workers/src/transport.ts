@@ -1,5 +1,8 @@
 // What gateways and workers need of whatever connects them.
-import { type Fleet, type Host, HubError, type Unsubscribe, type WorkerInfo } from '@acphub/protocol';
+import { type Fleet, type Host, HubError, type InFlight, type WorkerInfo } from '@acphub/protocol';
+
+/** For each step of starting: members may race to set up, and a new journal has yet to elect its leader. */
+export const START_RETRY = { tries: 30, waitMs: 300 };
 
 export interface WorkerEntry extends WorkerInfo {
   /** The machine and home folder that hold the name. */
@@ -31,5 +34,6 @@ export interface WorkerTransport {
   join(describe: () => Promise<WorkerEntry>): Promise<void>;
   /** Publishes it now. */
   announce(): Promise<void>;
-  answer(worker: string, calls: WorkerCalls): Unsubscribe;
+  /** Returns a function that stops this, once the calls that are on their way have begun. */
+  answer(worker: string, calls: WorkerCalls, underWay: InFlight): () => Promise<void>;
 }

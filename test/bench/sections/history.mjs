@@ -78,9 +78,8 @@ async function manySessions({ report, rounds, scale }) {
       const { stdout } = await run('ps', ['-A', '-o', 'ppid=,args=']);
       report.under(
         'Agent processes for them',
-        stdout
-          .split('\n')
-          .filter((line) => Number.parseInt(line, 10) === hubs[0].child.pid && !line.includes('watchdog')).length,
+        stdout.split('\n').filter((line) => Number.parseInt(line, 10) === hubs[0].child.pid && !line.includes('serve'))
+          .length,
         0,
       );
     },

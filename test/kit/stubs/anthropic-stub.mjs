@@ -12,7 +12,7 @@ import { sendJson, startStubServer } from './server.mjs';
  *
  * @typedef {Block | Block[]
  *   | {content: Block[], delayMs?: number, chunkSize?: number, chunkDelayMs?: number,
- *      dropAfterChunks?: number, stopReason?: string, stopDetails?: object, usage?: object}
+ *      dropAfterChunks?: number, until?: Promise<void>, stopReason?: string, stopDetails?: object, usage?: object}
  *   | {status: number, message?: string, headers?: Record<string, string>, delayMs?: number}} Reply
  *
  * @typedef {object} StubRequest
@@ -162,7 +162,7 @@ function streamParts(block) {
 async function sendStream(
   res,
   message,
-  { chunkSize = Infinity, chunkDelayMs = 0, dropAfterChunks = Infinity },
+  { chunkSize = Infinity, chunkDelayMs = 0, dropAfterChunks = Infinity, until },
   signal,
 ) {
   const send = (type, data) => res.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
@@ -180,6 +180,7 @@ async function sendStream(
       if (chunkDelayMs) await sleep(chunkDelayMs, undefined, { signal });
       if (--dropAfterChunks <= 0) return res.socket.end();
     }
+    await until;
     if (block.signature)
       send('content_block_delta', { index, delta: { type: 'signature_delta', signature: block.signature } });
     send('content_block_stop', { index });

@@ -211,7 +211,7 @@ export class Bridge {
     this.#unanswered.set(this.#outgoing.size);
   }
 
-  #lose({ error, deliberate }: SocketLoss): void {
+  #lose({ error, intent }: SocketLoss): void {
     if (this.#connected) {
       this.#connected = false;
       this.#lostAt = Date.now();
@@ -220,12 +220,12 @@ export class Bridge {
       this.#ownRequests.clear();
       this.#asks.linkLost();
       // Half a replay cannot be continued, and a second one would show the first half twice.
-      this.#failWhere(({ message }) => message.method === 'session/load', {
+      this.#failWhere(({ message }) => message.method === 'session/load' && intent !== 'restarting', {
         code: error.code,
         message: 'The link to the hub broke. Open the session again.',
       });
     }
-    if (deliberate) {
+    if (intent === 'stopping') {
       this.#asks.keepOnly([]);
       this.#failAll({
         code: error.code,

@@ -9,7 +9,9 @@ import { ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
 import { type Config, configReader, parseConfig, profilesHere } from '../hub/config.ts';
 import { DEFAULT_PORT } from '../hub/exposure.ts';
-import { runningHub } from '../locate.ts';
+import { readRunning, titleOf } from '../keeper/files.ts';
+import { keptNames } from '../keeper/replace.ts';
+import { isAlive, runningHub } from '../locate.ts';
 import { painter, plain, print, printJson } from '../terminal/output.ts';
 
 interface Finding {
@@ -74,6 +76,22 @@ async function agent(profile: Profile, { agents, defaultAgent }: Config): Promis
   return { name, status: failure ? 'problem' : 'ok', detail };
 }
 
+function keeper(name: string): Finding {
+  const { pid = 0, keeperPid, version } = readRunning(name) ?? {};
+  const what = titleOf(name).replace('The', 'the');
+  return isAlive(pid)
+    ? {
+        name: 'keeper',
+        status: 'ok',
+        detail: `process ${keeperPid} runs ${what} (process ${pid}, acphub ${version}), and holds its agents`,
+      }
+    : {
+        name: 'keeper',
+        status: 'problem',
+        detail: `process ${keeperPid} is trying to start ${what} again. See ${home.logs}.`,
+      };
+}
+
 /** Sessions that the dashboard makes have only the hub's own environment. */
 const environment = (profiles: Profile[]) =>
   withClient({ start: false, sharesEnv: false }, async (client) => {
@@ -85,7 +103,7 @@ const environment = (profiles: Profile[]) =>
       .map(({ name }) => name);
     if (unseen.length === 0) return 'it finds the agents that this shell finds';
     throw new Error(
-      `Its own PATH lacks ${unseen.join(' and ')}, which the dashboard therefore cannot start. Add that to PATH in your shell's profile, or set "command" in config.json. Then run \`acphub stop\`.`,
+      `Its own PATH lacks ${unseen.join(' and ')}, which the dashboard therefore cannot start. Add that to PATH in your shell's profile, or set "command" in config.json. Then run \`acphub restart\`, or start \`serve\` again from a new shell.`,
     );
   });
 
@@ -98,6 +116,7 @@ export async function doctor({ json }: CommonOptions) {
       return 'no mistakes';
     }),
     await check('port', () => port(config)),
+    ...keptNames().map(keeper),
     ...((await runningHub()) ? [await check('hub', () => environment(profilesHere(config)))] : []),
     ...(await Promise.all(profilesHere(config).map((profile) => agent(profile, config)))),
   );

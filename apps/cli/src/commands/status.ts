@@ -22,11 +22,13 @@ async function hubStatus(client: HubClient, { json }: CommonOptions) {
     sessions.filter(({ status }) => isBusy(status)).length,
     sessions.filter(({ asks }) => asks.length > 0).length,
   ];
-  if (json) return printJson({ url, version, person, sessions: sessions.length, busy, needAction });
+  const processes = person?.role === 'owner' ? await client.request('_acphub/processes', {}) : undefined;
+  if (json) return printJson({ url, version, ...processes, person, sessions: sessions.length, busy, needAction });
   const counts = `${sessions.length}, of which ${busy} busy and ${needAction} needing action`;
   print(
     facts([
       ['hub', `${url} (acphub ${version})`],
+      ['process', processes && `${processes.pid}, under the keeper ${processes.keeperPid}`],
       ['you', `${person?.name} (${person?.role})`],
       ['sessions', counts],
     ]).join('\n'),

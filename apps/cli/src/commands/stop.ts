@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { HubClient, SessionSummary } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { readAddress } from '../home.ts';
+import { HUB, readAddress } from '../keeper/files.ts';
+import { keeperGone, kept } from '../keeper/replace.ts';
 import { isAlive, remoteUrl, runningHub } from '../locate.ts';
 import { oneLine, report, warn } from '../terminal/output.ts';
 
@@ -46,11 +47,20 @@ async function stopBySignal(pid: number, { wait }: StopOptions) {
   while (isAlive(pid) && readAddress()?.pid === pid) await sleep(POLL_MS);
 }
 
+/** Between two hubs there is only the keeper to tell. Returns whether there was one. */
+async function stopHere(options: StopOptions): Promise<boolean> {
+  let hub = await runningHub();
+  if (hub && !hub.keeperPid) return stopBySignal(hub.pid, options).then(() => true);
+  const keeperPid = kept(HUB)?.keeperPid;
+  while (!hub && options.wait && kept(HUB)) hub = await sleep(POLL_MS).then(runningHub);
+  if (hub) await stopByRequest(options);
+  else if (keeperPid && !options.wait) process.kill(keeperPid, 'SIGTERM');
+  // A hub that restarts meanwhile leaves the stopping to the next.
+  await keeperGone(HUB, keeperPid);
+  return Boolean(hub || keeperPid);
+}
+
 export async function stop(options: StopOptions) {
-  const remote = remoteUrl(options);
-  const local = remote ? undefined : await runningHub();
-  if (local && !local.takesProofs) await stopBySignal(local.pid, options);
-  else if (remote || local) await stopByRequest(options);
-  const stopped = Boolean(remote || local);
+  const stopped = remoteUrl(options) ? await stopByRequest(options).then(() => true) : await stopHere(options);
   report(options, { stopped }, stopped ? 'The hub has stopped.' : 'The hub is not running.');
 }

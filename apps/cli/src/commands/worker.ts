@@ -1,9 +1,7 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
 import { joinCluster, workerTransport } from '@acphub/cluster';
-import { acquireLock } from '@acphub/store';
 import { serveWorker } from '@acphub/workers';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
@@ -11,8 +9,10 @@ import { localAgents } from '../hub/backend.ts';
 import { configReader } from '../hub/config.ts';
 import { openLog } from '../hub/log.ts';
 import { type NatsFlags, natsOptionsOf } from '../hub/nats-options.ts';
+import { workerName } from '../keeper/files.ts';
+import { takeOver, whenReachable } from '../keeper/kept.ts';
 import { hashTokenFile } from '../owner-credentials.ts';
-import { print, printJson } from '../terminal/output.ts';
+import { print, printJson, warn } from '../terminal/output.ts';
 
 interface WorkerFlags extends NatsFlags {
   name: string;
@@ -30,44 +30,47 @@ const existing = (folder: string) =>
 
 export async function worker(flags: WorkerFlags) {
   const { name, label: labels = {}, folder = ['.'], capacity, allowStdioMcp = false } = flags;
-  if (!/^[\w-]{1,64}$/.test(name))
-    throw new CliError(ExitCode.usage, `"${name}" cannot name a worker. Use letters, digits, - and _.`);
   const config = configReader(home.config);
   const nats = natsOptionsOf(flags, config());
   if (!nats) throw new CliError(ExitCode.usage, 'A worker needs NATS. Give --nats URL.');
   const folders = await Promise.all(folder.map(existing));
-  const unlock = inHome(() => acquireLock(join(home.folder, `worker-${name}.lock`)));
-  if (!unlock)
-    throw new CliError(ExitCode.alreadyRunning, `The worker ${name} is already running here. Choose another --name.`);
+  const { keeper, serve } = await takeOver(workerName(name));
 
   // Agents here must not find the token of a hub that once ran in this home.
   inHome(hashTokenFile);
-  const log = inHome(() => openLog(`worker-${name}`));
-  const cluster = await joinCluster(nats, 'worker', name, log);
+  const log = inHome(() => openLog(workerName(name)));
+  const cluster = await whenReachable(keeper, () => joinCluster(nats, 'worker', name, log));
   const { journal, directory } = cluster;
   const secrets = [nats.creds, nats.key].filter((file) => file !== undefined);
-  const { host, stopAgents } = localAgents({ journal, directory }, config, log, { worker: name, capacity, secrets });
-  try {
-    // The lock shows that an earlier holder of the name from this very home is dead.
-    const holder = createHash('sha256').update(`${hostname()} ${home.folder}`).digest('hex');
-    const stopServing = await serveWorker(workerTransport(cluster), cluster.directory, host, {
-      name,
-      holder,
-      labels,
-      capacity,
-      folders,
-      allowStdioMcp,
-    });
-    const stopping = new Promise((resolve) => {
-      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
-    });
-    if (flags.json) printJson({ name, folders });
-    else print(`The worker ${name} is running sessions in ${folders.join(', ')}. Ctrl-C stops it.`);
-    await stopping;
-    stopServing();
-  } finally {
-    await stopAgents();
-    await cluster.close();
-    unlock();
+  const { host, stopAgents, handOver } = localAgents({ journal, directory, keeper }, config, log, {
+    worker: name,
+    capacity,
+    secrets,
+  });
+  // The lock shows that an earlier holder of the name from this very home is dead.
+  const holder = createHash('sha256').update(`${hostname()} ${home.folder}`).digest('hex');
+  const served = await serveWorker(workerTransport(cluster), cluster.directory, host, {
+    name,
+    holder,
+    labels,
+    capacity,
+    folders,
+    allowStdioMcp,
+    draining: keeper.recall('draining'),
+    onDrain: (draining) => keeper.remember('draining', draining),
+  });
+  const ended = serve();
+  if (keeper.succeedsAHub) warn(`The worker ${name} has restarted.`);
+  else if (flags.json) printJson({ name, folders });
+  else print(`The worker ${name} is running sessions in ${folders.join(', ')}. Ctrl-C stops it.`);
+
+  const ending = await ended;
+  if (ending === 'replaced') {
+    // It stays listed, so that nobody is told that its sessions are lost.
+    await served.handOver();
+    return handOver();
   }
+  void served.stop();
+  await stopAgents(ending);
+  await cluster.close();
 }

@@ -1,14 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsOptions } from '@acphub/cluster';
-import { type Directory, type Fleet, type Host, inheritable, type Journal, type Log } from '@acphub/protocol';
+import type { KeeperClient } from '@acphub/keeper';
+import {
+  type Directory,
+  ErrorCode,
+  type Fleet,
+  type Host,
+  inheritable,
+  type Journal,
+  type Log,
+} from '@acphub/protocol';
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
 import { RemoteHost } from '@acphub/workers';
 import { home, inHome } from '../home.ts';
+import { type Ending, whenReachable } from '../keeper/kept.ts';
 import { type Config, profilesOf } from './config.ts';
 import { loginEnvironment } from './login-shell.ts';
-import { startWatchdog } from './watchdog.ts';
 
 /** What a gateway stands on: this machine, or a cluster. */
 export interface Backend {
@@ -19,9 +28,12 @@ export interface Backend {
   healthy?(): boolean;
   /** Takes up what was under way. */
   start(): Promise<void>;
-  /** Starts no more turns here, and resolves when none is running. */
-  finishTurns(): Promise<void>;
-  stopAgents(): Promise<void>;
+  /** Starts no more turns here. */
+  holdTurns(): void;
+  turnsEnded(): Promise<void>;
+  stopAgents(ending: Ending): Promise<void>;
+  /** Leaves the agents running, for the next hub. */
+  handOver(): Promise<void>;
   close(): Promise<void> | void;
 }
 
@@ -36,27 +48,32 @@ interface Machine {
 }
 
 const IDLE_CHECK_MS = 200;
+/** What a journal that refuses has not taken by then, the next hub reads again. */
+const HAND_OVER_MS = 1000;
+
+const KEEPER_LOST = {
+  code: ErrorCode.unavailable,
+  message: 'The hub stopped unexpectedly during this turn, because its keeper was killed. Send a prompt to go on.',
+};
 
 const PRIVATE_PATHS = [
   ...[home.tokens, home.proofs, home.marks, home.signIn, home.config, home.logs],
   ...[home.database, home.search].flatMap((file) => [file, `${file}-wal`, `${file}-shm`]),
 ];
 
-/** The host that runs agents on this machine, and the watchdog that ends them if this process dies. */
+/** The host that runs agents on this machine. */
 export function localAgents(
-  seams: Pick<Backend, 'journal' | 'directory'>,
+  seams: Pick<Backend, 'journal' | 'directory'> & { keeper: KeeperClient },
   config: () => Config,
   log: Log,
   machine: Machine = {},
 ) {
-  const hubId = randomUUID();
   const base = machine.background ? loginEnvironment() : async () => ({ env: inheritable(process.env), warnings: [] });
   // An agent's own `acphub` commands then reach this hub, or learn that a worker has none.
   const whereabouts = { ACPHUB_HOME: home.folder, ...(machine.worker && { ACPHUB_WORKER_HOME: home.folder }) };
   const host = new LocalHost({
     ...seams,
     log,
-    hubId,
     worker: machine.worker,
     onStalled: machine.onStalled,
     privatePaths: [...PRIVATE_PATHS, ...(machine.secrets ?? [])],
@@ -70,30 +87,27 @@ export function localAgents(
       return { defaultAgent, timeouts, maxAgents: machine.capacity ?? maxAgents, profiles: profilesOf(config()) };
     },
   });
-  const dismissWatchdog = startWatchdog(hubId);
   return {
     host,
-    async finishTurns() {
-      host.drain();
+    holdTurns: () => host.drain(),
+    async turnsEnded() {
       while (host.load.busy > 0) await sleep(IDLE_CHECK_MS);
     },
-    async stopAgents() {
-      await host.close();
-      dismissWatchdog();
-    },
+    stopAgents: (ending: Ending) => host.close(ending === 'lost' ? KEEPER_LOST : undefined),
+    handOver: () => Promise.race([host.handOver(), sleep(HAND_OVER_MS)]),
   };
 }
 
-export function embeddedBackend(config: () => Config, log: Log, machine: Machine): Backend {
+export function embeddedBackend(keeper: KeeperClient, config: () => Config, log: Log, machine: Machine): Backend {
   const { journal, directory, close } = inHome(() => openStore(home.database));
-  const agents = localAgents({ journal, directory }, config, log, machine);
+  const agents = localAgents({ journal, directory, keeper }, config, log, machine);
   return { journal, directory, close, ...agents, start: () => agents.host.recover() };
 }
 
 /** A gateway runs no agents, so stopping one touches no turn. */
-export async function clusterBackend(nats: NatsOptions, log: Log): Promise<Backend> {
+export async function clusterBackend(keeper: KeeperClient, nats: NatsOptions, log: Log): Promise<Backend> {
   const { gatewayTransport, joinCluster } = await import('@acphub/cluster');
-  const cluster = await joinCluster(nats, 'gateway', randomUUID(), log);
+  const cluster = await whenReachable(keeper, () => joinCluster(nats, 'gateway', randomUUID(), log));
   const { journal, directory, connected, close } = cluster;
   const host = new RemoteHost(gatewayTransport(cluster), cluster.directory);
   const nothing = async () => {};
@@ -104,8 +118,10 @@ export async function clusterBackend(nats: NatsOptions, log: Log): Promise<Backe
     fleet: host,
     healthy: connected,
     start: nothing,
-    finishTurns: nothing,
+    holdTurns: nothing,
+    turnsEnded: nothing,
     stopAgents: nothing,
+    handOver: () => Promise.race([close(), sleep(HAND_OVER_MS)]),
     close,
   };
 }

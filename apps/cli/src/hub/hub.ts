@@ -1,13 +1,15 @@
 import { existsSync, rmSync, statSync, watchFile, writeFileSync } from 'node:fs';
-import { type Gateway, type GatewayOptions, startGateway } from '@acphub/gateway';
-import { acquireLock, SqliteSearch } from '@acphub/store';
-import { CliError, ExitCode } from '../exit-codes.ts';
-import { home, inHome, readAddress, writeAddress } from '../home.ts';
+import type { Gateway } from '@acphub/gateway';
+import { SqliteSearch } from '@acphub/store';
+import { home, inHome } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
+import { filesOf, HUB, type HubAddress, readAddress } from '../keeper/files.ts';
+import { takeOver } from '../keeper/kept.ts';
 import { hashTokenFile, ownerCredentials } from '../owner-credentials.ts';
 import { clusterBackend, embeddedBackend } from './backend.ts';
 import { configReader } from './config.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
+import { assertCanListen, listen } from './listening.ts';
 import { openLog } from './log.ts';
 import { type NatsFlags, natsOptionsOf } from './nats-options.ts';
 
@@ -16,17 +18,6 @@ const HOME_CHECK_MS = 2000;
 export interface HubOptions extends ExposureFlags, NatsFlags {
   /** Started by another command, which finds it wherever it listens. */
   background?: boolean;
-}
-
-function lockHome(): () => void {
-  const unlock = inHome(() => acquireLock(home.lock));
-  if (unlock) return unlock;
-  const other = readAddress();
-  const where = other ? ` at ${other.url} (pid ${other.pid})` : '';
-  throw new CliError(
-    ExitCode.alreadyRunning,
-    `A hub is already running for ${home.folder}${where}. Use it, or stop it with \`acphub stop\`.`,
-  );
 }
 
 function whenReplaced(file: string, then: () => void): void {
@@ -45,66 +36,75 @@ function noteMode(isGateway: boolean, { background }: HubOptions): void {
   }
 }
 
-async function listen(options: GatewayOptions, anyPortWillDo: boolean) {
-  const { host, port } = options.listen;
-  try {
-    return await startGateway(options);
-  } catch (error) {
-    const { code, syscall } = error as NodeJS.ErrnoException;
-    if (code === 'EADDRINUSE' && anyPortWillDo)
-      return startGateway({ ...options, listen: { ...options.listen, port: 0 } });
-    if (code === 'EADDRINUSE')
-      throw new Error(`Port ${port} is taken by another program. Choose another with --port, or --port 0 for any.`);
-    if (syscall)
-      throw new Error(`The hub cannot listen on ${host}:${port} (${code}). Choose another --host or --port.`);
-    throw error;
-  }
+/** The hub that this one is to replace, if it can. */
+function predecessor(isGateway: boolean): HubAddress | undefined {
+  const before = readAddress();
+  if (before?.keeperPid !== process.ppid) return undefined;
+  if (before.gateway === isGateway) return before;
+  throw new Error('A restart cannot join or leave a cluster. Run `acphub stop`, then start the hub again.');
 }
 
 /** Wires the packages together into a running hub. */
 export async function startHub(options: HubOptions) {
   const config = configReader(home.config);
   const { portChosen, ...exposure } = exposureOf(options, config());
+  const anyPortWillDo = options.background === true && !portChosen;
   const nats = natsOptionsOf(options, config());
-  const owner = { name: process.env.USER || process.env.LOGNAME || 'owner', ...ownerCredentials };
-  const unlock = lockHome();
+  const before = predecessor(nats !== undefined);
+  if (before) await assertCanListen(exposure.listen, anyPortWillDo, before);
+
+  const { keeper, unlock, serve, stop: stopNow } = await takeOver(HUB);
   inHome(hashTokenFile);
-  noteMode(nats !== undefined, options);
+  if (!before) noteMode(nats !== undefined, options);
   const log = inHome(() => openLog('hub'));
   const warnOfStall = (sessionId: string, reason: string) => gateway.warn(sessionId, 'The agent is paused', reason);
   const backend = nats
-    ? await clusterBackend(nats, log)
-    : embeddedBackend(config, log, { onStalled: warnOfStall, background: options.background });
+    ? await clusterBackend(keeper, nats, log)
+    : embeddedBackend(keeper, config, log, { onStalled: warnOfStall, background: options.background });
   const { journal, directory, host, fleet, healthy } = backend;
   const search = new SqliteSearch(home.search, { journal, directory, log });
 
-  let stop = (_wait?: boolean) => {};
-  const stopping = new Promise<void>((resolve) => {
-    stop = (wait) => (wait === true ? void backend.finishTurns().then(resolve) : resolve());
-  });
-  const services = { journal, directory, host, fleet, healthy, search, log, version, stop };
+  function stop(wait?: boolean) {
+    keeper.remember('stopping', { wait });
+    if (!wait) return stopNow();
+    backend.holdTurns();
+    void backend.turnsEnded().then(stopNow);
+  }
+  const owner = { name: process.env.USER || process.env.LOGNAME || 'owner', ...ownerCredentials };
+  const processes = { pid: process.pid, keeperPid: keeper.pid };
+  const services = { journal, directory, host, fleet, healthy, search, log, version, processes, stop };
   const gateway: Gateway = await listen(
     { ...services, ...exposure, owner, dashboard: builtFile('dashboard'), webhook: () => config().webhook },
-    options.background === true && !portChosen,
+    anyPortWillDo,
+    before,
   );
+  const stopping = keeper.recall<{ wait?: boolean }>('stopping');
+  if (stopping) backend.holdTurns();
   await backend.start();
-  writeAddress({ pid: process.pid, url: gateway.localUrl, takesProofs: true });
-  whenReplaced(home.lock, () => {
+  if (stopping) stop(stopping.wait);
+  const port = { wanted: exposure.listen.port, actual: gateway.port };
+  const served = serve({ url: gateway.localUrl, port, gateway: nats !== undefined });
+  whenReplaced(filesOf(HUB).lock, () => {
     log.error({}, 'the home folder was removed, so nothing more could be stored');
     stop();
   });
-  log.info({ version, url: gateway.url }, 'the hub is running');
+  log.info({ version, url: gateway.url, ...processes, restarted: keeper.succeedsAHub }, 'the hub is running');
 
-  const stopped = stopping.then(async () => {
-    if (readAddress()?.pid === process.pid) rmSync(home.address, { force: true });
-    await backend.stopAgents();
+  const ended = served.then(async (ending) => {
+    if (ending === 'replaced') {
+      log.info({}, 'the next hub is waiting');
+      await gateway.handOver();
+      return backend.handOver();
+    }
+    await backend.stopAgents(ending);
     await search.close();
     // Clients take the close of their connections to mean that the home and the port are free.
-    await gateway.close(async () => {
+    const free = async () => {
       await backend.close();
       unlock();
-    });
-    log.info({}, 'the hub has stopped');
+    };
+    await gateway.close(free, ending === 'lost' ? 'broken' : 'stopping');
+    log.info({ ending }, 'the hub has stopped');
   });
-  return { url: gateway.url, localUrl: gateway.localUrl, stop, stopped };
+  return { url: gateway.url, localUrl: gateway.localUrl, restarted: keeper.succeedsAHub, ended };
 }

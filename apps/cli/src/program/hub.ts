@@ -1,4 +1,5 @@
-import { type Command, Option } from 'commander';
+import { type Command, Option, type OptionValues } from 'commander';
+import { HUB, workerName } from '../keeper/files.ts';
 import { count, label, port, repeatable } from './arguments.ts';
 import { hubCommand, lazily, localCommand, URL_OPTION } from './define.ts';
 
@@ -12,6 +13,15 @@ const withNatsOptions = (command: Command) =>
     .option('--replicas <n>', 'copies of the journal (default: 3 in a NATS cluster, else 1)', count);
 
 const login = lazily(() => import('../commands/login.ts'), 'login');
+
+/** The process that was started becomes the keeper, and its child, which has this variable, runs the action. */
+const underKeeper =
+  (nameOf: (options: OptionValues) => string, action: (options: OptionValues) => Promise<void>) =>
+  async (options: OptionValues) => {
+    if (!process.env.ACPHUB_KEEPER) return (await import('../keeper/keep.ts')).keep(nameOf(options), options);
+    // What was already started would keep the process alive.
+    await action(options).finally(() => setImmediate(() => process.exit()));
+  };
 
 export function addHubCommands(program: Command) {
   program.commandsGroup('The hub:');
@@ -44,7 +54,12 @@ export function addHubCommands(program: Command) {
     .option('--behind-proxy', 'a proxy provides TLS, so listening beyond loopback is safe')
     .option('--open', 'open the dashboard')
     .addOption(new Option('--background').hideHelp())
-    .action(lazily(() => import('../commands/serve.ts'), 'serve'));
+    .action(
+      underKeeper(
+        () => HUB,
+        lazily(() => import('../commands/serve.ts'), 'serve'),
+      ),
+    );
 
   withNatsOptions(
     localCommand(
@@ -59,7 +74,12 @@ export function addHubCommands(program: Command) {
     .option('--folder <dir>', 'where sessions may work; may be repeated (default: this folder)', repeatable)
     .option('--capacity <n>', 'how many agents may run at once', count, 32)
     .option('--allow-stdio-mcp', "run the commands of clients' MCP servers")
-    .action(lazily(() => import('../commands/worker.ts'), 'worker'));
+    .action(
+      underKeeper(
+        ({ name }) => workerName(name),
+        lazily(() => import('../commands/worker.ts'), 'worker'),
+      ),
+    );
   const fleet = () => import('../commands/workers.ts');
   const workers = hubCommand(program, 'workers', "List a cluster's workers", 'workers')
     .enablePositionalOptions()
@@ -68,6 +88,12 @@ export function addHubCommands(program: Command) {
     .option('--undo', 'let it take work again')
     .action(lazily(fleet, 'drain'));
 
+  localCommand(
+    program,
+    'restart',
+    'Replace the hub and the workers here with this version, and keep turns running',
+    'restart',
+  ).action(lazily(() => import('../commands/restart.ts'), 'restart'));
   hubCommand(program, 'stop', 'Stop the hub and its agents', 'stop --wait')
     .option('--wait', 'let running turns finish first')
     .action(lazily(() => import('../commands/stop.ts'), 'stop'));

@@ -36,3 +36,10 @@ export const report = ({ json }: { json?: boolean }, result: unknown, sentence: 
 export async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
 }
+
+/** The last error in what another acphub process wrote to stderr. */
+export const lastError = (stderr: string): string =>
+  stderr
+    .trim()
+    .split(/^acphub: /m)
+    .at(-1) ?? '';

@@ -1,6 +1,6 @@
 import type { HubClient } from '@acphub/client';
 import { Unplug } from 'lucide-react';
-import { useMemo } from 'react';
+import { useEffect, useMemo, useRef } from 'react';
 import { HubContext, useObservable } from '../hub/context.ts';
 import { account } from '../hub/sign-in.ts';
 import { Contained } from '../ui/Contained.tsx';
@@ -15,9 +15,19 @@ export function App() {
   return client ? <Connected client={client} /> : <SignIn refusal={refusal} />;
 }
 
+/** An upgraded hub has another page, and no longer has the parts of this one that are loaded on demand. */
+function useReloadOnChange(version: string | undefined) {
+  const first = useRef(version);
+  useEffect(() => {
+    first.current ??= version;
+    if (version !== first.current) location.reload();
+  }, [version]);
+}
+
 function Connected({ client }: { client: HubClient }) {
-  const { state, person, error } = useObservable(client.status);
+  const { state, person, error, version } = useObservable(client.status);
   const online = state === 'open';
+  useReloadOnChange(version);
   const hub = useMemo(() => person && { client, person, online }, [client, person, online]);
   if (!hub) {
     return (

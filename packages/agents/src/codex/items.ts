@@ -42,6 +42,15 @@ export function startItem(wire: CodexWire, item: Item, sub: string | undefined) 
   }
 }
 
+/** FNV-1a, which can be continued. White space does not count, because a completed message may be trimmed. */
+function digestOf(text: string, digest = 0x811c9dc5 | 0): number {
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code > 32) digest = Math.imul(digest ^ code, 0x01000193);
+  }
+  return digest;
+}
+
 export function extendItem(
   { state, emit }: CodexWire,
   method: string,
@@ -54,16 +63,16 @@ export function extendItem(
     return emit({ type: 'plan.drafted', planId: id, sub, text: delta });
   }
   if (method === 'item/commandExecution/outputDelta') return emit({ ...callChanged(id, {}, sub), append: delta });
-  state.streams[id] ??= { text: '', sub };
-  state.streams[id].text += delta;
+  const { length = 0, digest } = state.streams[id] ?? {};
+  state.streams[id] = { length: length + delta.length, digest: digestOf(delta, digest), sub };
   emit((method === 'item/agentMessage/delta' ? messageChunk : thoughtChunk)(id, delta, sub));
 }
 
 /** The completed text is authoritative. Notes and questions that do not block have no deltas at all. */
 function completeMessage({ state, emit }: CodexWire, id: string, text: string, sub: string | undefined) {
-  const streamed = take(state.streams, id)?.text ?? '';
-  if (!text.trim() || text.trim() === streamed.trim()) return;
-  if (text.startsWith(streamed)) return emit(messageChunk(id, text.slice(streamed.length), sub));
+  const { length = 0, digest = digestOf('') } = take(state.streams, id) ?? {};
+  if (!text.trim() || digestOf(text) === digest) return;
+  if (digestOf(text.slice(0, length)) === digest) return emit(messageChunk(id, text.slice(length), sub));
   emit({ type: 'message_retracted', messageId: id });
   emit(messageChunk(`${id}:final`, text, sub));
 }

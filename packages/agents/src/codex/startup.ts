@@ -10,6 +10,20 @@ import { openThread } from './thread.ts';
 import { adoptConfig, type ConfigReport } from './thread-config.ts';
 import type { CodexWire, Hook, Model, Response, Skill, StartupStep } from './wire.ts';
 
+/** Codex says much more of these, and the state is saved with every commit. */
+const MODEL_FIELDS = [
+  'id',
+  'displayName',
+  'description',
+  'defaultReasoningEffort',
+  'supportedReasoningEfforts',
+  'serviceTiers',
+] as const;
+const SKILL_FIELDS = ['name', 'description', 'path', 'enabled'] as const;
+
+const pick = <Whole, Name extends keyof Whole>(whole: Whole, names: readonly Name[]) =>
+  Object.fromEntries(names.map((name) => [name, whole[name]])) as Pick<Whole, Name>;
+
 /** Plan mode and the clean-up of terminals are experimental. */
 export const INITIALIZE = { clientInfo: CLIENT_INFO, capabilities: { experimentalApi: true } };
 
@@ -75,7 +89,7 @@ export function continueStartup(wire: CodexWire, step: StartupStep, { result, er
       break;
     }
     case 'models':
-      state.models = data<Model>();
+      state.models = data<Model>().map((model) => pick(model, MODEL_FIELDS));
       break;
     case 'profiles':
       state.profiles = data<{ id: string; allowed: boolean }>().filter(
@@ -87,7 +101,9 @@ export function continueStartup(wire: CodexWire, step: StartupStep, { result, er
       break;
     case 'skills': {
       const found = data<{ skills: Skill[]; errors?: { path: string; message: string }[] }>();
-      state.skills = found.flatMap(({ skills }) => skills).filter(({ enabled }) => enabled);
+      state.skills = found
+        .flatMap(({ skills }) => skills)
+        .flatMap((skill) => (skill.enabled ? pick(skill, SKILL_FIELDS) : []));
       for (const { path, message } of found.flatMap(({ errors = [] }) => errors))
         emit(standingWarning(`The skill ${path} was not loaded`, message));
       offerCommands(wire);

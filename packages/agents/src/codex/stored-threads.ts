@@ -38,9 +38,13 @@ interface ListedTurn extends CodexTurn {
 }
 
 /** An app-server of its own, which the caller ends. */
-async function openAppServer(configured: Profile, hubId: string) {
+async function openAppServer(configured: Profile, lineage: string) {
   const profile = await prepareCodex(configured);
-  const server = openRpcAgent({ ...profile, args: [...profile.args, ...launchArguments(profile)] }, hubId, DEADLINE_MS);
+  const server = openRpcAgent(
+    { ...profile, args: [...profile.args, ...launchArguments(profile)] },
+    lineage,
+    DEADLINE_MS,
+  );
   try {
     await server.peer.request('initialize', INITIALIZE);
     server.peer.notify('initialized', undefined);
@@ -52,16 +56,16 @@ async function openAppServer(configured: Profile, hubId: string) {
 }
 
 /** Only Codex can tell whether its lock on a thread is held. */
-async function hasWriter(profile: Profile, hubId: string, threadId: string): Promise<boolean> {
-  const { peer, end } = await openAppServer(profile, hubId);
+async function hasWriter(profile: Profile, lineage: string, threadId: string): Promise<boolean> {
+  const { peer, end } = await openAppServer(profile, lineage);
   const refusal = await peer.request('thread/resume', { threadId, excludeTurns: true }).then(() => '', messageOf);
   await end();
   return isHeldElsewhere(refusal);
 }
 
 /** Every item of a paged list. */
-async function* pages<Each>(profile: Profile, hubId: string, method: string, params: object): AsyncGenerator<Each> {
-  const { peer, end } = await openAppServer(profile, hubId);
+async function* pages<Each>(profile: Profile, lineage: string, method: string, params: object): AsyncGenerator<Each> {
+  const { peer, end } = await openAppServer(profile, lineage);
   try {
     let cursor: string | null | undefined;
     do {
@@ -105,7 +109,7 @@ function outcomeOf(wire: CodexWire, { status, error, completedAt, startedAt }: L
 }
 
 export const codexHistory: History = {
-  async list(profile, hubId, wanted, limit) {
+  async list(profile, lineage, wanted, limit) {
     const found = [];
     const query = {
       limit: 100,
@@ -113,7 +117,7 @@ export const codexHistory: History = {
       modelProviders: [],
       sourceKinds: ['cli', 'vscode', 'exec', 'appServer'],
     };
-    for await (const { id, cwd, name, preview, updatedAt } of pages<Thread>(profile, hubId, 'thread/list', query)) {
+    for await (const { id, cwd, name, preview, updatedAt } of pages<Thread>(profile, lineage, 'thread/list', query)) {
       if (!wanted(id)) continue;
       if (found.push({ nativeId: id, cwd, title: headline(name || preview, 60), updatedAt: updatedAt * 1000 }) >= limit)
         break;
@@ -122,11 +126,11 @@ export const codexHistory: History = {
   },
 
   // Codex keeps no checklist.
-  async *read({ profile, hubId, nativeId: threadId, cwd }, known) {
+  async *read({ profile, lineage, nativeId: threadId, cwd }, known) {
     if (known && !(await mayHaveGrown(known))) return;
     const { wire, takeOutput } = offlineWire(codexDriver, profile, cwd);
     const query = { threadId, itemsView: 'full', sortDirection: known ? 'desc' : 'asc' };
-    const listed = pages<ListedTurn>(profile, hubId, 'thread/turns/list', query);
+    const listed = pages<ListedTurn>(profile, lineage, 'thread/turns/list', query);
     let last: StoredTurn | undefined;
     for await (const stored of known ? await turnsAfter(listed, known) : listed) {
       const startedAt = stored.startedAt ? stored.startedAt * 1000 : undefined;
@@ -148,6 +152,6 @@ export const codexHistory: History = {
       yield turn;
       last = turn;
     }
-    if (last?.outcome === CUT_OFF && (await hasWriter(profile, hubId, threadId))) throw busyElsewhere(profile);
+    if (last?.outcome === CUT_OFF && (await hasWriter(profile, lineage, threadId))) throw busyElsewhere(profile);
   },
 };

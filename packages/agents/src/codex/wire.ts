@@ -282,15 +282,15 @@ export interface CodexState extends Requests<Note> {
     hookVeto?: string;
   };
 
-  /** The text streamed so far, by item id. */
-  streams: Record<string, { text: string; sub?: string }>;
+  /** What has been streamed so far, by item id. The state is saved with every commit, so it has no text. */
+  streams: Record<string, { length: number; digest: number; sub?: string }>;
   /** What unfinished file changes look like, because their approval requests do not say. */
   changes: Record<string, FileChange[]>;
-  /** By thread id. */
   /** The keys of the warnings about its settings that Codex gave as it started. */
   settingsWarnings: string[];
   /** The commands that are running, and whether each has outlived its turn. */
   runningCommands: Record<string, boolean>;
+  /** By thread id. */
   subagents: Record<string, SubagentInfo & { turnId?: string }>;
   /** By ask id. */
   asks: Record<string, ServerRequest>;

@@ -1,6 +1,6 @@
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { CLOSE_UNAUTHORIZED, MAX_MESSAGE_BYTES, type Person, SUBPROTOCOL } from '@acphub/protocol';
+import { CloseCode, MAX_MESSAGE_BYTES, type Person, SUBPROTOCOL } from '@acphub/protocol';
 import { type WebSocket, WebSocketServer } from 'ws';
 import type { Services } from '../services.ts';
 import type { Listeners } from '../transport/listeners.ts';
@@ -111,7 +111,7 @@ export class Authorizer {
     const identity = await this.identify(request);
     if (!identity) {
       const tooOften = this.#noteRefusal(request, 'refused a connection without a valid token');
-      return tooOften ? refuse(429, TOO_OFTEN, CLOSE_UNAUTHORIZED) : refuse(401, BAD_TOKEN, CLOSE_UNAUTHORIZED);
+      return tooOften ? refuse(429, TOO_OFTEN, CloseCode.unauthorized) : refuse(401, BAD_TOKEN, CloseCode.unauthorized);
     }
     const crowded = this.#crowding(identity.person);
     if (crowded) return refuse(503, crowded, CLOSE_TRY_LATER);

@@ -3,6 +3,7 @@ import {
   ErrorCode,
   HubError,
   type IncomingCall,
+  type InFlight,
   KeyedQueue,
   MAX_NESTING,
   maySee,
@@ -71,7 +72,7 @@ async function authorize({ person, services, dismissed }: Connection, method: Me
 }
 
 /** Checks one connection's calls and runs them: in order within a session, and side by side otherwise. */
-export function createDispatcher(): (connection: Connection, call: IncomingCall) => void {
+export function createDispatcher(requests: InFlight): (connection: Connection, call: IncomingCall) => void {
   const queues = new KeyedQueue();
   let inFlight = 0;
 
@@ -108,7 +109,7 @@ export function createDispatcher(): (connection: Connection, call: IncomingCall)
 
   return (connection, call) => {
     inFlight++;
-    run(connection, call)
+    const answered = run(connection, call)
       .then(
         (result) => call.respond(result ?? {}),
         (error) => {
@@ -118,5 +119,7 @@ export function createDispatcher(): (connection: Connection, call: IncomingCall)
         },
       )
       .finally(() => inFlight--);
+    // A prompt is answered when its turn ends, which no restart waits for.
+    if (call.method !== 'session/prompt') requests.track(answered);
   };
 }

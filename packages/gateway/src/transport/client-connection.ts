@@ -4,7 +4,7 @@ import {
   type Author,
   atLeast,
   type Caller,
-  CLOSE_UNAUTHORIZED,
+  CloseCode,
   ErrorCode,
   HubError,
   type IncomingCall,
@@ -27,7 +27,6 @@ import { SocketWriter } from './socket-writer.ts';
 
 const MISSED_HEARTBEATS = 3;
 const EXPIRY_CHECK_MS = 5000;
-const CLOSE_INTERNAL = 1011;
 
 export interface ConnectionOptions extends Arrival {
   services: Services;
@@ -114,7 +113,7 @@ export class Connection {
         : undefined,
       onError: (err) => {
         log.error({ session: sessionId, err }, 'could not deliver to a client');
-        this.close(CLOSE_INTERNAL, 'The hub could not read the session. Connect again.');
+        this.close(CloseCode.broken, 'The hub could not read the session. Connect again.');
       },
     });
     this.#subscriptions.get(sessionId)?.close();
@@ -173,7 +172,7 @@ export class Connection {
   }
 
   close(code: number, reason: string): void {
-    this.dismissed ||= code === CLOSE_UNAUTHORIZED;
+    this.dismissed ||= code === CloseCode.unauthorized;
     this.#webSocket.close(code, reason);
     this.#release();
   }
@@ -183,7 +182,7 @@ export class Connection {
     if (this.person.expiresAt === undefined) return;
     const left = this.person.expiresAt - Date.now();
     if (left > 0) this.#expiry = setTimeout(() => this.#watchExpiry(), Math.min(left, EXPIRY_CHECK_MS));
-    else this.close(CLOSE_UNAUTHORIZED, 'The invitation has expired. Ask the owner for a new one.');
+    else this.close(CloseCode.unauthorized, 'The invitation has expired. Ask the owner for a new one.');
   }
 
   #receive(json: string): void {
@@ -192,7 +191,7 @@ export class Connection {
       this.peer.receive(json);
     } catch (err) {
       this.services.log.error({ person: this.person.name, err }, 'could not handle a message');
-      this.close(CLOSE_INTERNAL, 'The hub could not handle a message. Connect again.');
+      this.close(CloseCode.broken, 'The hub could not handle a message. Connect again.');
     }
     this.#holdBack();
   }

@@ -16,24 +16,26 @@ export interface Listen {
 export interface Listeners {
   servers: Server[];
   url: string;
+  /** The port of `url`. */
+  port: number;
   /** Plain HTTP on this machine. A certificate does not name the loopback address, so commands here use this. */
   localUrl: string;
 }
 
-async function listenOn(server: Server, host: string, port: number, scheme: string): Promise<string> {
+async function listenOn(server: Server, host: string, port: number, scheme: string) {
   await once(server.listen(port, host), 'listening');
   const { address, port: actual } = server.address() as AddressInfo;
   const reachable = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
-  return `${scheme}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${actual}`;
+  return { url: `${scheme}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${actual}`, port: actual };
 }
 
 export async function openListeners({ host, port, tls }: Listen): Promise<Listeners> {
   const plain = createServer(PATIENCE);
   if (!tls) {
-    const url = await listenOn(plain, host, port, 'http');
-    return { servers: [plain], url, localUrl: url };
+    const address = await listenOn(plain, host, port, 'http');
+    return { servers: [plain], ...address, localUrl: address.url };
   }
   const secure = createSecureServer({ ...tls, ...PATIENCE, handshakeTimeout: REQUEST_MS });
-  const url = await listenOn(secure, host, port, 'https');
-  return { servers: [secure, plain], url, localUrl: await listenOn(plain, '127.0.0.1', 0, 'http') };
+  const address = await listenOn(secure, host, port, 'https');
+  return { servers: [secure, plain], ...address, localUrl: (await listenOn(plain, '127.0.0.1', 0, 'http')).url };
 }

@@ -11,10 +11,10 @@ export function abort(step: SessionStep, outcome: Outcome) {
 
 export const fail = (step: SessionStep, error: Failure) => abort(step, { stopReason: 'failed', error });
 
-/** Whatever the journal shows as under way, when no actor is, was cut off with the hub that ran it. */
+/** Whatever the journal shows as under way, when there is no agent to adopt, was cut off with the hub that ran it. */
 export function endCutOffWork(step: SessionStep) {
   const message = 'The hub stopped unexpectedly during this turn. Send a prompt to go on.';
-  abort(step, { stopReason: 'interrupted', error: { code: ErrorCode.unavailable, message } });
+  abort(step, { stopReason: 'interrupted', error: step.context.cutOffBy ?? { code: ErrorCode.unavailable, message } });
 }
 
 export function fallAsleep(step: SessionStep) {

@@ -1,8 +1,9 @@
 // Walks every state that the session machine can reach, with one sample of each thing that can happen.
 import { ErrorCode, initialState } from '@acphub/protocol';
 import { expect, test } from 'vitest';
-import { __unsafe_getAllOwnEventDescriptors as eventTypesOf, transition } from 'xstate';
+import { __unsafe_getAllOwnEventDescriptors as eventTypesOf, initialTransition, transition } from 'xstate';
 import { getAdjacencyMap, getStateNodes } from 'xstate/graph';
+import { saveMachine } from './adoption.ts';
 import { sessionMachine } from './machine.ts';
 
 const by = { id: 'owner', name: 'owner', client: 'one' };
@@ -88,7 +89,8 @@ const edges = graph.flatMap(({ state: from, transitions }) =>
 
 test('the walk reaches every state', () => {
   const unreached = getStateNodes(sessionMachine).filter(
-    ({ path }) => !graph.some(({ state }) => state.matches(path.join('.'))),
+    // `reviving` is left before anything can see it.
+    ({ path }) => path[0] !== 'reviving' && !graph.some(({ state }) => state.matches(path.join('.'))),
   );
   expect(unreached.map(({ id }) => id)).toEqual([]);
 });
@@ -144,4 +146,18 @@ test('a context is JSON, and the same event gives the same context', () => {
   for (const { state } of graph) expect(JSON.parse(JSON.stringify(state.context))).toEqual(state.context);
   for (const { from, event, to } of edges)
     expect(JSON.stringify(transition(sessionMachine, from, event)[0].context)).toBe(JSON.stringify(to.context));
+});
+
+test('the next hub takes up every state of a running agent as it was, with its deadlines, and records nothing', () => {
+  const deadlines = (snapshot) => eventTypesOf(snapshot).filter((type) => type.startsWith('xstate.after'));
+  const atRest = ({ value, context }) => context.waiting.length === 0 && value.awake?.ready?.prompts !== 'onItsWay';
+  const running = graph
+    .map(({ state }) => state)
+    .filter((state) => state.matches('awake') && !state.matches('awake.closing'));
+  for (const before of running.filter(atRest)) {
+    const adopted = JSON.parse(JSON.stringify(saveMachine(before)));
+    const [after, actions] = initialTransition(sessionMachine, { ...input, state: before.context.state, adopted });
+    expect([keyOf(after), deadlines(after)]).toEqual([keyOf(before), deadlines(before)]);
+    expect(actions.flatMap(({ params }) => params?.event?.events ?? [])).toEqual([]);
+  }
 });

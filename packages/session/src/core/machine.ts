@@ -8,6 +8,7 @@ import {
   remark,
 } from '@acphub/protocol';
 import { and, assign, enqueueActions, fromCallback, not, or, setup, stateIn } from 'xstate';
+import { PHASES, type Phase } from './adoption.ts';
 import * as commands from './commands.ts';
 import {
   abort,
@@ -65,6 +66,9 @@ const act = <Event extends MachineEvent = MachineEvent>(change: (step: SessionSt
     },
   );
 
+/** Marks a state that the next hub can take up. */
+const phase = (name: Phase) => ({ id: name, tags: name });
+
 const CANCELLED: Outcome = { stopReason: 'cancelled' };
 const UNTRUSTED: Failure = {
   code: ErrorCode.invalidParams,
@@ -89,8 +93,7 @@ const endAgent = base.sendTo('agent', { type: 'end' });
 export const sessionMachine = base.createMachine({
   id: 'session',
   context: ({ input }) => initialContext(input),
-  entry: act(endCutOffWork),
-  initial: 'asleep',
+  initial: 'reviving',
   on: {
     prompt: { actions: act(commands.acceptPrompt) },
     edit_prompt: { actions: act(commands.changeQueue) },
@@ -104,6 +107,17 @@ export const sessionMachine = base.createMachine({
     cancel: [{ guard: 'stopsWork', actions: [withdrawOwnPrompts, cancelTurn] }, { actions: withdrawOwnPrompts }],
   },
   states: {
+    // An adopted session enters the state that it was in, which sets that state's deadlines anew.
+    reviving: {
+      always: [
+        ...PHASES.map((name) => ({
+          guard: ({ context }: { context: SessionContext }) => context.adoptedPhase === name,
+          target: `#${name}`,
+        })),
+        { target: 'asleep', actions: act(endCutOffWork) },
+      ],
+    },
+
     asleep: {
       entry: act(fallAsleep),
       always: [
@@ -114,7 +128,10 @@ export const sessionMachine = base.createMachine({
     },
 
     awake: {
-      entry: [assign({ restarts: false }), act((step) => step.record({ type: 'agent_changed', awake: true }))],
+      entry: [
+        assign({ restarts: false }),
+        act((step) => step.state.awake || step.record({ type: 'agent_changed', awake: true })),
+      ],
       invoke: { id: 'agent', src: 'agent' },
       initial: 'waking',
       on: {
@@ -140,6 +157,7 @@ export const sessionMachine = base.createMachine({
           },
           states: {
             starting: {
+              ...phase('starting'),
               on: {
                 'agent.untrusted': [
                   {
@@ -170,6 +188,7 @@ export const sessionMachine = base.createMachine({
               },
             },
             restoring: {
+              ...phase('restoring'),
               entry: act(restoreNext),
               always: [
                 {
@@ -193,7 +212,11 @@ export const sessionMachine = base.createMachine({
                   target: 'restoring',
                   reenter: true,
                   actions: act(({ context }, { error }: On<'agent.configured'>) => {
-                    context.restoring &&= { ...context.restoring, refusal: error ?? context.restoring.refusal };
+                    context.restoring &&= {
+                      ...context.restoring,
+                      waiting: false,
+                      refusal: error ?? context.restoring.refusal,
+                    };
                   }),
                 },
               },
@@ -202,7 +225,7 @@ export const sessionMachine = base.createMachine({
         },
 
         askingTrust: {
-          id: 'askingTrust',
+          ...phase('askingTrust'),
           always: { guard: ({ context }) => !context.state.turn, target: 'stopping' },
           on: {
             answer: [
@@ -241,6 +264,7 @@ export const sessionMachine = base.createMachine({
               initial: 'idle',
               states: {
                 idle: {
+                  ...phase('idle'),
                   initial: 'quiet',
                   always: [
                     { guard: 'hasQueuedPrompt', actions: startQueued },
@@ -284,6 +308,7 @@ export const sessionMachine = base.createMachine({
                   },
                 },
                 prompting: {
+                  ...phase('prompting'),
                   on: {
                     prompt: {
                       guard: ({ context, event }) => event.steer === true && context.abilities?.steers === true,
@@ -311,6 +336,7 @@ export const sessionMachine = base.createMachine({
                   },
                 },
                 cancelling: {
+                  ...phase('cancelling'),
                   // A request may cross the cancel on the wire.
                   always: { guard: ({ context }) => context.state.asks.length > 0, actions: act(interruptAgent) },
                   after: { cancel: { target: '#stopping', actions: cancelTurn } },
@@ -326,8 +352,8 @@ export const sessionMachine = base.createMachine({
             prompts: {
               initial: 'delivered',
               states: {
-                delivered: { id: 'delivered', on: { prompt_told: 'awaitingCommit' } },
-                awaitingCommit: {
+                delivered: { id: 'delivered', on: { prompt_told: 'onItsWay' } },
+                onItsWay: {
                   on: {
                     // Prompts are sent in order, so the latest stands for them all.
                     'agent.prompt_sent': {
@@ -354,7 +380,7 @@ export const sessionMachine = base.createMachine({
 
         stopping: {
           id: 'stopping',
-          tags: 'endingAgent',
+          tags: ['stopping', 'endingAgent'],
           entry: endAgent,
           on: { 'agent.failed': {}, 'agent.exited': '#session.asleep' },
         },

@@ -118,12 +118,16 @@ export interface PlanSnapshot {
   context: PlanContext;
 }
 
-export const initialPlan = ({ checklist, subagents, draft }: SessionState): PlanSnapshot => ({
+export const initialPlan = (
+  { checklist, subagents, draft: shown }: SessionState,
+  pending: PlanContext['pending'] = {},
+  draft: Draft | undefined = shown && { ...shown, text: '', sent: 0 },
+): PlanSnapshot => ({
   value: draft ? 'drafting' : 'settled',
   context: {
     lists: [{ entries: checklist }, ...subagents.map(({ id, checklist }) => ({ owner: id, entries: checklist }))],
-    pending: {},
-    draft: draft && { ...draft, text: '', sent: 0 },
+    pending,
+    draft,
     output: [],
   },
 });

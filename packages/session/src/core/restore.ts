@@ -13,7 +13,7 @@ function differing({ state, restoring }: SessionContext): acp.SessionConfigOptio
 
 export function restoreNext(step: SessionStep) {
   const { restoring } = step.context;
-  if (!restoring) return;
+  if (!restoring || restoring.waiting) return;
   const untried = differing(step.context).filter((option) => !restoring.tried.includes(attempt(option)));
   // The model goes first, because it decides which modes and efforts there are.
   const next = untried.find(({ category }) => category === 'model') ?? untried[0];

@@ -19,6 +19,7 @@ import {
   topicKey,
   updateEvent,
 } from '@acphub/protocol';
+import type { Phase, SavedMachine } from './adoption.ts';
 import type { AgentActorCommand, Settlement } from './messages.ts';
 import { initialPlan, type PlanEvent, type PlanSnapshot, stepPlan } from './plan-machine.ts';
 
@@ -33,9 +34,14 @@ export interface SessionInput {
   restarts?: boolean;
   /** The hub is about to stop, so queued prompts are left for its next start. */
   holdsQueue?: boolean;
+  /** Where the last hub's machine was, if its agent is still there to go on with. */
+  adopted?: SavedMachine;
+  /** Otherwise, why not. */
+  cutOffBy?: Failure;
 }
 
-export interface SessionContext extends SessionInput {
+export interface SessionContext extends Omit<SessionInput, 'adopted'> {
+  adoptedPhase?: Phase;
   plan: PlanSnapshot;
   idsMade: number;
   /** The running turn's prompt, until an agent is ready for it. */
@@ -53,9 +59,13 @@ export interface SessionContext extends SessionInput {
 /** History from elsewhere may have no times. */
 type Moment = { at?: number };
 
-export const initialContext = (input: SessionInput): SessionContext => ({
+export const initialContext = ({ adopted, ...input }: SessionInput): SessionContext => ({
   ...input,
-  plan: initialPlan(input.state),
+  adoptedPhase: adopted?.phase,
+  unsent: adopted?.unsent,
+  abilities: adopted?.abilities,
+  restoring: adopted?.restoring,
+  plan: initialPlan(input.state, adopted?.pendingTasks, adopted?.draft),
   idsMade: 0,
   waiting: [],
 });

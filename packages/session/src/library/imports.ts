@@ -8,7 +8,7 @@ const ALL = Number.MAX_SAFE_INTEGER;
 const LISTED = 200;
 
 async function listAll(
-  { hubId }: SessionEdges,
+  { keeper }: SessionEdges,
   profiles: Profile[],
   wanted: (nativeId: string) => boolean,
   limit: number,
@@ -16,7 +16,7 @@ async function listAll(
   const problems: string[] = [];
   const lists = profiles.filter(isInstalled).map(async (profile): Promise<Conversation[]> => {
     const found = await historyOf(profile)
-      ?.list(profile, hubId, wanted, limit)
+      ?.list(profile, keeper.hubLineage, wanted, limit)
       .catch((error) => void problems.push(`${profile.name}'s conversations are not listed. ${messageOf(error)}`));
     return (found ?? []).map((each) => ({
       ...each,

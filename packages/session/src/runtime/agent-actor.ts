@@ -1,18 +1,20 @@
-import type { AgentConnection, AgentEvent, AgentOutput, AgentSignal, ConnectOptions } from '@acphub/agents';
+import type { AgentConnection, AgentEvent, AgentOutput, AgentSignal } from '@acphub/agents';
 import { continues, ErrorCode, type Failure, failureOf, isTextChunk, type SessionEvent } from '@acphub/protocol';
 import { fromCallback } from 'xstate';
 import type { AgentActorCommand, AgentActorEvent } from '../core/messages.ts';
 import type { Launch } from './launch.ts';
-
-/** How much of an agent's output may wait for the journal. It also bounds how long a flood keeps other sessions waiting. */
-const BACKLOG_LIMIT = 120 * 1024;
+import type { OnEvents } from './session-agent.ts';
 
 export interface AgentActorEdges {
-  prepare(): Promise<
-    Pick<Launch, 'warnings' | 'trust'> & { connect(onEvents: ConnectOptions['onEvents']): AgentConnection }
-  >;
+  /** Joins the agent that the last hub left running, if there is one. */
+  adopt(onEvents: OnEvents): AgentConnection | undefined;
+  prepare(): Promise<Pick<Launch, 'warnings' | 'trust'> & { connect(onEvents: OnEvents): AgentConnection }>;
+  /** The last hub has asked whether the project is trusted, and nobody has answered yet. */
+  awaitsTrust(): boolean;
   /** Settles once everything recorded so far is in the journal. */
   committed(): Promise<unknown>;
+  /** Runs just before the session hears that its agent is gone. */
+  onExit(): void;
 }
 
 const NEVER_STARTED: Failure = {
@@ -45,52 +47,46 @@ function toMachineEvents(events: AgentEvent[]): AgentActorEvent[] {
   return machineEvents;
 }
 
-/** The actor that stands for a running agent. Nothing reaches the agent before the journal has its cause. */
-export const createAgentActor = ({ prepare, committed }: AgentActorEdges) =>
+/** The actor that stands for a running agent. What its driver sends waits in the keeper until the journal has its cause. */
+export const createAgentActor = ({ adopt, prepare, awaitsTrust, committed, onExit }: AgentActorEdges) =>
   fromCallback<AgentActorCommand>(({ receive, sendBack: sendToSession }) => {
     const sendBack = (event: AgentActorEvent) => sendToSession({ ...event, at: Date.now() });
-    let agent: AgentConnection | undefined;
+    const onEvents: OnEvents = (events) => toMachineEvents(events).forEach(sendBack);
+    let agent = adopt(onEvents);
     let abandoned = false;
     let onTrusted = () => {};
-    let backlog = 0;
-    // If the journal fails for good, the whole session is stopped.
-    const afterCommit = (action: () => void) => committed().then(action, () => {});
+    const trusted = new Promise<void>((resolve) => {
+      onTrusted = resolve;
+    });
 
-    function onEvents(events: AgentEvent[], size: number) {
-      for (const event of toMachineEvents(events)) sendBack(event);
-      backlog += size;
-      if (backlog > BACKLOG_LIMIT) agent?.pause();
-      afterCommit(() => {
-        backlog -= size;
-        if (backlog <= BACKLOG_LIMIT) agent?.resume();
-      });
-    }
-
-    async function run(): Promise<Failure> {
+    async function start(): Promise<Failure> {
+      const asked = awaitsTrust();
       const { warnings, trust, connect } = await prepare();
       if (warnings.length > 0) sendBack({ type: 'agent.output', outputs: warnings });
-      if (trust) {
-        await new Promise<void>((resolve) => {
-          onTrusted = resolve;
-          sendBack({ type: 'agent.untrusted', ask: trust.ask });
-        });
-        trust.grant();
+      if (trust && !asked) sendBack({ type: 'agent.untrusted', ask: trust.ask });
+      if (trust || asked) {
+        await trusted;
+        trust?.grant();
+        await committed();
       }
       if (abandoned) return NEVER_STARTED;
       agent = connect(onEvents);
       return agent.exited;
     }
-    run()
-      .catch(failureOf)
-      .then((error) => sendBack({ type: 'agent.exited', error }));
+    (agent?.exited ?? start()).catch(failureOf).then((error) => {
+      if (abandoned) return;
+      onExit();
+      sendBack({ type: 'agent.exited', error });
+    });
 
     receive((command) => {
-      if (command.type === 'trust') return afterCommit(onTrusted);
+      if (command.type === 'trust') return onTrusted();
       if (command.type === 'give_up')
         return sendBack({ type: 'agent.failed', error: agent?.neverReady() ?? NEVER_STARTED });
       if (command.type === 'end')
-        return agent ? void agent.end().catch(() => {}) : sendBack({ type: 'agent.exited', error: NEVER_STARTED });
-      afterCommit(() => {
+        return agent ? void agent.end() : sendBack({ type: 'agent.exited', error: NEVER_STARTED });
+      // The driver may have read further than the session, which first has to hear the rest of that.
+      queueMicrotask(() => {
         if (command.type === 'prompt') sendBack({ type: 'agent.prompt_sent', promptId: command.promptId });
         agent?.command(command);
       });

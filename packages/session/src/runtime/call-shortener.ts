@@ -8,6 +8,7 @@ import {
   isTextChunk,
   isTextOutput,
   markdownOutput,
+  type OpenCall,
   OUTPUT_LIMIT,
   type SessionEvent,
   safeCut,
@@ -54,6 +55,8 @@ const isOversize = ({ content, rawInput, rawOutput }: CallEvent['update']) =>
   sizeOf(content) > CONTENT_LIMIT ||
   content?.some((item) => isTextOutput(item) && item.content.text.length > OUTPUT_LIMIT);
 
+const keyOf = (id: string, sub = '') => `${sub} ${id}`;
+
 const withinLimit = (raw: unknown) => (sizeOf(raw) > RAW_LIMIT ? undefined : raw);
 
 /**
@@ -64,6 +67,12 @@ const withinLimit = (raw: unknown) => (sizeOf(raw) > RAW_LIMIT ? undefined : raw
 export class CallShortener {
   /** The whole output of each open call, or null while it has none that could be extended. */
   readonly #outputs = new Map<string, string | null>();
+  /** Open calls whose output so far only an earlier hub knew. */
+  readonly #unknown: Set<string>;
+
+  constructor(openCalls: Pick<OpenCall, 'id' | 'sub'>[] = []) {
+    this.#unknown = new Set(openCalls.map(({ id, sub }) => keyOf(id, sub)));
+  }
 
   pack(events: SessionEvent[], attachments: Map<string, string>): SessionEvent[] {
     const packed: SessionEvent[] = [];
@@ -105,8 +114,9 @@ export class CallShortener {
   }
 
   #asSuffix(event: CallEvent): CallEvent {
-    const { update, sub = '', append = '' } = event;
-    const key = `${sub} ${update.toolCallId}`;
+    const { update, sub, append = '' } = event;
+    const key = keyOf(update.toolCallId, sub);
+    if (update.content && this.#unknown.delete(key)) this.#outputs.set(key, null);
     const earlier = this.#outputs.get(key);
     if (earlier === undefined && update.sessionUpdate === 'tool_call_update') return event;
 

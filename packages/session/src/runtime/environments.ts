@@ -1,5 +1,6 @@
 // An agent's environment has three layers: the hub's, its session's, and its profile's. This is the middle one.
 import { isInstalled } from '@acphub/agents';
+import type { KeeperClient } from '@acphub/keeper';
 import { type Env, headline, inheritable, type Remark, standingWarning } from '@acphub/protocol';
 import { execa } from 'execa';
 
@@ -16,6 +17,8 @@ export interface StoredEnv {
   differing: string[];
   kept: Env;
 }
+
+type Memory = Pick<KeeperClient, 'recall' | 'remember'>;
 
 /** Without these an agent could not be found, or would not find its conversation. */
 const KEPT =
@@ -43,13 +46,14 @@ async function withDirenv(base: Env, cwd: string): Promise<Layer> {
   return { env: base, warnings: [standingWarning(`direnv gave no environment for ${cwd}`, headline(said, 300))] };
 }
 
-/** Holds callers' values, which may be secrets and so are never written down. */
+/** Holds callers' values, which may be secrets and so are never written down. The keeper has them for the next hub. */
 export class Environments {
   readonly #base: () => Promise<Layer>;
-  readonly #values = new Map<string, Env>();
+  readonly #memory: Memory;
 
-  constructor(base: () => Promise<Layer>) {
+  constructor(base: () => Promise<Layer>, memory: Memory) {
     this.#base = base;
+    this.#memory = memory;
   }
 
   /** For work that belongs to no session. */
@@ -61,7 +65,7 @@ export class Environments {
   async replace(sessionId: string, caller: Env): Promise<StoredEnv> {
     const { env: base } = await this.#base();
     const names = Object.keys(caller);
-    this.#values.set(sessionId, caller);
+    this.#hold(sessionId, caller);
     return {
       names,
       differing: names.filter((name) => caller[name] !== base[name]),
@@ -70,47 +74,55 @@ export class Environments {
   }
 
   copy(fromId: string, toId: string): void {
-    const values = this.#values.get(fromId);
-    if (values) this.#values.set(toId, values);
+    const values = this.#held(fromId);
+    if (values) this.#hold(toId, values);
   }
 
   /** Takes the values that were lost with an earlier hub from a new caller. Says whether one had been missed. */
   async supply(sessionId: string, stored: StoredEnv | undefined, caller: Env | undefined): Promise<boolean> {
-    const held = this.#values.get(sessionId);
+    const held = this.#held(sessionId);
     const supplied = Object.entries(caller ?? {}).filter(
       ([name]) => held?.[name] === undefined && stored?.names.includes(name),
     );
     if (!stored || supplied.length === 0) return false;
     const missed = this.#missing(sessionId, stored, (await this.#base()).env);
-    this.#values.set(sessionId, { ...held, ...Object.fromEntries(supplied) });
+    this.#hold(sessionId, { ...held, ...Object.fromEntries(supplied) });
     return supplied.some(([name]) => missed.includes(name));
   }
 
   forget(sessionId: string): void {
-    this.#values.delete(sessionId);
+    this.#hold(sessionId, undefined);
   }
 
   /** What lies under the profile's `env`. A session that no local caller made has what direnv gives in `folder`. */
   async resolve(sessionId: string, stored: StoredEnv | undefined, folder: string): Promise<Layer> {
     const base = await this.#base();
     // What a caller had from direnv can be had again after a restart.
-    const asksDirenv = !stored || (stored.names.includes('DIRENV_DIR') && !this.#values.get(sessionId)?.DIRENV_DIR);
+    const asksDirenv = !stored || (stored.names.includes('DIRENV_DIR') && !this.#held(sessionId)?.DIRENV_DIR);
     const below = asksDirenv ? await withDirenv(base.env, folder) : { env: base.env, warnings: [] };
     const warnings = [...base.warnings, ...below.warnings];
     if (!stored) return { env: below.env, warnings };
 
     const missing = this.#missing(sessionId, stored, base.env).filter((name) => below.env[name] === base.env[name]);
-    const remedy = `They are never stored, and the hub has restarted. From a shell that has them, run \`acphub set ${sessionId.slice(0, 8)} env\`.`;
+    const remedy = `They are never stored, and the hub has been stopped since. From a shell that has them, run \`acphub set ${sessionId.slice(0, 8)} env\`.`;
     const lacking =
       missing.length > 0 ? [standingWarning(`The agent lacks this session's ${missing.join(', ')}`, remedy)] : [];
     return {
-      env: { ...below.env, ...this.#values.get(sessionId), ...stored.kept },
+      env: { ...below.env, ...this.#held(sessionId), ...stored.kept },
       warnings: [...warnings, ...lacking],
     };
   }
 
+  #held(sessionId: string): Env | undefined {
+    return this.#memory.recall(`env/${sessionId}`);
+  }
+
+  #hold(sessionId: string, values: Env | undefined): void {
+    this.#memory.remember(`env/${sessionId}`, values);
+  }
+
   #missing(sessionId: string, { names, differing, kept }: StoredEnv, base: Env): string[] {
-    const held = { ...this.#values.get(sessionId), ...kept };
+    const held = { ...this.#held(sessionId), ...kept };
     return names.filter(
       (name) => !(name in held) && !TERMINAL.test(name) && (differing.includes(name) || !(name in base)),
     );

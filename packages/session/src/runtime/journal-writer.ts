@@ -1,8 +1,10 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
+import type { Cut } from '@acphub/keeper';
 import {
   type Commit,
   isUnavailable,
   type Journal,
+  type OpenCall,
   type Receipt,
   type SessionEvent,
   type SessionState,
@@ -37,6 +39,10 @@ export interface JournalWriterOptions {
   journal: Journal;
   sessionId: string;
   seq: number;
+  /** Tells the keeper of the moment at which a commit is cut, and where the journal will be after it. */
+  cut?(seq: number): Cut | undefined;
+  /** The calls that the last hub left open. */
+  openCalls?: OpenCall[];
   /** Runs after each commit, and counts as a part of it. */
   onCommitted(state: SessionState): Promise<void>;
   /** The journal refused a commit, which will be tried again. */
@@ -48,7 +54,7 @@ export interface JournalWriterOptions {
 /** A session's one writer. Whatever is recorded while a commit is under way goes into the next. */
 export class JournalWriter {
   readonly #options: JournalWriterOptions;
-  readonly #shortener = new CallShortener();
+  readonly #shortener: CallShortener;
   #abandoned = false;
   #next?: Batch;
   #committed: Promise<number>;
@@ -60,9 +66,11 @@ export class JournalWriter {
 
   constructor(options: JournalWriterOptions) {
     this.#options = options;
+    this.#shortener = new CallShortener(options.openCalls);
     this.#committed = Promise.resolve(options.seq);
   }
 
+  /** Even with nothing for the journal, this makes a commit, since the keeper's record is a part of each. */
   record(events: SessionEvent[], state: SessionState, attachments: Iterable<[string, string]> = []): void {
     if (this.#next) {
       for (const event of events) this.#next.events.push(event);
@@ -100,12 +108,19 @@ export class JournalWriter {
 
   async #commit({ events: recorded, attachments, state }: Batch, seq: number): Promise<number> {
     const events = this.#shortener.pack(recorded, attachments);
+    const cut = this.#options.cut?.(seq + events.length);
+    if (events.length === 0 && attachments.size === 0) {
+      cut?.confirm();
+      return seq;
+    }
+    await cut?.handed;
     for (const event of events) addReceipts(event, attachments);
     // A large state is stored less often, so that checkpoints stay a small part of the journal.
     const interval = Math.max(state.turn ? CHECKPOINT_BYTES : RESTING_CHECKPOINT_BYTES, 4 * this.#checkpointSize);
     const checkpoint = this.#sinceCheckpoint >= interval || !state.awake ? state : undefined;
 
     const size = await this.#append({ events, attachments, checkpoint }, seq);
+    cut?.confirm();
     if (checkpoint) [this.#sinceCheckpoint, this.#checkpointSize] = [0, size];
     else this.#sinceCheckpoint += size;
     await this.#options.onCommitted(state);

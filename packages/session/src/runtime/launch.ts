@@ -1,26 +1,18 @@
 // Everything that has to be found out before a session's agent can start.
 import { randomUUID } from 'node:crypto';
 import { relative } from 'node:path';
-import {
-  type AgentConnection,
-  type ConnectOptions,
-  connectAgent,
-  type Profile,
-  prepareProfile,
-  projectAutomation,
-} from '@acphub/agents';
+import { type Profile, prepareProfile, projectAutomation, type Setup } from '@acphub/agents';
 import { type PermissionAsk, type Remark, type SessionState, verbatimOutput } from '@acphub/protocol';
 import { TRUST } from '../core/messages.ts';
-import { type SessionEdges, wireLogPath } from '../edges.ts';
+import type { SessionEdges } from '../edges.ts';
 import { findProfile } from '../settings.ts';
 import type { SessionSpec } from '../spec.ts';
 
 export interface Launch {
-  profile: Profile;
   warnings: Remark[];
   /** The question that must be answered first, and how to remember a yes. */
   trust?: { ask: PermissionAsk; grant(): void };
-  connect(state: SessionState, onEvents: ConnectOptions['onEvents']): AgentConnection;
+  setup(state: SessionState): Setup;
 }
 
 /** The session's profile, over the session's environment. */
@@ -53,26 +45,21 @@ function trustQuestion({ marks }: SessionEdges, { needsTrust, cwd }: SessionSpec
 }
 
 export async function prepareLaunch(edges: SessionEdges, spec: SessionSpec): Promise<Launch> {
-  const { hubId, log, privatePaths, folders, connect = connectAgent } = edges;
-  const { id, cwd, additionalDirectories, mcpServers, wireLog } = spec;
+  const { cwd, additionalDirectories, mcpServers } = spec;
   const { profile: configured, warnings } = await profileOf(edges, spec);
   const profile = await prepareProfile(configured);
+  const place = { cwd, additionalDirectories, mcpServers, privatePaths: edges.privatePaths };
   return {
-    profile: configured,
     warnings,
     trust: trustQuestion(edges, spec, profile),
-    connect({ memory, options, usage, warned }, onEvents) {
-      const place = { cwd, additionalDirectories, mcpServers, privatePaths };
-      const setup = {
-        launchId: randomUUID().slice(-12),
-        profile,
-        ...place,
-        memory,
-        options,
-        warned,
-        spent: usage?.cost?.amount,
-      };
-      return connect({ setup, hubId, log, onEvents, wireLog: wireLog ? wireLogPath(folders, id) : undefined });
-    },
+    setup: ({ memory, options, usage, warned }) => ({
+      launchId: randomUUID().slice(-12),
+      profile,
+      ...place,
+      memory,
+      options,
+      warned,
+      spent: usage?.cost?.amount,
+    }),
   };
 }

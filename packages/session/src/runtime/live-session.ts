@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { AgentConnection, ConnectOptions, Profile } from '@acphub/agents';
+import type { Slot } from '@acphub/keeper';
 import {
   type Acknowledgement,
   type Checkpoint,
@@ -13,32 +13,34 @@ import {
   summarize,
 } from '@acphub/protocol';
 import { type Actor, createActor } from 'xstate';
+import { saveMachine } from '../core/adoption.ts';
 import { sessionMachine } from '../core/machine.ts';
 import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
 import type { SessionInput } from '../core/step.ts';
 import type { SessionEdges } from '../edges.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
+import type { Inheritance } from './adoption-record.ts';
 import { createAgentActor } from './agent-actor.ts';
 import { JournalWriter, receiptName } from './journal-writer.ts';
 import { prepareLaunch } from './launch.ts';
+import { type OnEvents, SessionAgent } from './session-agent.ts';
 
 /** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
 const UNUSED_IDLE_SECONDS = 60;
 const REPUBLISH_MS = 2000;
 
+interface Start extends Pick<SessionInput, 'restarts' | 'holdsQueue'>, Inheritance {
+  slot: Slot;
+}
+
 /** A session's actor, wired to the journal, the directory and the operating system. */
 export class LiveSession {
-  /** What its agent was last started with. */
-  profile?: Profile;
-  /** Its agent was started with something that has been changed since. */
-  outdated = false;
+  readonly agent: SessionAgent;
   #spec: SessionSpec;
   readonly #edges: SessionEdges;
   readonly #actor: Actor<typeof sessionMachine>;
   readonly #writer: JournalWriter;
   readonly #tickets = new Map<string, (settlement: Settlement) => void>();
-  /** Held outside the machine, because an actor that throws runs none of its clean-up. */
-  #agent?: AgentConnection;
   #timeouts = { start: 0, cancel: 0, idle: 0 };
   #committedState: SessionState;
   #summary = '';
@@ -55,16 +57,20 @@ export class LiveSession {
     { seq, state }: Checkpoint,
     edges: SessionEdges,
     onRest: () => void,
-    start: Pick<SessionInput, 'restarts' | 'holdsQueue'>,
+    { slot, record, refusal, ...start }: Start,
   ) {
     this.#spec = spec;
     this.#edges = edges;
     this.#committedState = state;
+    this.agent = new SessionAgent(edges, spec, slot, record);
+    this.#readTimeouts();
     const onBroken = (error: unknown) => this.#break(error) && onRest();
     this.#writer = new JournalWriter({
       journal: edges.journal,
       sessionId: spec.id,
       seq,
+      openCalls: record ? state.calls : [],
+      cut: (seq) => this.agent.cut(seq, this.broken ? undefined : saveMachine(this.#actor.getSnapshot())),
       onCommitted: (state) => this.#publish(state),
       onStalled: (error) => {
         edges.log.error({ session: spec.id, reason: messageOf(error) }, 'the journal refuses commits; the agent waits');
@@ -76,7 +82,10 @@ export class LiveSession {
     });
 
     const agent = createAgentActor({
+      adopt: (onEvents) => this.agent.adopt(onEvents),
       prepare: () => this.#prepare(),
+      awaitsTrust: () => this.#actor.getSnapshot().hasTag('askingTrust'),
+      onExit: () => this.agent.noteExit(),
       committed: () => this.#writer.committed(),
     });
     const machine = sessionMachine.provide({
@@ -89,13 +98,26 @@ export class LiveSession {
       },
     });
     this.#actor = createActor(machine, {
-      input: { agentName: spec.agent, state, now: Date.now(), idPrefix: randomUUID(), ...start },
+      input: {
+        agentName: spec.agent,
+        state,
+        now: Date.now(),
+        idPrefix: randomUUID(),
+        adopted: record?.machine,
+        cutOffBy: refusal,
+        ...start,
+      },
       ...(edges.clock && { clock: edges.clock }),
     });
     this.#actor.on('recorded', ({ events, state }) => this.#writer.record(events, state));
     this.#actor.on('settled', (settlement) => this.#tickets.get(settlement.ticket)?.(settlement));
+    // The next hub has to know of a change even if the journal need not.
+    slot.onChange = () => this.broken || this.#writer.record([], this.state);
     this.#actor.subscribe({
-      next: ({ value }) => value === 'asleep' && this.#writer.committed().then(onRest, () => {}),
+      next: ({ value }) => {
+        slot.onChange();
+        if (value === 'asleep') this.#writer.committed().then(onRest, () => {});
+      },
       error: onBroken,
       complete: this.#finish,
     });
@@ -115,7 +137,7 @@ export class LiveSession {
   async changeSpec(spec: SessionSpec): Promise<Acknowledgement> {
     this.#assertWorking();
     this.#spec = spec;
-    this.outdated = true;
+    this.agent.outdated = true;
     this.#writer.record([], this.state, specAttachment(spec));
     return { seq: await this.#writer.committed() };
   }
@@ -176,6 +198,7 @@ export class LiveSession {
 
   /** Hands the request to the actor at once, and resolves when what came of it is committed. */
   async request(request: SessionRequest): Promise<Acknowledgement> {
+    if (request.type === 'cancel' && this.#writer.stalledBy && !this.broken) return this.#stopWithoutCommit(request);
     this.#assertWorking();
     const ticket = randomUUID();
     try {
@@ -197,7 +220,14 @@ export class LiveSession {
     await this.#finished;
     this.#writer.abandon();
     await this.#writer.committed().catch(() => {});
-    await this.#agent?.end();
+    await this.agent.close();
+  }
+
+  /** A cancel would reach the agent only after its commit, and a full disk must not keep work from being stopped. */
+  async #stopWithoutCommit(cancel: SessionRequest): Promise<Acknowledgement> {
+    this.#send({ ...cancel, ticket: randomUUID() });
+    if (!this.state.turn || this.#actor.getSnapshot().hasTag('cancelling')) await this.agent.end();
+    return { seq: 0 };
   }
 
   #send(event: HostEvent): void {
@@ -214,13 +244,9 @@ export class LiveSession {
   }
 
   async #prepare() {
-    this.outdated = false;
-    const { connect, profile, ...launch } = await prepareLaunch(this.#edges, this.#spec);
-    this.profile = profile;
-    return {
-      ...launch,
-      connect: (onEvents: ConnectOptions['onEvents']) => (this.#agent = connect(this.state, onEvents)),
-    };
+    this.agent.outdated = false;
+    const { setup, ...launch } = await prepareLaunch(this.#edges, this.#spec);
+    return { ...launch, connect: (onEvents: OnEvents) => this.agent.start(setup(this.state), onEvents) };
   }
 
   async #publish(state: SessionState): Promise<void> {

@@ -14,6 +14,7 @@ import {
 import type { SessionRequest } from '../core/messages.ts';
 import type { SessionEdges } from '../edges.ts';
 import { readSpec } from '../spec.ts';
+import { readInheritance } from './adoption-record.ts';
 import { LiveSession } from './live-session.ts';
 import { findTerminalTurns, takeUpTerminalTurns } from './terminal-turns.ts';
 
@@ -45,17 +46,18 @@ export class SessionRegistry {
     return [...this.#live.values()];
   }
 
-  /** Marks the turns that a crash cut off, and takes up the queues that were waiting. */
+  /** Adopts the last hub's agents, marks the turns that have lost theirs, and takes up the queues that were waiting. */
   async recover(): Promise<void> {
-    const ids = await this.#edges.directory.unsettled();
-    await Promise.all(ids.map((id) => this.#inBackground(id, () => this.#takeUp(id))));
+    const { directory, keeper } = this.#edges;
+    const ids = new Set([...keeper.inheritedSlots, ...(await directory.unsettled())]);
+    await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#takeUp(id))));
   }
 
   async request(id: string, request: SessionRequest, callerEnv?: Env): Promise<Acknowledgement> {
     // The session's queue is held until the actor has the request, not until the agent has answered it.
     const { acknowledged } = await this.#queues.run(id, async () => {
       let session = await this.#revive(id);
-      if (await this.#edges.environments.supply(id, session.spec.env, callerEnv)) session.outdated = true;
+      if (await this.#edges.environments.supply(id, session.spec.env, callerEnv)) session.agent.outdated = true;
       // An imported session has yet to learn what its agent's options are.
       if (request.type === 'configure' && session.resting && session.state.options.length === 0) {
         this.#makeRoom();
@@ -121,11 +123,18 @@ export class SessionRegistry {
     for (const session of this.#live.values()) session.holdQueue();
   }
 
+  /** Resolves once all that has been read is stored. The agents go on, for the next hub to adopt. */
+  async handOver(): Promise<void> {
+    this.#closing = true;
+    this.#edges.keeper.stopListening();
+    await Promise.allSettled(this.live.map((session) => session.committed()));
+  }
+
   /** Interrupts every turn and ends every agent. Queues are kept for the next start. */
-  async close(): Promise<void> {
+  async close(reason = STOPPED): Promise<void> {
     this.#closing = true;
     const ids = new Set([...this.#live.keys(), ...this.#queues.keys()]);
-    await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, STOPPED))));
+    await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, reason))));
   }
 
   /** Puts the agent that has been idle longest to sleep if another may not start beside it. */
@@ -145,8 +154,8 @@ export class SessionRegistry {
   async #bringUpToDate(session: LiveSession, { prompts }: { prompts: boolean }): Promise<LiveSession> {
     const idle = () => !session.state.turn && session.state.queue.length === 0;
     if (!idle()) return session;
-    const turns = await findTerminalTurns(this.#edges, session.spec, session.state, session.profile);
-    if (!idle() || (turns.length === 0 && !(prompts && session.outdated && session.mayRestart))) return session;
+    const turns = await findTerminalTurns(this.#edges, session.spec, session.state, session.agent.profile);
+    if (!idle() || (turns.length === 0 && !(prompts && session.agent.outdated && session.mayRestart))) return session;
     await this.#retire(session.spec.id, STOPPED, prompts);
     return this.#revive(session.spec.id, turns, prompts);
   }
@@ -156,19 +165,22 @@ export class SessionRegistry {
     const live = this.#live.get(id);
     if (live) return live;
 
-    const { journal, directory } = this.#edges;
+    const { journal, directory, keeper } = this.#edges;
     const spec = await readSpec(journal, id);
     await directory.markUnsettled(id, true);
     let at = await stateAt(journal, id);
+    const slot = keeper.slot(id);
+    const inheritance = readInheritance(slot.inherited(at.seq));
+    await slot.takeOver(inheritance.record && at.seq);
     // A queue starts as soon as there is an actor.
-    if (terminalTurns || at.state.queue.length > 0)
+    if (!inheritance.record && (terminalTurns || at.state.queue.length > 0))
       at = await takeUpTerminalTurns(this.#edges, spec, at, terminalTurns);
     const session: LiveSession = new LiveSession(
       spec,
       at,
       this.#edges,
       () => this.#inBackground(id, () => this.#rest(id, session)),
-      { restarts, holdsQueue: this.#draining },
+      { slot, ...inheritance, restarts, holdsQueue: this.#draining },
     );
     this.#live.set(id, session);
     return session;
@@ -179,8 +191,11 @@ export class SessionRegistry {
     try {
       await this.#revive(id);
     } catch (error) {
-      if (!isUnavailable(error) || this.#closing) throw error;
-      setTimeout(() => this.#inBackground(id, () => this.#takeUp(id)), RETRY_MS).unref();
+      if (this.#closing) throw error;
+      if (isUnavailable(error))
+        return void setTimeout(() => this.#inBackground(id, () => this.#takeUp(id)), RETRY_MS).unref();
+      await this.#edges.keeper.slot(id).takeOver();
+      throw error;
     }
   }
 
@@ -193,7 +208,7 @@ export class SessionRegistry {
 
   async #retire(id: string, reason: Failure, restarts?: boolean): Promise<void> {
     const session = this.#live.get(id);
-    if (!session) return;
+    if (!session) return this.#edges.keeper.slot(id).takeOver();
     await session.close(reason, restarts);
     this.#live.delete(id);
     if (!session.broken && session.state.queue.length === 0) await this.#edges.directory.markUnsettled(id, false);

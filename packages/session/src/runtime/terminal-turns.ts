@@ -30,7 +30,7 @@ export async function findTerminalTurns(
     const history = historyOf(started ?? findProfile(edges.settings(), spec.agent));
     if (!history) return turns;
     const profile = started ?? (await profileOf(edges, spec)).profile;
-    const reading = { profile, hubId: edges.hubId, nativeId: memory.conversationId, cwd: spec.cwd };
+    const reading = { profile, lineage: edges.keeper.hubLineage, nativeId: memory.conversationId, cwd: spec.cwd };
     for await (const turn of history.read(reading, { memory, since: knownUntil(state) })) turns.push(turn);
     return turns;
   } catch (error) {

@@ -27,6 +27,6 @@ test('output that is paced is read as it comes', async () => {
   expect(await readsOf(2)).toBe(200);
 });
 
-test('a rapidReads is read in few pieces, to its end', async () => {
+test('a flood of small writes is read in few pieces, to its end', async () => {
   expect(await readsOf(0.1)).toBeLessThan(20);
 });

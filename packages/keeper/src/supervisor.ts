@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Holdings } from './holdings.ts';
+import { type HubCommand, type HubExit, type HubProcess, spawnHub } from './hub-process.ts';
+import { agentNotesIn, endLeftovers } from './leftovers.ts';
+import { limitGarbage } from './memory.ts';
+import { type HubMessage, hubLineage } from './messages.ts';
+import { endLineage } from './processes/process-tree.ts';
+
+/** The waits after each hub in a row that did not come up. When they end, so does the keeper. */
+const BACK_OFF_MS = [0, 100, 500, 1000, 2000, 4000];
+/** How long the next hub has to load, and the one before it to leave. */
+const LOADING_MS = 20_000;
+const LEAVING_MS = 15_000;
+const STOP_SIGNALS: (NodeJS.Signals | null)[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+
+export interface SupervisorOptions {
+  /** How to start the first hub, and those after it. */
+  first: HubCommand;
+  later: HubCommand;
+  /** A folder that no other running keeper uses, for notes of the agents that run. */
+  agentNotes: string;
+  /** This keeper will run no further hub. */
+  onStopping(): void;
+}
+
+/** Runs one hub after another, and holds their agents in between. */
+export class Supervisor {
+  readonly #options: SupervisorOptions;
+  /** Not a UUID, because loading `node:crypto` takes a megabyte. */
+  readonly #lineage = `${process.pid}-${Date.now()}`;
+  readonly #holdings: Holdings;
+  readonly #stopped = new AbortController();
+  #command: HubCommand;
+  #hub?: HubProcess;
+  /** One that is loading, or waits for the running one to leave. */
+  #successor?: HubProcess;
+  #hubsBefore = 0;
+  #failedStarts = 0;
+  #ready = false;
+
+  constructor(options: SupervisorOptions) {
+    this.#options = options;
+    this.#command = options.later;
+    this.#holdings = new Holdings(this.#lineage, agentNotesIn(options.agentNotes), limitGarbage());
+  }
+
+  /** Resolves to the code to exit with, once no hub and no agent is left. */
+  async run(): Promise<number> {
+    await endLeftovers(this.#options.agentNotes);
+    const { signal: stopped } = this.#stopped;
+    let code = 0;
+    while (!stopped.aborted) {
+      const exit = await this.#runHub();
+      const toldToStop = STOP_SIGNALS.includes(exit.signal);
+      code = toldToStop ? 0 : (exit.code ?? 1);
+      // Whoever started the first hub is there to read why it failed.
+      if (toldToStop || this.#hubsBefore === 0) break;
+      const wait = this.#ready ? 0 : BACK_OFF_MS[this.#failedStarts++];
+      if (wait === undefined)
+        process.stderr.write('acphub: The hub keeps failing to start, so its agents are ended.\n');
+      if (wait === undefined) break;
+      if (wait > 0) await sleep(wait, undefined, { signal: stopped }).catch(() => {});
+    }
+    this.#successor?.kill('SIGKILL');
+    await this.#holdings.endAgents();
+    return code;
+  }
+
+  /** The hub interrupts its turns and ends its agents. */
+  stop(): void {
+    this.#stopped.abort();
+    this.#hub?.kill('SIGTERM');
+  }
+
+  /** Starts the next hub beside the running one, which leaves only if that loads. Resolves to why not, otherwise. */
+  async replace(command = this.#command): Promise<HubExit | undefined> {
+    const hub = this.#hub;
+    if (this.#successor || this.#stopped.signal.aborted) return undefined;
+    const successor = this.#spawn(command);
+    this.#successor = successor;
+    if (!(await killedAfter(LOADING_MS, successor, successor.loaded))) {
+      if (this.#successor === successor) this.#successor = undefined;
+      return successor.exited;
+    }
+    this.#command = command;
+    if (!hub || hub !== this.#hub) return undefined;
+    hub.send({ type: 'hand_over' });
+    await killedAfter(LEAVING_MS, hub, hub.exited);
+    return undefined;
+  }
+
+  async #runHub(): Promise<HubExit> {
+    const hub = this.#successor ?? this.#spawn(this.#hubsBefore > 0 ? this.#command : this.#options.first);
+    [this.#hub, this.#successor, this.#ready] = [hub, undefined, false];
+    if (await hub.loaded) {
+      this.#holdings.showTo(hub.send);
+      hub.send({ type: 'hello', pid: process.pid, lineage: this.#lineage, hubsBefore: this.#hubsBefore });
+    }
+    const exit = await hub.exited;
+    this.#hub = undefined;
+    this.#holdings.loseHub(exit.code === 0 ? 'exited' : exit.signal === 'SIGKILL' ? 'killed' : 'crashed');
+    // It may have been running an agent of its own, to check a login or to list conversations.
+    if (exit.code !== 0) void endLineage(`${hubLineage(this.#lineage, hub.pid)}/`, { agents: [] });
+    return exit;
+  }
+
+  #spawn(command: HubCommand): HubProcess {
+    return spawnHub(command, (message, body) => this.#receive(message, body));
+  }
+
+  #receive(message: HubMessage, body: Buffer): void {
+    if (message.type === 'ready') {
+      [this.#ready, this.#failedStarts] = [true, 0];
+      this.#hubsBefore++;
+    } else if (message.type === 'stopping') {
+      this.#stopped.abort();
+      this.#options.onStopping();
+    } else this.#holdings.receive(message, body);
+  }
+}
+
+function killedAfter<Result>(ms: number, hub: HubProcess, awaited: Promise<Result>): Promise<Result> {
+  const deadline = setTimeout(() => hub.kill('SIGKILL'), ms);
+  return awaited.finally(() => clearTimeout(deadline));
+}

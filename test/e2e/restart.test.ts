@@ -1,0 +1,265 @@
+import { once } from 'node:events';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { spawnEditor } from '../kit/acp-client.ts';
+import { natsServer, puppetCluster } from '../kit/cluster.ts';
+import { puppetHub, puppetSession, TestHub } from '../kit/hub.ts';
+import { install } from '../kit/installation.ts';
+import { ended, isRunning } from '../kit/processes.ts';
+import { begin } from '../kit/puppets.ts';
+import { gate } from '../kit/waiting.ts';
+
+/** `acphub run`, with its agent in the middle of the answer. */
+async function running(hub, puppets, options) {
+  const run = hub.cli(['run', 'Go', '--on-ask', 'allow'], options);
+  const agent = await puppets.next();
+  const turn = await agent.prompts.next();
+  agent.say('Before, ');
+  async function finish() {
+    agent.say(`${await agent.ask()}, after.`);
+    turn.end();
+    expect(await run).toMatchObject({ exitCode: 0, stdout: 'Before, \n\nyes, after.' });
+  }
+  return { agent, finish };
+}
+
+const changeConfig = (hub, change) =>
+  hub.configure({ ...JSON.parse(readFileSync(join(hub.home, 'config.json'), 'utf8')), ...change });
+
+async function takenPort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close());
+  return { port: server.address().port, free: () => once(server.close(), 'close') };
+}
+
+describe('`acphub restart`', () => {
+  test('a foreground hub keeps its process, its flags and its picked port, and every kind of client rides through', async () => {
+    const { hub, puppets } = await puppetHub();
+    await hub.start(['--port', '0', '--public-url', 'https://hub.example.com']);
+    const { finish } = await running(hub, puppets);
+    const editor = await spawnEditor(hub);
+    const id = await editor.create();
+    const agent = await puppets.next();
+    const turn = await begin(editor, id, agent);
+    const answer = agent.ask();
+    const ask = await editor.asks.next();
+    const queued = hub.cli(['send', id, 'Next', '--wait']);
+    await hub.shows(id, ({ queued }) => queued === 1);
+    const before = await hub.json(['status']);
+
+    const { restarted } = await hub.json(['restart']);
+    const after = await hub.json(['status']);
+    expect(after).toMatchObject({ url: 'https://hub.example.com', keeperPid: hub.process.pid, pid: restarted[0].pid });
+    expect([hub.running.url, await isRunning(before.pid)]).toEqual([hub.url, false]);
+
+    await finish();
+    ask.choose('yes');
+    agent.say(await answer);
+    turn.end();
+    expect([(await turn.response).stopReason, editor.asks.all.length]).toEqual(['end_turn', 1]);
+    (await agent.prompts.next()).end();
+    expect([(await queued).exitCode, editor.text()]).toEqual([0, 'yes']);
+  });
+
+  test("a background hub moves to a new port, and a caller's secret is still there for the next agent", async () => {
+    const { hub, puppets } = await puppetHub({ config: { port: 0 } });
+    const { finish } = await running(hub, puppets, { env: { SECRET: 'only in memory' } });
+    const { port, free } = await takenPort();
+    await free();
+    changeConfig(hub, { port });
+    await hub.json(['restart']);
+    expect((await hub.json(['status'])).url).toBe(`http://127.0.0.1:${port}`);
+    await finish();
+
+    await hub.crash();
+    const [{ id }] = await hub.json(['ls']);
+    await hub.json(['sleep', id]);
+    await hub.json(['send', id, 'Again']);
+    expect((await puppets.next()).env.SECRET).toBe('only in memory');
+    expect((await execa('grep', ['-rl', 'only in memory', hub.home], { reject: false })).stdout).toBe('');
+  });
+
+  test('it leaves the hub running if the next one could not start, and says why', async () => {
+    const { hub, puppets } = await puppetHub({ config: { port: 0 } });
+    const { finish } = await running(hub, puppets);
+    const { pid } = hub.running;
+    const config = readFileSync(join(hub.home, 'config.json'), 'utf8');
+    for (const [change, words] of [
+      [{ maxAgents: 'many' }, 'maxAgents'],
+      [{ port: (await takenPort()).port }, 'is taken by another program'],
+      [{ nats: { url: '127.0.0.1:1' } }, 'cannot join or leave a cluster'],
+    ]) {
+      changeConfig(hub, change);
+      const { exitCode, stderr } = await hub.cli(['restart']);
+      expect([exitCode, stderr]).toEqual([1, expect.stringMatching(new RegExp(`was left running.*${words}`, 's'))]);
+      writeFileSync(join(hub.home, 'config.json'), config);
+    }
+    expect(hub.running.pid).toBe(pid);
+    await finish();
+  });
+
+  test('it waits for a session that is being made, which is made once', async () => {
+    const [asked, made] = [gate(), gate()];
+    const { hub, puppets } = await puppetHub({
+      'session/new': () => asked.open() ?? made.opened.then(() => ({ sessionId: 'native' })),
+    });
+    const creating = (await hub.start()).json(['new', '--name', 'late']);
+    await asked.opened;
+    const restarting = hub.json(['restart']);
+    await expect.poll(() => hub.log).toContain('the next hub is waiting');
+    made.open();
+    await Promise.all([creating, restarting]);
+    expect([await hub.json(['ls']), puppets.all]).toMatchObject([[{ name: 'late' }], [{}]]);
+  });
+
+  test('`stop --wait` still waits after it, and with no hub it starts one', async () => {
+    const { hub, a, id, agent } = await puppetSession({ config: { port: 0 } });
+    const turn = await begin(a, id, agent);
+    const stopping = hub.cli(['stop', '--wait']);
+    await once(stopping.stderr, 'data');
+    await hub.json(['restart']);
+    expect((await hub.cli(['send', id, 'Late'])).exitCode).toBe(6);
+    turn.end();
+    expect([(await stopping).exitCode, (await hub.process).exitCode]).toEqual([0, 0]);
+    expect(await hub.json(['restart'])).toEqual({ restarted: [] });
+    expect(await hub.json(['status', id])).toMatchObject({ status: 'asleep' });
+  });
+});
+
+describe('an upgrade', () => {
+  async function installedHub() {
+    const { hub, puppets } = await puppetHub({ config: { port: 0 } });
+    const folder = join(hub.root, 'installed');
+    hub.command = install(folder, '7.0.0');
+    return { hub, folder, ...(await running(hub, puppets)) };
+  }
+
+  test('in place is taken up by the next command, once it loads, and the turn finishes', async () => {
+    const { hub, folder, finish } = await installedHub();
+    const before = await hub.json(['status']);
+    writeFileSync(join(dirname(install(folder, '7.0.1')), 'commands/serve.js'), 'half of a file');
+    const { stdout, stderr } = await hub.cli(['status', '--json']);
+    expect([JSON.parse(stdout), stderr]).toEqual([before, expect.stringContaining('The hub was left running')]);
+
+    install(folder, '7.0.2');
+    const statuses = await Promise.all([hub.json(['status']), hub.json(['status'])]);
+    for (const status of statuses)
+      expect(status).toMatchObject({ version: '7.0.2', url: before.url, keeperPid: before.keeperPid });
+    await finish();
+  });
+
+  test('elsewhere is only advised, until `restart` changes to it', async () => {
+    const { hub, finish } = await installedHub();
+    hub.command = install(join(hub.root, 'other'), '8.0.0');
+    const { stdout, stderr } = await hub.cli(['status', '--json']);
+    expect([JSON.parse(stdout).version, stderr]).toEqual(['7.0.0', expect.stringContaining('`acphub restart`')]);
+    await hub.json(['restart']);
+    await hub.crash();
+    expect(await hub.cli(['status'])).toMatchObject({ stdout: expect.stringContaining('acphub 8.0.0'), stderr: '' });
+    await finish();
+  });
+});
+
+describe('while no hub runs', () => {
+  /** Kills the hub, and keeps the next from coming up until `mend`. */
+  function breakHub(hub) {
+    const config = join(hub.home, 'config.json');
+    renameSync(config, `${config}.good`);
+    writeFileSync(config, '{');
+    process.kill(hub.running.pid, 'SIGKILL');
+    return () => renameSync(`${config}.good`, config);
+  }
+
+  test('what an agent wrote and its exit are told by the next', async () => {
+    const { hub, a, id, agent } = await puppetSession();
+    await begin(a, id, agent);
+    const mend = breakHub(hub);
+    agent.say('Last words');
+    agent.order('exit', { code: 3, stderr: 'out of luck' });
+    await ended(agent.pid);
+    mend();
+    expect((await hub.cli(['wait', id])).stderr).toMatch(/exit code 3.*out of luck/s);
+    expect((await hub.connect({ load: id })).text()).toBe('Last words');
+  });
+
+  test('the keeper tries again for a while, then ends the agents and itself', async () => {
+    const { hub, a, id, agent } = await puppetSession();
+    await begin(a, id, agent);
+    breakHub(hub);
+    const { exitCode, stderr } = await hub.process;
+    expect([exitCode > 0, stderr]).toEqual([true, expect.stringMatching(/config\.json.*keeps failing to start/s)]);
+    expect([await isRunning(agent.pid), existsSync(join(hub.home, 'hub.json'))]).toEqual([false, false]);
+  });
+
+  test('`stop` still stops the agents', async () => {
+    const { hub, a, id, agent } = await puppetSession();
+    await begin(a, id, agent);
+    breakHub(hub);
+    await once(hub.process.stderr, 'data');
+    expect([await hub.json(['stop']), await isRunning(agent.pid)]).toEqual([{ stopped: true }, false]);
+  });
+});
+
+test('with keeper and hub both killed, the next start ends the agent and its command, but not from a copy of the home', async () => {
+  const { hub, a, id, agent } = await puppetSession();
+  await begin(a, id, agent);
+  agent.order('spawn', { script: '', detached: true });
+  const pids = [agent.pid, await agent.spawned.next()];
+  const copy = new TestHub();
+  await execa('cp', ['-R', join(hub.home, 'keepers'), copy.home]);
+  await copy.start();
+  await hub.killBoth();
+  expect(await Promise.all(pids.map(isRunning))).toEqual([true, true]);
+  await hub.start();
+  expect(await Promise.all(pids.map(isRunning))).toEqual([false, false]);
+  expect(await hub.json(['status', id])).toMatchObject({ status: 'interrupted' });
+});
+
+test.skipIf(!natsServer)(
+  "a worker's turn goes on through a restart, a crash, and a crash while NATS is away",
+  async () => {
+    const { nats, hub, worker, puppets } = await puppetCluster();
+    const a = await hub.connect();
+    const id = await a.create();
+    const agent = await puppets.next();
+    const turn = await begin(a, id, agent);
+    await hub.json(['workers', 'drain', 'one']);
+
+    let renaming = true;
+    const renames = (async () => {
+      for (let count = 0; renaming; count++)
+        await a.request('session/set_title', { sessionId: id, title: `Name ${count}` });
+    })();
+    agent.say('One, ');
+    expect((await worker.json(['restart'])).restarted).toMatchObject([
+      { name: 'worker-one', keeperPid: worker.process.pid },
+    ]);
+    renaming = false;
+    await renames;
+
+    agent.say('two, ');
+    await worker.crash();
+    await nats.servers[0].kill();
+    const crashed = worker.crash();
+    agent.say('three.');
+    turn.end();
+    await nats.servers[0].start();
+    await crashed;
+    expect([(await turn.response).stopReason, a.text(), a.remarks]).toEqual(['end_turn', 'One, two, three.', []]);
+    await expect.poll(() => hub.json(['workers'])).toMatchObject([{ draining: true }]);
+  },
+);
+
+test('`doctor` and `status` show the keeper', async () => {
+  const hub = await new TestHub().start();
+  const { pid, keeperPid } = hub.running;
+  const [doctor, status] = await Promise.all(
+    ['doctor', 'status'].map((name) => hub.cli([name], { env: { PATH: hub.cwd } })),
+  );
+  expect(doctor.stdout).toContain(`process ${keeperPid} runs the hub (process ${pid}`);
+  expect(status.stdout).toContain(`${pid}, under the keeper ${keeperPid}`);
+});
