@@ -120,6 +120,8 @@ describe('the checklist', () => {
     model.plays(tool('TaskList'));
     await c.prompt(id, 'List them');
     expect(c.plans()).toEqual([['completed Parent task']]);
+    const late = await hub.connect({ load: id, capabilities: EVERYTHING });
+    expect([late.plans(child), (await late.sync(id)).state.subagents]).toEqual([[['in_progress Child task']], []]);
   });
 
   test('it lasts through /compact and empties on /clear, whose new conversation is the one resumed', async () => {

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { spawnEditor } from '../kit/acp-client.ts';
@@ -95,7 +96,7 @@ describe('`acphub restart`', () => {
     ]) {
       changeConfig(hub, change);
       const { exitCode, stderr } = await hub.cli(['restart']);
-      expect([exitCode, stderr]).toEqual([1, expect.stringMatching(new RegExp(`was left running.*${words}`, 's'))]);
+      expect([exitCode, stderr]).toEqual([1, expect.stringMatching(new RegExp(`was not replaced.*${words}`, 's'))]);
       writeFileSync(join(hub.home, 'config.json'), config);
     }
     expect(hub.running.pid).toBe(pid);
@@ -130,6 +131,36 @@ describe('`acphub restart`', () => {
   });
 });
 
+test("an editor's answer that a crash swallows is given to the next hub, and not asked for again", async () => {
+  const { hub, puppets } = await puppetHub();
+  const editor = await spawnEditor(await hub.start());
+  const id = await editor.create();
+  const agent = await puppets.next();
+  await begin(editor, id, agent);
+  const answer = agent.ask();
+  const ask = await editor.asks.next();
+  process.kill(hub.running.pid, 'SIGSTOP');
+  ask.choose('yes');
+  // The bridge takes its input in order, and refuses this by itself.
+  await nextTick();
+  await expect(editor.prompt(id, 'x'.repeat(33 * 2 ** 20))).rejects.toThrow('32 MB');
+  await hub.crash();
+  expect([await answer, editor.asks.all.length]).toEqual(['yes', 1]);
+});
+
+test('a keeper that can open no file keeps its hub, and says why it cannot restart', {
+  skip: process.platform !== 'linux',
+}, async () => {
+  const { hub, a, id, agent } = await puppetSession();
+  const turn = await begin(a, id, agent);
+  const limitFiles = (limit) => execa('prlimit', ['--pid', String(hub.process.pid), `--nofile=${limit}:`]);
+  await limitFiles(readdirSync(`/proc/${hub.process.pid}/fd`).length + 2);
+  expect(await hub.cli(['restart'])).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('EMFILE') });
+  await limitFiles(1024);
+  turn.end();
+  expect(await turn.response).toMatchObject({ stopReason: 'end_turn' });
+});
+
 describe('an upgrade', () => {
   async function installedHub() {
     const { hub, puppets } = await puppetHub({ config: { port: 0 } });
@@ -143,12 +174,29 @@ describe('an upgrade', () => {
     const before = await hub.json(['status']);
     writeFileSync(join(dirname(install(folder, '7.0.1')), 'commands/serve.js'), 'half of a file');
     const { stdout, stderr } = await hub.cli(['status', '--json']);
-    expect([JSON.parse(stdout), stderr]).toEqual([before, expect.stringContaining('The hub was left running')]);
+    expect([JSON.parse(stdout), stderr]).toEqual([before, expect.stringContaining('The hub was not replaced')]);
 
     install(folder, '7.0.2');
     const statuses = await Promise.all([hub.json(['status']), hub.json(['status'])]);
     for (const status of statuses)
       expect(status).toMatchObject({ version: '7.0.2', url: before.url, keeperPid: before.keeperPid });
+    await finish();
+  });
+
+  test('that loads and then fails leaves the turn to the version before it', async () => {
+    const { hub, finish } = await installedHub();
+    const working = hub.command;
+    hub.command = install(join(hub.root, 'other'), '8.0.0');
+    const loadedThenFails = `import { writeSync } from 'node:fs'; import { Socket } from 'node:net';
+      writeSync(4, '\\0\\0\\0\\x11\\0\\0\\0\\0{"type":"loaded"}');
+      export const serve = () => new Promise((_, fail) => new Socket({ fd: 3 }).once('data', () => fail(new Error('No good'))));`;
+    writeFileSync(join(hub.root, 'other/dist/commands/serve.js'), loadedThenFails);
+    expect(await hub.cli(['restart'])).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringMatching(/not replaced.*No good/),
+    });
+    hub.command = working;
+    expect(await hub.json(['status'])).toMatchObject({ version: '7.0.0' });
     await finish();
   });
 

@@ -43,7 +43,7 @@ export async function runningHub(): Promise<HubAddress | undefined> {
     throw new HubError(ErrorCode.forbidden, message);
   });
   socket.destroy();
-  return listening && isAlive(address.keeperPid ?? address.pid) ? address : undefined;
+  return listening && isAlive(address.pid) && isAlive(address.keeperPid ?? address.pid) ? address : undefined;
 }
 
 /** Starts a hub that outlives this command. Resolves if it exits, to why. */

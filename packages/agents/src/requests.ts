@@ -1,4 +1,4 @@
-import { ErrorCode, type RpcId } from '@acphub/protocol';
+import { ErrorCode, type RpcId, rpcEnvelope } from '@acphub/protocol';
 import type { Wire } from './driver.ts';
 
 /** The requests that a driver has sent, each with a note of what it was for. */
@@ -21,16 +21,16 @@ export function take<Value>(record: Record<string, Value>, key: unknown): Value 
 export function request<Note>(wire: Wire<Requests<Note>>, method: string, params: object, note?: NoInfer<Note>): void {
   const id = ++wire.state.serial;
   if (note) wire.state.sent[id] = note;
-  wire.send({ jsonrpc: '2.0', id, method, params });
+  wire.send(rpcEnvelope({ id, method, params }));
 }
 
 export const notify = (wire: Wire<unknown>, method: string, params?: object) =>
-  wire.send({ jsonrpc: '2.0', method, params });
+  wire.send(rpcEnvelope({ method, params }));
 
-export const respond = (wire: Wire<unknown>, id: RpcId, result: object) => wire.send({ jsonrpc: '2.0', id, result });
+export const respond = (wire: Wire<unknown>, id: RpcId, result: object) => wire.send(rpcEnvelope({ id, result }));
 
 export const refuse = (wire: Wire<unknown>, id: RpcId, message: string, code: number = ErrorCode.methodNotFound) =>
-  wire.send({ jsonrpc: '2.0', id, error: { code, message } });
+  wire.send(rpcEnvelope({ id, error: { code, message } }));
 
 /** Who we say we are. Agents only show or log it. */
 export const CLIENT_INFO = { name: 'acphub', version: '1' };

@@ -35,6 +35,8 @@ export interface ClientStatus {
   version?: string;
   /** Why the link is not open. */
   error?: HubError;
+  /** What the hub said that it was doing, if it closed the link on purpose. */
+  intent?: SocketLoss['intent'];
 }
 
 /** Something that the hub keeps up to date, and that has to be asked for again on every new connection. */
@@ -198,7 +200,7 @@ export class HubClient {
     const peer = this.#peer;
     const final = error.code === ErrorCode.forbidden || error.code === ErrorCode.cancelled;
     this.#peer = undefined;
-    this.status.set({ ...this.status.get(), state: final ? 'closed' : 'connecting', error });
+    this.status.set({ ...this.status.get(), state: final ? 'closed' : 'connecting', error, intent });
     peer?.close(error);
     if (final) for (const follower of [...this.#followers]) follower.end(error);
   }

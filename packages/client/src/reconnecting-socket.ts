@@ -4,7 +4,8 @@ import { dropWebSocket, openWebSocket } from '#websocket';
 const HEARTBEAT_MS = 8000;
 const RETRY_MS = { first: 100, last: 3000 };
 const PING = encodeRpc({ id: 'ping', method: '_acphub/ping' });
-const PONG = '{"jsonrpc":"2.0","id":"ping",';
+/** The start of any response to it. */
+const PONG = encodeRpc({ id: 'ping' }).slice(0, -1);
 
 export interface Address {
   /** The hub's `http(s)://` address, or its `ws(s)://…/acp` one. */

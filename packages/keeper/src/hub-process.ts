@@ -1,5 +1,7 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
+import { messageOf } from '@acphub/protocol';
 import { frameWriter, readFrames, type Send } from './frames.ts';
 import { type HubMessage, type KeeperMessage, PROTOCOL_VERSION } from './messages.ts';
 import { STDERR_TAIL } from './processes/process.ts';
@@ -28,20 +30,28 @@ export interface HubProcess {
   exited: Promise<HubExit>;
 }
 
+function neverStarted(error: Promise<unknown>): HubProcess {
+  const exited = error.then((reason) => ({ code: 1, signal: null, stderr: messageOf(reason) }));
+  return { send() {}, kill() {}, loaded: Promise.resolve(false), exited };
+}
+
 export function spawnHub(
   [program, ...args]: HubCommand,
   onMessage: (message: HubMessage, body: Buffer) => void,
 ): HubProcess {
-  const child = spawn(program, args, {
-    env: { ...process.env, [KEEPER_VARIABLE]: String(PROTOCOL_VERSION) },
-    stdio: ['ignore', 'inherit', 'pipe', 'pipe', 'pipe'],
-    // If the keeper's whole group is killed, the hub is left to end the agents.
-    detached: true,
-  });
+  let child: ChildProcess;
+  try {
+    child = spawn(program, args, {
+      env: { ...process.env, [KEEPER_VARIABLE]: String(PROTOCOL_VERSION) },
+      stdio: ['ignore', 'inherit', 'pipe', 'pipe', 'pipe'],
+      // If the keeper's whole group is killed, the hub is left to end the agents.
+      detached: true,
+    });
+  } catch (error) {
+    return neverStarted(Promise.resolve(error));
+  }
+  if (child.pid === undefined) return neverStarted(once(child, 'error').then(([error]) => error));
   let stderr = '';
-  child.on('error', ({ message }) => {
-    stderr = message;
-  });
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-STDERR_TAIL);
     process.stderr.write(text);

@@ -1,5 +1,6 @@
 export { connectToKeeper, type KeeperClient } from './client/keeper-client.ts';
 export type { Cut, Inherited, Slot } from './client/slot.ts';
 export type { HubCommand } from './hub-process.ts';
+export { unlessRefused } from './leftovers.ts';
 export { type AgentProcess, type Exit, type Launch, type OnLines, startProcess } from './processes/process.ts';
 export { Supervisor } from './supervisor.ts';

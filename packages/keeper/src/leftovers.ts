@@ -3,19 +3,22 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { NoteAgent } from './holdings.ts';
 import { listProcesses } from './processes/process-list.ts';
-import { endLineage } from './processes/process-tree.ts';
+import { endLineage, stillOf } from './processes/process-tree.ts';
+
+/** Trouble with a file must not end a keeper, and with it every turn. */
+export function unlessRefused(work: () => void): void {
+  try {
+    work();
+  } catch {}
+}
 
 /** Each note is an empty file, so that it can be made on a full disk. */
 export const agentNotesIn =
   (folder: string): NoteAgent =>
   (pid, lineage) => {
     const file = join(folder, [process.pid, pid, ...lineage.split('/')].join('.'));
-    try {
-      writeFileSync(file, '', { mode: 0o600 });
-    } catch {
-      // The agent is more use than its note.
-    }
-    return () => rmSync(file, { force: true });
+    unlessRefused(() => writeFileSync(file, '', { mode: 0o600 }));
+    return () => unlessRefused(() => rmSync(file));
   };
 
 export async function endLeftovers(folder: string): Promise<void> {
@@ -25,14 +28,12 @@ export async function endLeftovers(folder: string): Promise<void> {
   const endNoted = async (name: string) => {
     const [keeper, agent, ...parts] = name.split('.');
     const [pid, lineage] = [Number(agent), parts.join('/')];
-    // Pids are reused, so the lineage has to confirm them.
-    const family = processes.filter((each) => each.lineage === lineage);
-    // The folder may be a copy of one whose keeper still runs.
-    const kept = family.some(
-      (each) => each.pid === pid && each.parent === Number(keeper) && each.parent !== process.pid,
+    // The folder may be a copy of one whose keeper still runs. In a container, this keeper may have that one's pid.
+    const kept = processes.some(
+      (each) =>
+        each.pid === pid && each.lineage === lineage && each.parent === Number(keeper) && each.parent !== process.pid,
     );
-    if (family.length > 0 && !kept)
-      await endLineage(lineage, { agents: family.some(({ session }) => session === pid) ? [pid] : [] });
+    if (!kept) await endLineage(lineage, { agents: stillOf(lineage, [pid], processes) });
     rmSync(join(folder, name), { force: true, recursive: true });
   };
   await Promise.all(names.map(endNoted));

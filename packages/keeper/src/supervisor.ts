@@ -8,7 +8,7 @@ import { endLineage } from './processes/process-tree.ts';
 
 /** The waits after each hub in a row that did not come up. When they end, so does the keeper. */
 const BACK_OFF_MS = [0, 100, 500, 1000, 2000, 4000];
-/** How long the next hub has to load, and the one before it to leave. */
+/** How long the next hub has to load, and one that is replaced or stopped to leave. */
 const LOADING_MS = 20_000;
 const LEAVING_MS = 15_000;
 const STOP_SIGNALS: (NodeJS.Signals | null)[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
@@ -17,10 +17,18 @@ export interface SupervisorOptions {
   /** How to start the first hub, and those after it. */
   first: HubCommand;
   later: HubCommand;
+  /** For the hubs to `recall`: what must be in neither their arguments nor their environment. */
+  notes: Record<string, unknown>;
   /** A folder that no other running keeper uses, for notes of the agents that run. */
   agentNotes: string;
+  /** The hub that was to replace another has failed, and the other's command stays in use. */
+  onRefused(exit: HubExit): void;
   /** This keeper will run no further hub. */
   onStopping(): void;
+}
+
+interface StartedHub extends HubProcess {
+  command: HubCommand;
 }
 
 /** Runs one hub after another, and holds their agents in between. */
@@ -30,10 +38,11 @@ export class Supervisor {
   readonly #lineage = `${process.pid}-${Date.now()}`;
   readonly #holdings: Holdings;
   readonly #stopped = new AbortController();
+  /** The last one that has come up. */
   #command: HubCommand;
-  #hub?: HubProcess;
+  #hub?: StartedHub;
   /** One that is loading, or waits for the running one to leave. */
-  #successor?: HubProcess;
+  #successor?: StartedHub;
   #hubsBefore = 0;
   #failedStarts = 0;
   #ready = false;
@@ -42,6 +51,8 @@ export class Supervisor {
     this.#options = options;
     this.#command = options.later;
     this.#holdings = new Holdings(this.#lineage, agentNotesIn(options.agentNotes), limitGarbage());
+    for (const [name, value] of Object.entries(options.notes))
+      this.#holdings.receive({ type: 'note', name }, Buffer.from(JSON.stringify(value) ?? ''));
   }
 
   /** Resolves to the code to exit with, once no hub and no agent is left. */
@@ -56,9 +67,10 @@ export class Supervisor {
       // Whoever started the first hub is there to read why it failed.
       if (toldToStop || this.#hubsBefore === 0) break;
       const wait = this.#ready ? 0 : BACK_OFF_MS[this.#failedStarts++];
-      if (wait === undefined)
+      if (wait === undefined) {
         process.stderr.write('acphub: The hub keeps failing to start, so its agents are ended.\n');
-      if (wait === undefined) break;
+        break;
+      }
       if (wait > 0) await sleep(wait, undefined, { signal: stopped }).catch(() => {});
     }
     this.#successor?.kill('SIGKILL');
@@ -68,28 +80,29 @@ export class Supervisor {
 
   /** The hub interrupts its turns and ends its agents. */
   stop(): void {
-    this.#stopped.abort();
+    this.#runNoMore();
     this.#hub?.kill('SIGTERM');
   }
 
-  /** Starts the next hub beside the running one, which leaves only if that loads. Resolves to why not, otherwise. */
-  async replace(command = this.#command): Promise<HubExit | undefined> {
+  /** Starts the next hub beside the running one, which leaves only if that loads. */
+  async replace(command = this.#command): Promise<void> {
     const hub = this.#hub;
-    if (this.#successor || this.#stopped.signal.aborted) return undefined;
+    if (this.#successor || this.#stopped.signal.aborted) return;
     const successor = this.#spawn(command);
     this.#successor = successor;
-    if (!(await killedAfter(LOADING_MS, successor, successor.loaded))) {
-      if (this.#successor === successor) this.#successor = undefined;
-      return successor.exited;
+    const loaded = await killedAfter(LOADING_MS, successor, successor.loaded);
+    if (this.#successor !== successor) return;
+    if (!loaded) {
+      this.#successor = undefined;
+      this.#options.onRefused(await successor.exited);
+    } else if (hub) {
+      hub.send({ type: 'hand_over' });
+      await killedAfter(LEAVING_MS, hub, hub.exited);
     }
-    this.#command = command;
-    if (!hub || hub !== this.#hub) return undefined;
-    hub.send({ type: 'hand_over' });
-    await killedAfter(LEAVING_MS, hub, hub.exited);
-    return undefined;
   }
 
   async #runHub(): Promise<HubExit> {
+    const replacing = this.#successor !== undefined;
     const hub = this.#successor ?? this.#spawn(this.#hubsBefore > 0 ? this.#command : this.#options.first);
     [this.#hub, this.#successor, this.#ready] = [hub, undefined, false];
     if (await hub.loaded) {
@@ -99,23 +112,29 @@ export class Supervisor {
     const exit = await hub.exited;
     this.#hub = undefined;
     this.#holdings.loseHub(exit.code === 0 ? 'exited' : exit.signal === 'SIGKILL' ? 'killed' : 'crashed');
+    if (replacing && !this.#ready) this.#options.onRefused(exit);
     // It may have been running an agent of its own, to check a login or to list conversations.
     if (exit.code !== 0) void endLineage(`${hubLineage(this.#lineage, hub.pid)}/`, { agents: [] });
     return exit;
   }
 
-  #spawn(command: HubCommand): HubProcess {
-    return spawnHub(command, (message, body) => this.#receive(message, body));
+  #spawn(command: HubCommand): StartedHub {
+    return { command, ...spawnHub(command, (message, body) => this.#receive(message, body)) };
   }
 
   #receive(message: HubMessage, body: Buffer): void {
     if (message.type === 'ready') {
       [this.#ready, this.#failedStarts] = [true, 0];
-      this.#hubsBefore++;
+      if (this.#hub && this.#hubsBefore++ > 0) this.#command = this.#hub.command;
     } else if (message.type === 'stopping') {
-      this.#stopped.abort();
+      this.#runNoMore();
       this.#options.onStopping();
     } else this.#holdings.receive(message, body);
+  }
+
+  #runNoMore(): void {
+    this.#stopped.abort();
+    if (this.#hub) void killedAfter(LEAVING_MS, this.#hub, this.#hub.exited);
   }
 }
 

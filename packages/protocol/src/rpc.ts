@@ -20,7 +20,9 @@ export interface IncomingCall {
 
 export type RpcReply = { result: unknown; error?: undefined } | { error: HubError };
 
-export const encodeRpc = (message: RpcMessage): string => JSON.stringify({ jsonrpc: '2.0', ...message });
+export const rpcEnvelope = (message: RpcMessage) => ({ jsonrpc: '2.0', ...message });
+
+export const encodeRpc = (message: RpcMessage): string => JSON.stringify(rpcEnvelope(message));
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);

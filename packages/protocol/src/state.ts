@@ -18,6 +18,7 @@ import type {
   UpdateEvent,
   UsageLimit,
 } from './events.ts';
+import { hubMeta } from './events.ts';
 import {
   type CallEvent,
   extendOutput,
@@ -29,6 +30,9 @@ import {
 } from './tool-calls.ts';
 
 const RECENT_STEPS = 8;
+/** How many finished subagents stay in the state until the next turn, and how many ids of the others' tasks. */
+const FINISHED_SUBAGENTS = 8;
+const RETIRED_TASKS = 4096;
 const REMEMBERED_WARNINGS = 256;
 const REPORT_LIMIT = 16 * 1024;
 
@@ -67,6 +71,8 @@ export interface SessionState {
   asks: Ask[];
   calls: OpenCall[];
   subagents: Subagent[];
+  /** The ids of the tasks of subagents that have left the state. The agent still lists them, but not as its own. */
+  retiredTasks?: string[];
   backgroundTasks: number;
   /** Prompts that the agent has set itself for later. They run only while its process does. */
   scheduledJobs?: number;
@@ -112,7 +118,11 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       if (event.status === 'draft') return { ...state, draft: { planId: event.planId, sub: event.sub } };
       return { ...state, draft: undefined, proposal: event.status === 'completed' ? event : state.proposal };
     case 'subagent':
-      return { ...state, subagents: upsertSubagent(state.subagents, event.subagent) };
+      return retireSubagents(
+        { ...state, subagents: upsertSubagent(state.subagents, event.subagent) },
+        FINISHED_SUBAGENTS,
+        event.subagent.id,
+      );
     case 'prompt_queued':
       return { ...state, queue: [...state.queue, event.prompt] };
     case 'prompt_edited':
@@ -130,12 +140,11 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
     case 'turn_started': {
       const { turnId, at, prompt } = event;
       return {
-        ...state,
+        ...retireSubagents(state, 0),
         prompted: true,
         proposal: state.asks.length > 0 ? state.proposal : undefined,
         turn: { id: turnId, startedAt: at, prompts: prompt ? [{ id: prompt.id, author: prompt.author }] : [] },
         queue: without(state.queue, prompt?.id),
-        subagents: pruneSubagents(state.subagents),
       };
     }
     case 'turn_ended':
@@ -166,7 +175,9 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
     case 'agent_changed':
       return { ...state, awake: event.awake };
     case 'memory_changed':
-      return { ...state, memory: event.memory };
+      // A new conversation numbers its tasks from one again.
+      if (event.memory?.conversationId === state.memory?.conversationId) return { ...state, memory: event.memory };
+      return { ...state, memory: event.memory, retiredTasks: undefined };
     default:
       return state;
   }
@@ -213,13 +224,25 @@ function upsertSubagent(subagents: Subagent[], info: SubagentInfo): Subagent[] {
   return replacing(subagents, info.id, (known) => ({ ...known, ...info }));
 }
 
-/** A finished subagent is remembered only while it owns tasks, or has a descendant that is remembered. */
-function pruneSubagents(subagents: Subagent[]): Subagent[] {
-  const needed = new Set<string | undefined>();
-  for (const { id, parent, status, checklist } of subagents.toReversed()) {
-    if (status === 'running' || checklist.length > 0 || needed.has(id)) needed.add(id).add(parent);
-  }
-  return subagents.filter(({ id }) => needed.has(id));
+/** Finished subagents leave the state, but for the latest `kept` and `justEnded`. A family leaves together. */
+function retireSubagents(state: SessionState, kept: number, justEnded?: string): SessionState {
+  const { subagents, retiredTasks = [] } = state;
+  const roots = new Map<string | undefined, string>();
+  for (const { id, parent } of subagents) roots.set(id, roots.get(parent) ?? id);
+  const active = subagents.filter(({ id, status }) => status === 'running' || id === justEnded);
+  const staying = new Set(active.map(({ id }) => roots.get(id)));
+  const finished = [...new Set(roots.values())].filter((root) => !staying.has(root));
+  if (finished.length <= kept) return state;
+  const leaving = new Set<string | undefined>(finished.slice(0, finished.length - kept));
+  const leaves = ({ id }: Subagent) => leaving.has(roots.get(id));
+  const taskIds = subagents
+    .filter(leaves)
+    .flatMap(({ checklist }) => checklist.flatMap((entry) => hubMeta(entry).taskId ?? []));
+  return {
+    ...state,
+    subagents: subagents.filter((subagent) => !leaves(subagent)),
+    retiredTasks: [...retiredTasks, ...taskIds].slice(-RETIRED_TASKS),
+  };
 }
 
 function trackSubagent(subagent: Subagent, event: UpdateEvent): Subagent {
@@ -246,9 +269,6 @@ function trackSubagent(subagent: Subagent, event: UpdateEvent): Subagent {
   }
   return subagent;
 }
-
-export const checklistOf = (state: SessionState, sub: string | undefined): PlanEntry[] =>
-  sub === undefined ? state.checklist : (state.subagents.find(({ id }) => id === sub)?.checklist ?? []);
 
 /** An open call does not count: agents leave some open for good. A driver reports the ones that it knows to go on. */
 export const hasBackgroundWork = (state: SessionState): boolean =>

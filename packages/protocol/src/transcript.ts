@@ -131,6 +131,9 @@ export class Transcript {
         ...earlier,
         update: { ...earlier.update, ...update },
       }));
+    } else if (update.sessionUpdate === 'plan' && event.sub !== undefined) {
+      // Unlike the session's own checklist, a subagent's leaves the state with it.
+      this.#upsert(`checklist ${sub}`, event, () => event);
     } else if (!NOT_HISTORY.has(update.sessionUpdate)) this.#push(event);
   }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { AgentConnection, ConnectOptions } from '@acphub/agents';
 import type { KeeperClient } from '@acphub/keeper';
-import type { Directory, Journal, Log } from '@acphub/protocol';
+import type { Caller, Directory, Journal, Log } from '@acphub/protocol';
 import type { createActor } from 'xstate';
 import type { Environments, Layer } from './runtime/environments.ts';
 import type { Marks } from './runtime/marks.ts';
@@ -34,3 +34,10 @@ export interface SessionEdges extends HostEdges {
 }
 
 export const wireLogPath = ({ wireLogs }: HostEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);
+
+/** The settings, with each profile over the environment that this caller's sessions would have. */
+export async function settingsFor({ settings, environments }: SessionEdges, caller?: Caller): Promise<SessionSettings> {
+  const { profiles, ...rest } = settings();
+  const inherited = await environments.ofCaller(caller?.env);
+  return { ...rest, profiles: profiles.map((profile) => ({ ...profile, inherited })) };
+}

@@ -140,7 +140,15 @@ test('an agent that could not resume is never put to sleep', async () => {
   expect(rig.agent.running).toBe(true);
 });
 
-test('what an agent writes while the hub stops stands above the end of its turn', async () => {
+test.each([
+  ['the hub stops', (rig) => rig.host.close(), 'interrupted'],
+  ['it has failed', (rig) => rig.agent.emit({ type: 'agent.failed', error: { code: 1, message: 'no' } }), 'failed'],
+  [
+    'it has ignored a cancel',
+    (rig) => rig.send({ type: 'cancel' }).then(() => rig.clock.increment(MINUTE)),
+    'cancelled',
+  ],
+])('what an agent writes as it is ended because %s stands above the end of its turn', async (_, cause, stopReason) => {
   const rig = await setUp();
   await rig.prompt('one');
   await rig.agent.commands.next();
@@ -150,8 +158,8 @@ test('what an agent writes while the hub stops stands above the end of its turn'
     rig.agent.emit(chunk('last words'));
     return end();
   };
-  await rig.host.close();
-  expect(await rig.ended()).toMatchObject({ stopReason: 'interrupted' });
+  await cause(rig);
+  expect(await rig.ended()).toMatchObject({ stopReason });
   expect(rig.events.map(({ type }) => type).slice(-3)).toEqual(['update', 'turn_ended', 'agent_changed']);
 });
 

@@ -1,49 +1,27 @@
-import { randomUUID } from 'node:crypto';
-import { rm, stat } from 'node:fs/promises';
-import { checkAgent, historyOf, isInstalled, loginCommand } from '@acphub/agents';
+import { checkAgent, isInstalled, loginCommand } from '@acphub/agents';
 import {
   type Acknowledgement,
-  type Adoption,
   type AgentInfo,
-  type Author,
   type Caller,
   type Command,
   type Conversations,
-  ErrorCode,
   type Failure,
   type Host,
   HubError,
-  initialState,
-  type NewSession,
-  type Remark,
-  type Removal,
-  type SessionState,
-  standingWarning,
-  stateAt,
-  summarize,
 } from '@acphub/protocol';
-import { type HostEdges, type SessionEdges, wireLogPath } from './edges.ts';
-import { appendEvents, appendStoredTurns, copyParentHistory } from './library/copied-history.ts';
-import { findConversation, listConversations } from './library/imports.ts';
-import { addWorktree, removeWorktree } from './library/worktrees.ts';
+import { type HostEdges, type SessionEdges, settingsFor } from './edges.ts';
+import { listConversations } from './library/imports.ts';
+import { Library } from './library/library.ts';
 import { Environments } from './runtime/environments.ts';
 import { Marks } from './runtime/marks.ts';
 import { SessionRegistry } from './runtime/session-registry.ts';
-import { defaultAgentOf, findProfile, type SessionSettings } from './settings.ts';
-import { readSpec, type SessionSpec, writeSpec } from './spec.ts';
-
-const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
-const START = { seq: 0, state: initialState };
-
-async function assertFolder(path: string) {
-  if ((await stat(path).catch(() => undefined))?.isDirectory()) return;
-  throw new HubError(ErrorCode.invalidParams, `${path} is not a folder. Give the path of one that exists.`);
-}
+import { defaultAgentOf, findProfile } from './settings.ts';
 
 /** Makes, runs and removes sessions on this machine. */
 export class LocalHost implements Host {
   readonly #edges: SessionEdges;
   readonly #sessions: SessionRegistry;
+  readonly #library: Library;
 
   constructor(edges: HostEdges) {
     this.#edges = {
@@ -52,6 +30,7 @@ export class LocalHost implements Host {
       marks: new Marks(edges.folders.marks),
     };
     this.#sessions = new SessionRegistry(this.#edges);
+    this.#library = new Library(this.#edges, this.#sessions);
   }
 
   /** How many sessions have an agent running, and how many of those have work under way. */
@@ -77,7 +56,7 @@ export class LocalHost implements Host {
   }
 
   async agents(caller?: Caller): Promise<AgentInfo[]> {
-    const settings = await this.#settingsFor(caller);
+    const settings = await settingsFor(this.#edges, caller);
     const defaultAgent = defaultAgentOf(settings);
     return settings.profiles.map((profile) => {
       const { name, install } = profile;
@@ -88,95 +67,19 @@ export class LocalHost implements Host {
 
   async checkLogin(agent: string, caller?: Caller): Promise<void> {
     const { failure } = await checkAgent(
-      findProfile(await this.#settingsFor(caller), agent),
+      findProfile(await settingsFor(this.#edges, caller), agent),
       this.#edges.keeper.hubLineage,
     );
     if (failure) throw HubError.from(failure);
   }
 
-  async create(
-    { agent: wanted, cwd, additionalDirectories, mcpServers, wireLog, worktree }: NewSession,
-    caller: Caller = {},
-    warning?: Remark,
-  ): Promise<string> {
-    const { journal, folders, environments } = this.#edges;
-    const settings = await this.#settingsFor(caller);
-    const { name: agent } = findProfile(settings, wanted ?? defaultAgentOf(settings));
-    await Promise.all([cwd, ...additionalDirectories].map(assertFolder));
-    const identity = this.#newIdentity();
-    const place = worktree
-      ? await addWorktree(cwd, folders.worktrees, identity.id, await environments.ofCaller(caller.env))
-      : { cwd };
-    const env = caller.env && (await environments.replace(identity.id, caller.env));
-    const spec = {
-      ...identity,
-      ...place,
-      agent,
-      additionalDirectories,
-      mcpServers,
-      wireLog,
-      env,
-      needsTrust: caller.unattended,
-    };
-    return this.#establish(spec, {
-      wake: true,
-      seed: warning && (() => appendEvents(journal, spec.id, START, [warning])),
-    });
-  }
-
-  async fork(parentId: string, by: Author): Promise<string> {
-    const { journal } = this.#edges;
-    await this.#sessions.takeUpTerminalTurns(parentId);
-    const [parentSpec, parent] = await Promise.all([readSpec(journal, parentId), stateAt(journal, parentId)]);
-    if (parent.state.turn || parent.state.queue.length > 0) {
-      throw new HubError(
-        ErrorCode.conflict,
-        'A session cannot be forked during a turn. Wait for it to end, or cancel it.',
-      );
-    }
-    const spec = { ...parentSpec, ...this.#newIdentity() };
-    this.#edges.environments.copy(parentId, spec.id);
-    return this.#establish(spec, { wake: true, seed: () => copyParentHistory(journal, parentId, parent, spec.id, by) });
-  }
+  create: Library['create'] = (...args) => this.#library.create(...args);
+  fork: Library['fork'] = (...args) => this.#library.fork(...args);
+  adopt: Library['adopt'] = (...args) => this.#library.adopt(...args);
+  remove: Library['remove'] = (...args) => this.#library.remove(...args);
 
   async conversations(_worker?: string, caller?: Caller): Promise<Conversations> {
-    return listConversations(this.#edges, (await this.#settingsFor(caller)).profiles);
-  }
-
-  async adopt(
-    adoption: Adoption,
-    by: Author,
-    caller: Caller = {},
-    allow = async (_cwd: string) => {},
-  ): Promise<string> {
-    const { journal, keeper, environments } = this.#edges;
-    const settings = await this.#settingsFor(caller);
-    if (adoption.agent) findProfile(settings, adoption.agent);
-    const { agent, nativeId, title, cwd, folderGone } = await findConversation(
-      this.#edges,
-      settings.profiles,
-      adoption,
-    );
-    await allow(cwd);
-
-    const identity = this.#newIdentity();
-    const env = caller.env && (await environments.replace(identity.id, caller.env));
-    const spec = { ...identity, agent, cwd, additionalDirectories: [], mcpServers: [], env };
-    const profile = findProfile(settings, agent);
-    const turns = historyOf(profile)?.read({ profile, lineage: keeper.hubLineage, nativeId, cwd }) ?? [];
-    const seed = async () => {
-      const seeded = await appendStoredTurns(journal, spec, START, turns, by, (step) => {
-        step.absorb({ type: 'titled', title });
-        step.absorb({ type: 'memory_changed', memory: { conversationId: nativeId } });
-      });
-      const gone = standingWarning(
-        `The folder ${cwd} is gone`,
-        'The history can be read. Restore the folder before you send a prompt.',
-      );
-      return folderGone ? appendEvents(journal, spec.id, seeded, [gone]) : seeded.state;
-    };
-    // The agent stays asleep, so that its own files are untouched until someone prompts.
-    return this.#establish(spec, { wake: false, seed });
+    return listConversations(this.#edges, (await settingsFor(this.#edges, caller)).profiles);
   }
 
   command(sessionId: string, { callerEnv, ...command }: Command): Promise<Acknowledgement> {
@@ -184,50 +87,5 @@ export class LocalHost implements Host {
     return command.type === 'sleep'
       ? this.#sessions.sleep(sessionId)
       : this.#sessions.request(sessionId, command, callerEnv);
-  }
-
-  remove(id: string): Promise<Removal> {
-    const { journal, directory, folders, environments, marks } = this.#edges;
-    return this.#sessions.end(id, DELETED, async () => {
-      const { cwd, worktree, conversationId } = (await directory.get(id)) ?? {};
-      await journal.remove(id);
-      await directory.remove(id);
-      await rm(wireLogPath(folders, id), { force: true });
-      environments.forget(id);
-      if (conversationId) marks.add('conversation', conversationId);
-      // A fork works in its parent's worktree.
-      if (!worktree || (await directory.list({ cwd, unlisted: true, limit: 1 })).length > 0) return {};
-      return removeWorktree(worktree, await environments.ofCaller(undefined));
-    });
-  }
-
-  /** The settings, with each profile over the environment that this caller's sessions would have. */
-  async #settingsFor(caller: Caller | undefined): Promise<SessionSettings> {
-    const settings = this.#edges.settings();
-    const inherited = await this.#edges.environments.ofCaller(caller?.env);
-    return { ...settings, profiles: settings.profiles.map((profile) => ({ ...profile, inherited })) };
-  }
-
-  #newIdentity() {
-    return { id: randomUUID(), createdAt: Date.now(), worker: this.#edges.worker };
-  }
-
-  /** A session exists only once it is whole: if its history or its agent fails, nothing of it is left. */
-  async #establish(
-    spec: SessionSpec,
-    { wake, seed }: { wake: boolean; seed?: () => Promise<SessionState> },
-  ): Promise<string> {
-    const { journal, directory, log } = this.#edges;
-    try {
-      await writeSpec(journal, spec);
-      await directory.put(summarize(spec, (await seed?.()) ?? initialState));
-      if (wake) await this.#sessions.request(spec.id, { type: 'wake' });
-      return spec.id;
-    } catch (error) {
-      await this.remove(spec.id).catch((err) =>
-        log.error({ session: spec.id, err }, 'could not remove a failed session'),
-      );
-      throw error;
-    }
   }
 }

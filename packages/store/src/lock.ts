@@ -8,10 +8,10 @@ const SQLITE_BUSY = 5;
  * Takes a lock that the operating system releases when this process ends, however it ends, so it is never stale.
  * Returns a function that releases it, or undefined if another process has it.
  */
-export function acquireLock(path: string, waitMs = 100): (() => void) | undefined {
+export function acquireLock(path: string): (() => void) | undefined {
   closeSync(openSync(path, 'a', 0o600));
   // The wait settles a tie, in which each of two processes would keep the other out.
-  const lock = new DatabaseSync(path, { timeout: waitMs });
+  const lock = new DatabaseSync(path, { timeout: 100 });
   try {
     lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
     return () => lock.close();
@@ -19,5 +19,19 @@ export function acquireLock(path: string, waitMs = 100): (() => void) | undefine
     lock.close();
     if (resultCode(error) === SQLITE_BUSY) return undefined;
     throw error;
+  }
+}
+
+/** Whether another process has the lock. Those who only look do not keep each other out. */
+export function isLocked(path: string): boolean {
+  const lock = new DatabaseSync(path, { readOnly: true });
+  try {
+    lock.exec('SELECT * FROM sqlite_schema');
+    return false;
+  } catch (error) {
+    if (resultCode(error) === SQLITE_BUSY) return true;
+    throw error;
+  } finally {
+    lock.close();
   }
 }

@@ -9,8 +9,16 @@ interface Shown {
   params: AskParams;
   /** The hub's id for the request. A lost link takes it away, and the hub's repeat of the request gives a new one. */
   hubId?: RpcId;
-  /** What the editor answered while there was no link. */
+  /** What the editor answered. It is given again if the hub repeats the request, having never got it. */
   answer?: RpcMessage;
+}
+
+/** The hub does not confirm an answer, so the latest ones are kept. */
+const KEPT_ANSWERS = 16;
+
+function decides({ result }: RpcMessage): boolean {
+  const { outcome, action } = Object(result) as { outcome?: { outcome?: string }; action?: string };
+  return outcome?.outcome === 'selected' || action === 'accept' || action === 'decline';
 }
 
 export const rootOf = (sessionId: string): string => sessionId.split(':', 1)[0] ?? sessionId;
@@ -45,8 +53,10 @@ export class ShownAsks {
     if (!ask) return;
     ask.answer = response;
     if (ask.hubId === undefined) return;
-    this.#shown.delete(id);
     this.#toHub(encodeRpc({ ...response, id: ask.hubId }));
+    if (!decides(response)) this.#shown.delete(id);
+    const answered = [...this.#shown].filter(([, { answer }]) => answer);
+    for (const [old] of answered.slice(0, -KEPT_ANSWERS)) this.#shown.delete(old);
   }
 
   withdraw(hubId: RpcId): void {

@@ -139,8 +139,10 @@ export class Bridge {
     if (message.method === 'session/prompt' && typeof sessionId === 'string' && !this.#places.of(sessionId))
       this.#resume(sessionId);
     outgoing.sent = true;
-    this.#link.send(JSON.stringify(message.id === undefined ? message : { ...message, id }));
-    if (message.id === undefined) this.#outgoing.delete(id);
+    // A cancel goes as a request, so that it is kept until a hub has taken it.
+    const awaited = message.id !== undefined || message.method === 'session/cancel';
+    this.#link.send(JSON.stringify(awaited ? { ...message, id } : message));
+    if (!awaited) this.#outgoing.delete(id);
     this.#unanswered.set(this.#outgoing.size);
   }
 
@@ -206,7 +208,7 @@ export class Bridge {
     }
     if (request.method === 'session/delete') this.#places.forget(String(request.params?.sessionId));
     this.#places.note((response.result as Fields | undefined)?.sessionId ?? request.params?.sessionId, response.result);
-    this.#toEditor(encodeRpc({ ...response, id: request.id }));
+    if (request.id !== undefined) this.#toEditor(encodeRpc({ ...response, id: request.id }));
     this.#outgoing.delete(id);
     this.#unanswered.set(this.#outgoing.size);
   }
@@ -219,11 +221,12 @@ export class Bridge {
       this.#places.linkLost();
       this.#ownRequests.clear();
       this.#asks.linkLost();
-      // Half a replay cannot be continued, and a second one would show the first half twice.
-      this.#failWhere(({ message }) => message.method === 'session/load' && intent !== 'restarting', {
-        code: error.code,
-        message: 'The link to the hub broke. Open the session again.',
-      });
+      // Half a replay cannot be continued, and a cancel that did arrive would stop the next turn if it came again.
+      if (intent !== 'restarting')
+        this.#failWhere(({ message }) => message.method === 'session/load' || message.method === 'session/cancel', {
+          code: error.code,
+          message: 'The link to the hub broke. Open the session again.',
+        });
     }
     if (intent === 'stopping') {
       this.#asks.keepOnly([]);

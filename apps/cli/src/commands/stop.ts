@@ -34,7 +34,8 @@ const stopByRequest = (options: StopOptions) =>
     await client.request('_acphub/stop', { wait: options.wait });
     if (options.wait && !options.json) tellWhatIsAwaited(client);
     // The hub closes its connections last, once its agents are gone and its home is free for another.
-    await client.status.until(({ state }) => state !== 'open');
+    // Here, the keeper then shows whether that was only a restart.
+    await client.status.until(({ state, intent }) => (remoteUrl(options) ? intent === 'stopping' : state !== 'open'));
   });
 
 /** For a hub that was running before an upgrade, and that this version cannot sign in to. */

@@ -1,16 +1,16 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { joinCluster, workerTransport } from '@acphub/cluster';
+import { workerTransport } from '@acphub/cluster';
 import { serveWorker } from '@acphub/workers';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
-import { localAgents } from '../hub/backend.ts';
+import { localAgents, reachCluster } from '../hub/backend.ts';
 import { configReader } from '../hub/config.ts';
 import { openLog } from '../hub/log.ts';
 import { type NatsFlags, natsOptionsOf } from '../hub/nats-options.ts';
 import { workerName } from '../keeper/files.ts';
-import { takeOver, whenReachable } from '../keeper/kept.ts';
+import { takeOver } from '../keeper/kept.ts';
 import { hashTokenFile } from '../owner-credentials.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 
@@ -39,7 +39,7 @@ export async function worker(flags: WorkerFlags) {
   // Agents here must not find the token of a hub that once ran in this home.
   inHome(hashTokenFile);
   const log = inHome(() => openLog(workerName(name)));
-  const cluster = await whenReachable(keeper, () => joinCluster(nats, 'worker', name, log));
+  const cluster = await reachCluster(keeper, nats, 'worker', name, log);
   const { journal, directory } = cluster;
   const secrets = [nats.creds, nats.key].filter((file) => file !== undefined);
   const { host, stopAgents, handOver } = localAgents({ journal, directory, keeper }, config, log, {

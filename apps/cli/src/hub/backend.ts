@@ -8,14 +8,17 @@ import {
   type Fleet,
   type Host,
   inheritable,
+  isUnavailable,
   type Journal,
   type Log,
+  withRetry,
 } from '@acphub/protocol';
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
 import { RemoteHost } from '@acphub/workers';
 import { home, inHome } from '../home.ts';
-import { type Ending, whenReachable } from '../keeper/kept.ts';
+import { NATS_NOTE } from '../keeper/files.ts';
+import type { Ending } from '../keeper/kept.ts';
 import { type Config, profilesOf } from './config.ts';
 import { loginEnvironment } from './login-shell.ts';
 
@@ -104,10 +107,26 @@ export function embeddedBackend(keeper: KeeperClient, config: () => Config, log:
   return { journal, directory, close, ...agents, start: () => agents.host.recover() };
 }
 
+/** The first start fails at once if NATS is away. A later one has agents to go back to, and waits however long it takes. */
+export async function reachCluster(
+  keeper: KeeperClient,
+  nats: NatsOptions,
+  role: 'gateway' | 'worker',
+  name: string,
+  log: Log,
+) {
+  const { joinCluster } = await import('@acphub/cluster');
+  const url = keeper.recall<string>(NATS_NOTE) ?? nats.url;
+  return withRetry(() => joinCluster({ ...nats, url }, role, name, log), {
+    waitMs: 500,
+    retries: (error) => keeper.succeedsAHub && keeper.alive && isUnavailable(error),
+  });
+}
+
 /** A gateway runs no agents, so stopping one touches no turn. */
 export async function clusterBackend(keeper: KeeperClient, nats: NatsOptions, log: Log): Promise<Backend> {
-  const { gatewayTransport, joinCluster } = await import('@acphub/cluster');
-  const cluster = await whenReachable(keeper, () => joinCluster(nats, 'gateway', randomUUID(), log));
+  const { gatewayTransport } = await import('@acphub/cluster');
+  const cluster = await reachCluster(keeper, nats, 'gateway', randomUUID(), log);
   const { journal, directory, connected, close } = cluster;
   const host = new RemoteHost(gatewayTransport(cluster), cluster.directory);
   const nothing = async () => {};

@@ -12,16 +12,10 @@ export interface NatsFlags {
   replicas?: number;
 }
 
-/** Agents can run `ps`, and the arguments may hold a password. */
-export function hidePassword(urlArgument: string | undefined): void {
-  if (urlArgument?.includes('@')) process.title = `acphub ${process.argv[2]}`;
-}
-
 /** How to reach NATS: flags first, then the environment, then the configuration. Undefined for the embedded mode. */
 export function natsOptionsOf(flags: NatsFlags, { nats }: Config): NatsOptions | undefined {
   const url = flags.nats ?? (process.env.ACPHUB_NATS_URL || nats?.url);
   if (!url) return undefined;
-  hidePassword(flags.nats);
   const file = (flag?: string, configured?: string) =>
     flag ? resolve(flag) : configured && resolve(home.folder, configured);
   return {

@@ -4,6 +4,8 @@ import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, readJson } from '../home.ts';
 
 export const HUB = 'hub';
+/** The keeper's note of a `--nats` that holds a password. */
+export const NATS_NOTE = 'nats';
 
 export function workerName(name: string): string {
   if (/^[\w-]{1,64}$/.test(name)) return `worker-${name}`;

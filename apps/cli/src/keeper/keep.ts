@@ -1,19 +1,21 @@
 // What `serve` and `worker` do in the process that was started: it becomes the keeper, and runs the command again.
 import { mkdirSync, rmSync } from 'node:fs';
-import { type HubCommand, Supervisor } from '@acphub/keeper';
+import { type HubCommand, Supervisor, unlessRefused } from '@acphub/keeper';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, readJson, writeWhole } from '../home.ts';
-import { hidePassword } from '../hub/nats-options.ts';
 import { script } from '../installation.ts';
 import { lastError } from '../terminal/output.ts';
-import { alreadyRunning, filesOf, type RestartRequest, readRunning } from './files.ts';
+import { alreadyRunning, filesOf, NATS_NOTE, type RestartRequest, readRunning } from './files.ts';
 
 /** These are for whoever started the first hub. */
 const FIRST_ONLY = ['--json', '--open'];
 
 export async function keep(name: string, { nats }: { nats?: string }): Promise<never> {
   const files = filesOf(name);
-  const args = process.argv.slice(2);
+  // Agents can run `ps`, so a password in the arguments goes to hubs another way.
+  const secretUrl = nats?.includes('@') ? nats : undefined;
+  const args = process.argv.slice(2).map((arg) => (secretUrl ? arg.replace(secretUrl, 'hidden') : arg));
+  if (secretUrl) process.title = `acphub ${args[0]}`;
   const commandOf = (node: string, script: string, args: string[]): HubCommand => [
     node,
     ...process.execArgv,
@@ -21,7 +23,6 @@ export async function keep(name: string, { nats }: { nats?: string }): Promise<n
     ...args,
   ];
   const later = args.filter((arg) => !FIRST_ONLY.includes(arg));
-  hidePassword(nats);
 
   let unlock = inHome(() => {
     mkdirSync(files.folder, { recursive: true, mode: 0o700 });
@@ -34,7 +35,12 @@ export async function keep(name: string, { nats }: { nats?: string }): Promise<n
   const supervisor = new Supervisor({
     first: commandOf(process.execPath, script, args),
     later: commandOf(process.execPath, script, later),
+    notes: { [NATS_NOTE]: secretUrl },
     agentNotes: files.agents,
+    onRefused: ({ stderr, signal, code }) =>
+      unlessRefused(() =>
+        writeWhole(files.refusal, lastError(stderr) || `It exited as it started (${signal ?? code}).`),
+      ),
     // The hub's own lock covers the rest, and it is free by the time that `stop` returns.
     onStopping() {
       unlock?.();
@@ -42,19 +48,10 @@ export async function keep(name: string, { nats }: { nats?: string }): Promise<n
     },
   });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => supervisor.stop());
-  process.on('SIGUSR2', async () => {
+  process.on('SIGUSR2', () => {
     const request = readJson<RestartRequest>(files.request);
-    rmSync(files.request, { force: true });
-    const failed = await supervisor.replace(request && commandOf(request.node, request.script, later));
-    try {
-      if (failed)
-        writeWhole(
-          files.refusal,
-          lastError(failed.stderr) || `It exited as it loaded (${failed.signal ?? failed.code}).`,
-        );
-    } catch {
-      // The reason is on stderr too.
-    }
+    unlessRefused(() => rmSync(files.request));
+    void supervisor.replace(request && commandOf(request.node, request.script, later));
   });
 
   const code = await supervisor.run();

@@ -1,8 +1,7 @@
 // What a hub and a worker both do as a keeper's child.
-import { rmSync } from 'node:fs';
+import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectToKeeper, type KeeperClient } from '@acphub/keeper';
-import { isUnavailable, withRetry } from '@acphub/protocol';
+import { connectToKeeper } from '@acphub/keeper';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, writeWhole } from '../home.ts';
 import { script, stampOf, version } from '../installation.ts';
@@ -41,11 +40,13 @@ export async function takeOver(name: string) {
     /** Says that this process serves. Resolves when it is to end, with why. */
     serve(facts: object = {}): Promise<Ending> {
       const own: Running = { pid: process.pid, keeperPid: keeper.pid, version, script, stamp };
+      const json = JSON.stringify({ ...own, ...facts });
       try {
-        inHome(() => writeWhole(running, JSON.stringify({ ...own, ...facts })));
+        inHome(() => writeWhole(running, json));
       } catch (error) {
-        // On a full disk, the last one's file still leads here.
         if (!keeper.succeedsAHub) throw error;
+        // On a full disk there is still the room that the last one's file has.
+        writeFileSync(running, json.padEnd(statSync(running).size), { flag: 'r+' });
       }
       keeper.announce('ready');
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
@@ -61,7 +62,3 @@ export async function takeOver(name: string) {
     },
   };
 }
-
-/** The first start fails at once if NATS is away. A later one has agents to go back to, and waits however long it takes. */
-export const whenReachable = <Result>(keeper: KeeperClient, join: () => Promise<Result>): Promise<Result> =>
-  withRetry(join, { waitMs: 500, retries: (error) => keeper.succeedsAHub && keeper.alive && isUnavailable(error) });

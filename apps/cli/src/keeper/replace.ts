@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, HubError } from '@acphub/client';
-import { acquireLock } from '@acphub/store/lock';
+import { isLocked } from '@acphub/store/lock';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome, writeWhole } from '../home.ts';
 import { script } from '../installation.ts';
@@ -14,10 +14,7 @@ const DEADLINE_MS = 45_000;
 /** What runs under this name, or is about to again. Only the lock shows that its `keeperPid` is still a keeper's. */
 export function kept(name: string): (Running & { keeperPid: number }) | undefined {
   const { keeperLock } = filesOf(name);
-  if (!existsSync(keeperLock)) return undefined;
-  const unlock = inHome(() => acquireLock(keeperLock, 0));
-  unlock?.();
-  const running = unlock ? undefined : readRunning(name);
+  const running = existsSync(keeperLock) && isLocked(keeperLock) ? readRunning(name) : undefined;
   return running?.keeperPid ? { ...running, keeperPid: running.keeperPid } : undefined;
 }
 
@@ -42,12 +39,12 @@ export async function replace(name: string): Promise<Running> {
   for (const deadline = Date.now() + DEADLINE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     const now = readRunning(name);
     if (now?.keeperPid !== before.keeperPid) throw gone;
-    if (now.pid !== before.pid) return now;
     if (existsSync(files.refusal))
       throw new CliError(
         ExitCode.failed,
-        `${titleOf(name)} was left running, because the next one cannot start: ${readFileSync(files.refusal, 'utf8')}`,
+        `${titleOf(name)} was not replaced, because the next one cannot start: ${readFileSync(files.refusal, 'utf8')}`,
       );
+    if (now.pid !== before.pid) return now;
   }
   throw new HubError(
     ErrorCode.unavailable,

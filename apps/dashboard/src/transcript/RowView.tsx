@@ -1,4 +1,3 @@
-import { checklistOf } from '@acphub/client';
 import { Brain, Info, TriangleAlert } from 'lucide-react';
 import { createContext, use } from 'react';
 import { PlanCard } from '../asks/PlanCard.tsx';
@@ -66,8 +65,14 @@ function PlanRow({ row: { proposal }, closing }: { row: RowOf<'plan'>; closing?:
   return <PlanCard sessionId={useSession().id} proposal={proposal} ask={ask} awaitsPrompt={closing} />;
 }
 
-function SubagentRow({ row: { key, subagent, rows }, sought }: { row: RowOf<'subagent'>; sought: boolean }) {
-  const checklist = checklistOf(useSessionState(), subagent.id);
+function SubagentRow({
+  row: { key, subagent, rows, lastChecklist },
+  sought,
+}: {
+  row: RowOf<'subagent'>;
+  sought: boolean;
+}) {
+  const checklist = useSessionState().subagents.find(({ id }) => id === subagent.id)?.checklist ?? lastChecklist;
   const moving = use(Moving) && subagent.status === 'running';
   return (
     <Fold

@@ -23,7 +23,7 @@ type Content =
   | { kind: 'thought'; text: string }
   | { kind: 'block'; block: acp.ContentBlock }
   | { kind: 'calls'; calls: CallEvent[] }
-  | { kind: 'subagent'; subagent: SubagentInfo; rows: Row[] }
+  | { kind: 'subagent'; subagent: SubagentInfo; rows: Row[]; lastChecklist: acp.PlanEntry[] }
   | { kind: 'plan'; proposal: ProposalEvent }
   | { kind: 'answer'; entry: AskEntry }
   | { kind: 'note'; text: string }
@@ -96,12 +96,14 @@ class Layout {
   readonly rows: Row[] = [];
   readonly #subagents: Map<string, SubagentInfo>;
   readonly #delegations: Set<string>;
+  readonly #checklists: Map<string | undefined, acp.PlanEntry[]>;
   readonly #planCalls: Set<string>;
   readonly #lanes = new Map<string, Row[]>();
   readonly #uses = new Map<string, number>();
   #turn: { start?: EventOf<'turn_started'>; diffs: acp.Diff[] } = { diffs: [] };
 
-  constructor(subagents: SubagentInfo[], planCalls: string[]) {
+  constructor(subagents: SubagentInfo[], planCalls: string[], checklists: Map<string | undefined, acp.PlanEntry[]>) {
+    this.#checklists = checklists;
     this.#subagents = new Map(subagents.map((subagent) => [subagent.id, subagent]));
     this.#delegations = new Set(subagents.map(({ toolCallId }) => toolCallId));
     this.#planCalls = new Set(planCalls);
@@ -147,7 +149,11 @@ class Layout {
     const rows: Row[] = [];
     const subagent = this.#subagents.get(id) ?? { id, toolCallId: id, title: 'Subagent', status: 'completed' };
     this.#lanes.set(id, rows);
-    this.#push(this.#lane(subagent.parent), { kind: 'subagent', subagent, rows }, subagent.toolCallId);
+    this.#push(
+      this.#lane(subagent.parent),
+      { kind: 'subagent', subagent, rows, lastChecklist: this.#checklists.get(id) ?? [] },
+      subagent.toolCallId,
+    );
     return rows;
   }
 }
@@ -160,7 +166,12 @@ const planCallOf = (entry: Entry) =>
 
 export function rowsOf(entries: readonly Entry[], subagents: SubagentInfo[]): Row[] {
   const recorded = entries.flatMap((entry) => (entry.type === 'subagent' ? entry.subagent : []));
-  const layout = new Layout([...recorded, ...subagents], entries.flatMap(planCallOf));
+  const checklists = new Map(
+    entries.flatMap((entry) =>
+      entry.type === 'update' && entry.update.sessionUpdate === 'plan' ? [[entry.sub, entry.update.entries]] : [],
+    ),
+  );
+  const layout = new Layout([...recorded, ...subagents], entries.flatMap(planCallOf), checklists);
   for (const entry of entries) layout.add(entry);
   return layout.rows;
 }

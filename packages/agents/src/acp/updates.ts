@@ -8,6 +8,7 @@ import {
   updateEvent,
 } from '@acphub/protocol';
 import { nextId } from '../requests.ts';
+import { rememberSubagent } from '../subagents.ts';
 import { validUpdate } from '../well-formed.ts';
 import { adoptOptions, noteMode, noteValue } from './options.ts';
 import { completeDraft, receivePlanUpdate, receiveTodoCall, removePlan, replaceChecklist } from './plans.ts';
@@ -51,7 +52,7 @@ function receiveSubagent({ state, emit }: AcpWire, update: acp.SubagentUpdate, p
     title: update.title ?? known?.title ?? 'Subagent',
     status: update.state ? subagentStatus(update.state) : (known?.status ?? 'running'),
   };
-  state.subagents[id] = subagent;
+  rememberSubagent(state.subagents, subagent);
   emit({ type: 'subagent', subagent });
 }
 

@@ -1,6 +1,7 @@
 import { headline, noticeEvent, remark, type SubagentInfo, standingWarning } from '@acphub/protocol';
 import { compaction, messageChunk } from '../event-builders.ts';
 import { assertKnown } from '../message-kinds.ts';
+import { rememberSubagent } from '../subagents.ts';
 import { withdrawAsk } from './asks.ts';
 import { noteMcpStatuses } from './mcp.ts';
 import { retractMessages } from './messages.ts';
@@ -49,7 +50,7 @@ function startSubagent(
   if (task_type !== 'local_agent' || !toolCallId) return;
   const parent = state.subagents[id]?.parent ?? state.calls[toolCallId]?.sub;
   const subagent: SubagentInfo = { id, parent, toolCallId, title: description ?? 'Subagent', status: 'running' };
-  state.subagents[id] = subagent;
+  rememberSubagent(state.subagents, subagent);
   emit({ type: 'subagent', subagent });
 }
 
@@ -62,7 +63,9 @@ function finishTask({ state, emit }: ClaudeWire, frame: Frame<'task_notification
     return shown ? emit(remark(status === 'failed' ? 'warning' : 'info', summary)) : undefined;
   }
   const ended = status === 'completed' || status === 'failed' ? status : 'cancelled';
-  emit({ type: 'subagent', subagent: { ...known, status: ended } });
+  const subagent: SubagentInfo = { ...known, status: ended };
+  rememberSubagent(state.subagents, subagent);
+  emit({ type: 'subagent', subagent });
 }
 
 export function receiveSystem(wire: ClaudeWire, frame: SystemFrame) {

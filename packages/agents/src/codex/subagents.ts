@@ -1,4 +1,5 @@
 import type { SubagentInfo } from '@acphub/protocol';
+import { rememberSubagent } from '../subagents.ts';
 import type { CodexTurn, CodexWire } from './wire.ts';
 
 const STATUSES = { inProgress: 'running', completed: 'completed', interrupted: 'cancelled', failed: 'failed' } as const;
@@ -10,8 +11,8 @@ export function noteSubagent(
   change: Partial<SubagentInfo> & { turnId?: string },
 ) {
   const known = state.subagents[id] ?? { id, toolCallId: `subagent-${id}`, title: 'Subagent', status: 'running' };
-  state.subagents[id] = { ...known, ...change };
-  const { turnId: _, ...subagent } = state.subagents[id];
+  const { turnId, ...subagent } = { ...known, ...change };
+  rememberSubagent(state.subagents, { ...subagent, turnId });
   emit({ type: 'subagent', subagent });
 }
 

@@ -102,7 +102,8 @@ export const attachingMethods = {
           subscription.send(updates);
           await connection.writer.ready();
         }
-        subscription.send(currentState(viewpoint, joined.state));
+        // Subagents' checklists were in the history.
+        subscription.send(currentState(viewpoint, { ...joined.state, subagents: [] }));
         const position = { journal: journal.id, seq: joined.seq };
         respond({ ...settingsFor(joined.state, connection.audience), _meta: { acphub: { position } } });
         subscription.start();

@@ -3,7 +3,8 @@ import type { Readable, Writable } from 'node:stream';
 import { frameWriter, readFrames, type Send } from '../frames.ts';
 import { HUB_READS, HUB_WRITES, KEEPER_VARIABLE } from '../hub-process.ts';
 import { type HubMessage, hubLineage, type KeeperMessage, PROTOCOL_VERSION } from '../messages.ts';
-import { endLineage } from '../processes/process-tree.ts';
+import { listProcesses } from '../processes/process-list.ts';
+import { endLineage, stillOf } from '../processes/process-tree.ts';
 import { type Left, type RemoteAgent, Slot } from './slot.ts';
 
 type Hello = Extract<KeeperMessage, { type: 'hello' }>;
@@ -86,10 +87,15 @@ export class KeeperClient {
     return json === undefined ? undefined : JSON.parse(json);
   }
 
+  /** The names of those values, from the one that was set longest ago. */
+  get remembered(): string[] {
+    return [...this.#notes.keys()];
+  }
+
   remember(name: string, value: unknown): void {
     const json = value === undefined ? '' : JSON.stringify(value);
+    this.#notes.delete(name);
     if (json) this.#notes.set(name, json);
-    else this.#notes.delete(name);
     this.#send({ type: 'note', name }, [json]);
   }
 
@@ -137,8 +143,12 @@ export class KeeperClient {
 
   /** The keeper is dead, and nothing else would end them. */
   async #endAgents(): Promise<void> {
-    const agents = [...this.#pids.values()].filter((pid) => pid !== undefined);
-    if (this.#hello) await endLineage(`${this.#hello.lineage}/`, { agents });
+    const lineage = `${this.#hello?.lineage}/`;
+    const pidsOf = (followed: boolean) =>
+      [...this.#pids].flatMap(([id, pid]) => (pid !== undefined && this.#agents.has(id) === followed ? pid : []));
+    // Of an agent that this hub has not adopted, it would not have heard the exit.
+    const unheard = stillOf(lineage, pidsOf(false), await listProcesses().catch(() => []));
+    await endLineage(lineage, { agents: [...pidsOf(true), ...unheard] });
     this.#lost = true;
     for (const id of this.#agents.keys()) this.#exit(id, KEEPER_LOST);
   }

@@ -51,6 +51,10 @@ function killGroups(leaders: number[]): void {
   for (const pid of leaders) signal(-pid, 'SIGKILL');
 }
 
+/** Of the pids that agents had some time ago, those that have not gone to another program since. */
+export const stillOf = (lineage: string, pids: number[], processes: Process[]): number[] =>
+  pids.filter((pid) => processes.some((each) => each.session === pid && each.lineage?.startsWith(lineage)));
+
 interface Ending {
   /** The pids of the lineage's agents, which were running until now. Each leads a session. */
   agents: number[];

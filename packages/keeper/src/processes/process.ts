@@ -8,6 +8,8 @@ import { endLineage } from './process-tree.ts';
 const MAX_LINE_MEGABYTES = 64;
 const MAX_LOG_LINE = 64 * 1024;
 const DRAIN_MS = 500;
+/** More than a pipe holds. What comes beyond that after an exit is from a descendant, and nothing would make it wait. */
+const PIPE_BYTES = 1024 * 1024;
 const NEWLINE = 10;
 export const STDERR_TAIL = 2000;
 
@@ -113,12 +115,19 @@ export function startProcess(launch: Launch, lineage: string, onLines: OnLines):
 
   const output = wholeLines(MAX_LINE_MEGABYTES * 2 ** 20, (lines) => onLines('stdout', lines));
   const log = wholeLines(MAX_LOG_LINE, (lines) => onLines('stderr', lines));
+  let afterExit = 0;
+  const isStray = ({ length }: Buffer) => {
+    if (gone) afterExit += length;
+    return afterExit > PIPE_BYTES;
+  };
   const readers = [
     readBatched(child.stdout, (bytes) => {
+      if (isStray(bytes)) return;
       endless ||= !output.push(bytes);
       if (endless) void end();
     }),
     readBatched(child.stderr, (bytes) => {
+      if (isStray(bytes)) return;
       stderr = Buffer.concat([stderr, bytes.subarray(-STDERR_TAIL)]).subarray(-STDERR_TAIL);
       log.push(bytes);
     }),

@@ -7,7 +7,7 @@ export const PHASES = ['starting', 'restoring', 'askingTrust', 'idle', 'promptin
 export type Phase = (typeof PHASES)[number];
 
 /** The part of a context that the journal does not give. Requests that waited for the agent went with their hub. */
-export interface SavedMachine extends Pick<SessionContext, 'unsent' | 'abilities' | 'restoring'> {
+export interface SavedMachine extends Pick<SessionContext, 'unsent' | 'abilities' | 'restoring' | 'ending'> {
   phase: Phase;
   /** Task calls that wait for their results, by call id. */
   pendingTasks: Record<string, TaskRequest>;
@@ -20,8 +20,16 @@ export function saveMachine(snapshot: {
   hasTag(tag: string): boolean;
 }): SavedMachine | undefined {
   const phase = PHASES.find((each) => snapshot.hasTag(each));
-  const { unsent, abilities, restoring, plan } = snapshot.context;
+  const { unsent, abilities, restoring, ending, plan } = snapshot.context;
   return (
-    phase && { phase, unsent, abilities, restoring, pendingTasks: plan.context.pending, draft: plan.context.draft }
+    phase && {
+      phase,
+      unsent,
+      abilities,
+      restoring,
+      ending,
+      pendingTasks: plan.context.pending,
+      draft: plan.context.draft,
+    }
   );
 }

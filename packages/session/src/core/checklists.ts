@@ -56,6 +56,16 @@ function applyListing(lists: Checklist[], tasks: TaskFacts[], mayAdopt: boolean)
   return replaceList(corrected, undefined, [...entriesOf(corrected, undefined), ...adopted]);
 }
 
+/** A listed task that has no subject can correct a list, but joins none. */
+export function withoutAdopting(result: TaskResult, taskIds: string[] = []): TaskResult {
+  if (result.kind !== 'listed') return result;
+  const barred = new Set(taskIds);
+  return {
+    ...result,
+    tasks: result.tasks.map((task) => (barred.has(task.id) ? { ...task, subject: undefined } : task)),
+  };
+}
+
 /**
  * The lists after one task call returned. `creating` says that some create has not returned yet: a task that a
  * listing shows and no list has may then be a subagent's, and must not be adopted by the root.

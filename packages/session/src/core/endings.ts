@@ -11,6 +11,23 @@ export function abort(step: SessionStep, outcome: Outcome) {
 
 export const fail = (step: SessionStep, error: Failure) => abort(step, { stopReason: 'failed', error });
 
+/** For an agent that is about to be ended, and may write more until then. */
+export function abortAtExit(step: SessionStep, outcome: Outcome) {
+  const { turn } = step.state;
+  if (!turn || step.context.unsent) return abort(step, outcome);
+  step.closeAsks();
+  step.context.ending = { turnId: turn.id, outcome };
+  if (outcome.error) step.settleWaiting(outcome.error);
+}
+
+export function abortAsDecided(step: SessionStep) {
+  const { ending } = step.context;
+  step.context.ending = undefined;
+  if (!ending || ending.turnId !== step.state.turn?.id) return;
+  step.closeWork(ending.outcome.error ? 'failed' : 'cancelled');
+  step.endTurn(ending.outcome);
+}
+
 /** Whatever the journal shows as under way, when there is no agent to adopt, was cut off with the hub that ran it. */
 export function endCutOffWork(step: SessionStep) {
   const message = 'The hub stopped unexpectedly during this turn. Send a prompt to go on.';

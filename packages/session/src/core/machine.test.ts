@@ -64,7 +64,7 @@ function eventsIn(snapshot) {
     .concat(deadlines.map((type) => ({ type })));
 }
 
-function keyOf({ value, context: { state, waiting, unsent, restoring } }) {
+function keyOf({ value, context: { state, waiting, unsent, restoring, ending } }) {
   const { turn, queue, asks, options } = state;
   const restored = restoring && [restoring.waiting, restoring.offered[0].currentValue];
   return JSON.stringify([
@@ -74,6 +74,7 @@ function keyOf({ value, context: { state, waiting, unsent, restoring } }) {
     asks.length,
     waiting,
     !unsent,
+    ending && ending.turnId === turn?.id,
     restored,
     options[0]?.currentValue,
   ]);

@@ -12,6 +12,8 @@ import { PHASES, type Phase } from './adoption.ts';
 import * as commands from './commands.ts';
 import {
   abort,
+  abortAsDecided,
+  abortAtExit,
   endCutOffWork,
   endTurn,
   fail,
@@ -138,7 +140,7 @@ export const sessionMachine = base.createMachine({
         'agent.output': { actions: absorb },
         'agent.failed': {
           target: '.stopping',
-          actions: act((step, { error }: On<'agent.failed'>) => fail(step, error)),
+          actions: act((step, { error }: On<'agent.failed'>) => abortAtExit(step, { stopReason: 'failed', error })),
         },
         'agent.exited': {
           target: 'asleep',
@@ -247,7 +249,12 @@ export const sessionMachine = base.createMachine({
           always: {
             guard: ({ context }) => runaway(context.agentName, context.state) !== undefined,
             target: 'stopping',
-            actions: act((step) => fail(step, runaway(step.context.agentName, step.state) as Failure)),
+            actions: act((step) =>
+              abortAtExit(step, {
+                stopReason: 'failed',
+                error: runaway(step.context.agentName, step.state) as Failure,
+              }),
+            ),
           },
           exit: act(refuseUnconfirmed),
           type: 'parallel',
@@ -339,7 +346,7 @@ export const sessionMachine = base.createMachine({
                   ...phase('cancelling'),
                   // A request may cross the cancel on the wire.
                   always: { guard: ({ context }) => context.state.asks.length > 0, actions: act(interruptAgent) },
-                  after: { cancel: { target: '#stopping', actions: cancelTurn } },
+                  after: { cancel: { target: '#stopping', actions: act((step) => abortAtExit(step, CANCELLED)) } },
                   on: {
                     cancel: { actions: withdrawOwnPrompts },
                     'agent.turn_ended': { guard: 'heardEveryPrompt', target: 'idle', actions: cancelTurn },
@@ -382,7 +389,7 @@ export const sessionMachine = base.createMachine({
           id: 'stopping',
           tags: ['stopping', 'endingAgent'],
           entry: endAgent,
-          on: { 'agent.failed': {}, 'agent.exited': '#session.asleep' },
+          on: { 'agent.failed': {}, 'agent.exited': { target: '#session.asleep', actions: act(abortAsDecided) } },
         },
         closing: {
           tags: 'endingAgent',
@@ -392,7 +399,7 @@ export const sessionMachine = base.createMachine({
             close: {},
             'agent.failed': {},
             // The turn ends only now, so that what the agent still wrote stands above its end.
-            'agent.exited': { target: '#session.closed', actions: interruptTurn },
+            'agent.exited': { target: '#session.closed', actions: [act(abortAsDecided), interruptTurn] },
           },
         },
       },

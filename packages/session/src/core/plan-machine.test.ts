@@ -115,3 +115,23 @@ test('a draft that a crash cut off is abandoned by the next actor', () => {
   after.endTurn({ stopReason: 'cancelled' });
   expect(after.events).toMatchObject([{ type: 'proposal', planId: 'p', status: 'abandoned' }, { type: 'turn_ended' }]);
 });
+
+test("finished subagents leave the state, and their tasks still never join the parent's list", () => {
+  const [step, model] = [newStep(), new Model()];
+  function call(tool, sub) {
+    const subject = 'A long subject. '.repeat(20);
+    step.absorb({ type: 'plan.task_called', callId: 'call', request: { sub, creates: tool === 'create' } });
+    step.absorb({ type: 'plan.task_returned', callId: 'call', result: model.run({ tool, sub, subject }) });
+  }
+  call('create');
+  for (let index = 0; index < 300; index++) {
+    const subagent = { id: `child-${index}`, toolCallId: `call-${index}`, title: 'Child' };
+    step.absorb({ type: 'subagent', subagent: { ...subagent, status: 'running' } });
+    call('create', subagent.id);
+    step.absorb({ type: 'subagent', subagent: { ...subagent, status: 'completed' } });
+  }
+  expect(JSON.stringify(step.context).length).toBeLessThan(20_000);
+  step.startTurn();
+  call('list');
+  expect([step.state.subagents, lines(step.state.checklist)]).toEqual([[], model.listOf(undefined)]);
+});

@@ -23,7 +23,7 @@ interface PlanContext {
   output: SessionEvent[];
 }
 
-export type PlanEvent = PlanInput | { type: 'plan.calls_closed' };
+export type PlanEvent = PlanInput | { type: 'plan.calls_closed' } | { type: 'plan.owners_left'; staying: string[] };
 type Input<Type extends PlanEvent['type']> = { context: PlanContext; event: Extract<PlanEvent, { type: Type }> };
 
 /** Every list that differs is sent whole, and no other. */
@@ -82,6 +82,11 @@ export const planMachine = setup({
     },
     'plan.task_returned': { actions: assign(returnTask) },
     'plan.calls_closed': { actions: assign({ pending: {} }) },
+    'plan.owners_left': {
+      actions: assign(({ context, event }) => ({
+        lists: context.lists.filter(({ owner }) => owner === undefined || event.staying.includes(owner)),
+      })),
+    },
     'plan.replaced': {
       actions: assign(({ context, event }) => publish(context, replaceList(context.lists, event.sub, event.entries))),
     },

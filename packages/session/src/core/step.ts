@@ -20,6 +20,7 @@ import {
   updateEvent,
 } from '@acphub/protocol';
 import type { Phase, SavedMachine } from './adoption.ts';
+import { withoutAdopting } from './checklists.ts';
 import type { AgentActorCommand, Settlement } from './messages.ts';
 import { initialPlan, type PlanEvent, type PlanSnapshot, stepPlan } from './plan-machine.ts';
 
@@ -50,6 +51,8 @@ export interface SessionContext extends Omit<SessionInput, 'adopted'> {
   abilities?: { steers: boolean; resumable: boolean };
   /** While a woken agent gets its settings back: what it has now, and what was tried. */
   restoring?: { offered: acp.SessionConfigOption[]; tried: string[]; waiting: boolean; refusal?: Failure };
+  /** How a turn is to end, once its agent is gone and can write nothing below that. */
+  ending?: { turnId: string; outcome: Outcome };
   /** Why the session is closing. */
   closedFor?: Failure;
   /** Tickets of requests that wait for the agent. */
@@ -65,6 +68,7 @@ export const initialContext = ({ adopted, ...input }: SessionInput): SessionCont
   unsent: adopted?.unsent,
   abilities: adopted?.abilities,
   restoring: adopted?.restoring,
+  ending: adopted?.ending,
   plan: initialPlan(input.state, adopted?.pendingTasks, adopted?.draft),
   idsMade: 0,
   waiting: [],
@@ -94,7 +98,11 @@ export class SessionStep {
 
   record(event: SessionEvent): void {
     this.events.push(event);
+    const { retiredTasks } = this.state;
     this.context.state = reduce(this.state, event);
+    // That list is made anew whenever subagents leave the state.
+    if (this.state.retiredTasks !== retiredTasks)
+      this.#stepPlan({ type: 'plan.owners_left', staying: this.state.subagents.map(({ id }) => id) });
   }
 
   tell(command: AgentActorCommand): void {
@@ -163,6 +171,9 @@ export class SessionStep {
       case 'message_retracted':
       case 'context_lost':
         this.record(output);
+        break;
+      case 'plan.task_returned':
+        this.#stepPlan({ ...output, result: withoutAdopting(output.result, state.retiredTasks) });
         break;
       default:
         this.#stepPlan(output);

@@ -18,7 +18,7 @@ export interface StoredEnv {
   kept: Env;
 }
 
-type Memory = Pick<KeeperClient, 'recall' | 'remember'>;
+type Memory = Pick<KeeperClient, 'recall' | 'remember' | 'remembered'>;
 
 /** Without these an agent could not be found, or would not find its conversation. */
 const KEPT =
@@ -26,6 +26,8 @@ const KEPT =
 /** These describe a terminal that is long gone, and nobody misses them. */
 const TERMINAL =
   /^((COLOR)?TERM(INAL)?(_.*)?|PWD|TMUX.*|STY|WINDOW(ID)?|COLUMNS|LINES|SSH_(TTY|CLIENT|CONNECTION)|GPG_TTY|LS_COLORS|(DIRENV|ITERM|KITTY|WEZTERM|VTE|VSCODE|ZED)_.*)$/;
+/** An older session gets its values from its next local caller, as after a stop. */
+const HELD_SESSIONS = 1000;
 const DIRENV_MS = 30_000;
 
 async function withDirenv(base: Env, cwd: string): Promise<Layer> {
@@ -104,7 +106,7 @@ export class Environments {
     if (!stored) return { env: below.env, warnings };
 
     const missing = this.#missing(sessionId, stored, base.env).filter((name) => below.env[name] === base.env[name]);
-    const remedy = `They are never stored, and the hub has been stopped since. From a shell that has them, run \`acphub set ${sessionId.slice(0, 8)} env\`.`;
+    const remedy = `They are never stored, and the hub no longer has them. From a shell that has them, run \`acphub set ${sessionId.slice(0, 8)} env\`.`;
     const lacking =
       missing.length > 0 ? [standingWarning(`The agent lacks this session's ${missing.join(', ')}`, remedy)] : [];
     return {
@@ -119,6 +121,8 @@ export class Environments {
 
   #hold(sessionId: string, values: Env | undefined): void {
     this.#memory.remember(`env/${sessionId}`, values);
+    const held = this.#memory.remembered.filter((name) => name.startsWith('env/'));
+    for (const name of held.slice(0, -HELD_SESSIONS)) this.#memory.remember(name, undefined);
   }
 
   #missing(sessionId: string, { names, differing, kept }: StoredEnv, base: Env): string[] {
