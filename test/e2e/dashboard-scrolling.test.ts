@@ -90,6 +90,9 @@ const GESTURES = {
     await page.mouse.move(x + width - 5, y + height - 40);
     await page.mouse.down();
     await page.mouse.move(x + width - 5, y, { steps: 5 });
+    // Chromium applies one move of a thumb in each frame, and drops the rest. A hand goes on until it sees the top.
+    for (let nudge = 1; await region(page, 'Transcript').evaluate(({ scrollTop }) => scrollTop > 0); nudge = 1 - nudge)
+      await page.mouse.move(x + width - 5, y - nudge);
     await page.mouse.up();
   },
   async touch(page, { x, y, width, height }) {

@@ -72,7 +72,7 @@ describe('`acphub restart`', () => {
     const { port, free } = await takenPort();
     await free();
     changeConfig(hub, { port });
-    await hub.json(['restart']);
+    expect((await hub.cli(['restart'])).stderr).toContain(`now at http://127.0.0.1:${port}`);
     expect((await hub.json(['status'])).url).toBe(`http://127.0.0.1:${port}`);
     await finish();
 
@@ -123,7 +123,7 @@ describe('`acphub restart`', () => {
     const stopping = hub.cli(['stop', '--wait']);
     await once(stopping.stderr, 'data');
     await hub.json(['restart']);
-    expect((await hub.cli(['send', id, 'Late'])).exitCode).toBe(6);
+    expect([(await hub.cli(['send', id, 'Late'])).exitCode, (await hub.json(['status'])).stopping]).toEqual([6, true]);
     turn.end();
     expect([(await stopping).exitCode, (await hub.process).exitCode]).toEqual([0, 0]);
     expect(await hub.json(['restart'])).toEqual({ restarted: [] });
@@ -212,20 +212,32 @@ describe('an upgrade', () => {
   });
 });
 
+test('after a crash, a mistake in config.json ends no turn, and the log says that the hub died', async () => {
+  const { hub, puppets } = await puppetHub({ config: { port: 0 } });
+  const { finish } = await running(hub, puppets);
+  writeFileSync(join(hub.home, 'config.json'), '{');
+  await hub.crash();
+  await finish();
+  expect(hub.log).toContain('"cause":"SIGKILL"');
+  expect(await hub.json(['ls'])).toMatchObject([{ status: 'idle' }]);
+});
+
 describe('while no hub runs', () => {
-  /** Kills the hub, and keeps the next from coming up until `mend`. */
-  function breakHub(hub) {
-    const config = join(hub.home, 'config.json');
-    renameSync(config, `${config}.good`);
-    writeFileSync(config, '{');
+  /** A turn whose hub is killed, and the next kept from coming up until `mend`. */
+  async function withoutHub() {
+    const { hub, puppets } = await puppetHub();
+    hub.command = install(join(hub.root, 'installed'), '7.0.0');
+    const a = await (await hub.start()).connect();
+    const [id, agent] = [await a.create(), await puppets.next()];
+    await begin(a, id, agent);
+    const serve = join(dirname(hub.command), 'commands/serve.js');
+    renameSync(serve, `${serve}.away`);
     process.kill(hub.running.pid, 'SIGKILL');
-    return () => renameSync(`${config}.good`, config);
+    return { hub, id, agent, mend: () => renameSync(`${serve}.away`, serve) };
   }
 
   test('what an agent wrote and its exit are told by the next', async () => {
-    const { hub, a, id, agent } = await puppetSession();
-    await begin(a, id, agent);
-    const mend = breakHub(hub);
+    const { hub, id, agent, mend } = await withoutHub();
     agent.say('Last words');
     agent.order('exit', { code: 3, stderr: 'out of luck' });
     await ended(agent.pid);
@@ -235,18 +247,14 @@ describe('while no hub runs', () => {
   });
 
   test('the keeper tries again for a while, then ends the agents and itself', async () => {
-    const { hub, a, id, agent } = await puppetSession();
-    await begin(a, id, agent);
-    breakHub(hub);
+    const { hub, agent } = await withoutHub();
     const { exitCode, stderr } = await hub.process;
-    expect([exitCode > 0, stderr]).toEqual([true, expect.stringMatching(/config\.json.*keeps failing to start/s)]);
+    expect([exitCode > 0, stderr]).toEqual([true, expect.stringMatching(/serve\.js.*keeps failing to start/s)]);
     expect([await isRunning(agent.pid), existsSync(join(hub.home, 'hub.json'))]).toEqual([false, false]);
   });
 
   test('`stop` still stops the agents', async () => {
-    const { hub, a, id, agent } = await puppetSession();
-    await begin(a, id, agent);
-    breakHub(hub);
+    const { hub, agent } = await withoutHub();
     await once(hub.process.stderr, 'data');
     expect([await hub.json(['stop']), await isRunning(agent.pid)]).toEqual([{ stopped: true }, false]);
   });
@@ -292,6 +300,8 @@ test.skipIf(!natsServer)(
     agent.say('two, ');
     await worker.crash();
     await nats.servers[0].kill();
+    for (const each of [hub, worker])
+      expect((await each.cli(['restart'])).stderr).toMatch(/not replaced.*NATS at .* cannot be reached/);
     const crashed = worker.crash();
     agent.say('three.');
     turn.end();

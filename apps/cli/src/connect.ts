@@ -5,6 +5,8 @@ import { warn } from './terminal/output.ts';
 
 /** How long a command waits for a hub that went away. */
 const PATIENCE_MS = 10_000;
+/** A link that is back by then has only seen a restart, which is not worth a word. */
+const RESTART_MS = 2000;
 /** A hub may begin to restart between being found and being reached. */
 const JUST_GONE = { waitMs: 50, tries: 3 };
 
@@ -101,10 +103,12 @@ export function warnWhenAway(
   client: HubClient,
   warning = () => 'The link to the hub is lost. Waiting for it to return.',
 ) {
-  let wasOpen = true;
+  let timer: NodeJS.Timeout | undefined;
   client.status.subscribe(({ state }) => {
-    if (state === 'connecting' && wasOpen) warn(warning());
-    wasOpen = state === 'open';
+    if (state === 'connecting') timer ??= setTimeout(() => warn(warning()), RESTART_MS);
+    if (state === 'connecting') return;
+    clearTimeout(timer);
+    timer = undefined;
   });
 }
 

@@ -111,6 +111,10 @@ export async function ensureHub(): Promise<HubAddress> {
       throw new HubError(ErrorCode.unavailable, message);
     }
     if (Date.now() < nextAttemptAt) continue;
+    if (readAddress() && (await import('./keeper/replace.ts')).kept(HUB)) {
+      lateness = `The hub's keeper is running, but the hub has not come back. See ${home.logs}.`;
+      continue;
+    }
     nextAttemptAt = Number.POSITIVE_INFINITY;
     spawnHub((hub) => (own = hub)).then(
       ({ code, message }) => {

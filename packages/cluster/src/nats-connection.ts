@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createConnection } from 'node:net';
 import { ErrorCode, HubError, isLoopback, messageOf, withRetry } from '@acphub/protocol';
 import { START_RETRY } from '@acphub/workers';
 import { JetStreamApiError } from '@nats-io/jetstream';
@@ -15,6 +17,7 @@ export interface NatsOptions {
   replicas?: number;
 }
 
+const CONNECT_MS = 5000;
 const OPEN_TO_ALL = 'Whoever can publish to it could run agents on every worker';
 
 const mistake = (message: string) => new HubError(ErrorCode.invalidParams, message);
@@ -25,6 +28,21 @@ function parseUrls(text: string): URL[] {
   if (!urls.every((url) => /^(nats|tls):/.test(url) && URL.canParse(url)))
     throw mistake('That is not a NATS URL. Give one such as nats://127.0.0.1:4222.');
   return urls.map((url) => new URL(url));
+}
+
+/** For a process that is about to replace a working one. It has no credentials yet, so it only knocks. */
+export async function assertNatsListens(url: string): Promise<void> {
+  const urls = parseUrls(url);
+  async function knock({ hostname, port }: URL) {
+    const socket = createConnection(Number(port || 4222), hostname.replace(/^\[|\]$/g, ''));
+    await once(socket, 'connect', { signal: AbortSignal.timeout(CONNECT_MS) }).finally(() => socket.destroy());
+  }
+  await Promise.any(urls.map(knock)).catch(() => {
+    throw new HubError(
+      ErrorCode.unavailable,
+      `NATS at ${urls.map(({ host }) => host)} cannot be reached. Try again once it is back.`,
+    );
+  });
 }
 
 export async function connectNats(
@@ -61,7 +79,7 @@ export async function connectNats(
       ignoreAuthErrorAbort: true,
       reconnectTimeWait: 250,
       pingInterval: 3000,
-      timeout: 5000,
+      timeout: CONNECT_MS,
       noAsyncTraces: true,
     });
   } catch (error) {

@@ -1,4 +1,5 @@
 import type { Directory, Fleet, Host, Journal, Log, Search } from '@acphub/protocol';
+import type { ResultOf } from '@acphub/protocol/methods';
 import type { Owner } from './access/identity.ts';
 import type { Feeds } from './delivery/feed.ts';
 
@@ -14,7 +15,7 @@ export interface Services {
   log: Log;
   feeds: Feeds;
   version: string;
-  processes: { pid: number; keeperPid: number };
+  processes(): ResultOf<'_acphub/processes'>;
   /** Where people reach the hub, for links. */
   url: string;
   /** Closes the connections that showed this invitation or token. */

@@ -53,8 +53,8 @@ export type KeeperMessage =
   | ({ type: 'agent' } & AgentHeader)
   | ({ type: 'record' } & RecordHeader)
   | { type: 'note'; name: string }
-  /** The hub may run. `lineage` starts the lineage of each of the keeper's agents. */
-  | { type: 'hello'; pid: number; lineage: string; hubsBefore: number }
+  /** The hub may run. `lineage` starts the lineage of each of the keeper's agents, and `crash` says how the last hub died. */
+  | { type: 'hello'; pid: number; lineage: string; hubsBefore: number; crash?: string }
   | { type: 'started'; agent: string; pid?: number }
   /** The body is whole lines, up to piece number `position`. `urgent` asks for a `confirm` as soon as they are committed. */
   | { type: 'output'; agent: string; stream: Stream; position: number; urgent?: boolean }

@@ -46,6 +46,7 @@ export class Supervisor {
   #hubsBefore = 0;
   #failedStarts = 0;
   #ready = false;
+  #crash?: string;
 
   constructor(options: SupervisorOptions) {
     this.#options = options;
@@ -107,11 +108,18 @@ export class Supervisor {
     [this.#hub, this.#successor, this.#ready] = [hub, undefined, false];
     if (await hub.loaded) {
       this.#holdings.showTo(hub.send);
-      hub.send({ type: 'hello', pid: process.pid, lineage: this.#lineage, hubsBefore: this.#hubsBefore });
+      hub.send({
+        type: 'hello',
+        pid: process.pid,
+        lineage: this.#lineage,
+        hubsBefore: this.#hubsBefore,
+        crash: this.#crash,
+      });
     }
     const exit = await hub.exited;
     this.#hub = undefined;
     this.#holdings.loseHub(exit.code === 0 ? 'exited' : exit.signal === 'SIGKILL' ? 'killed' : 'crashed');
+    if (this.#ready) this.#crash = exit.code === 0 ? undefined : (exit.signal ?? `exit code ${exit.code}`);
     if (replacing && !this.#ready) this.#options.onRefused(exit);
     // It may have been running an agent of its own, to check a login or to list conversations.
     if (exit.code !== 0) void endLineage(`${hubLineage(this.#lineage, hub.pid)}/`, { agents: [] });

@@ -185,7 +185,7 @@ interface Results {
   '_acphub/export': Slice;
   '_acphub/imports/list': Conversations;
   '_acphub/imports/adopt': { sessionId: string };
-  '_acphub/processes': { pid: number; keeperPid: number };
+  '_acphub/processes': { pid: number; keeperPid: number; stopping: boolean };
   '_acphub/workers': { workers: WorkerInfo[] };
   'session/fork': acp.ForkSessionResponse;
   'session/delete': { _meta: { acphub: Removal } };

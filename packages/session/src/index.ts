@@ -1,3 +1,3 @@
 export { LocalHost } from './host.ts';
 export type { Layer } from './runtime/environments.ts';
-export type { SessionSettings, Timeouts } from './settings.ts';
+export { DEFAULT_TIMEOUTS, type SessionSettings, type Timeouts } from './settings.ts';

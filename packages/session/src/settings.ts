@@ -11,6 +11,8 @@ export interface Timeouts {
   idle: number;
 }
 
+export const DEFAULT_TIMEOUTS: Timeouts = { start: 60, cancel: 5, idle: 1800 };
+
 export interface SessionSettings {
   profiles: Profile[];
   defaultAgent?: string;

@@ -87,6 +87,7 @@ export async function serveWorker(
 
   await transport.join(describe);
   await withRetry(() => host.recover(), START_RETRY);
+  await transport.announce();
   const calls: WorkerCalls = {
     checkLogin: (agent) => host.checkLogin(agent),
     async create(session, caller) {

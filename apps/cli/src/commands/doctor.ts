@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { checkAgent, isInstalled, type Profile } from '@acphub/agents';
@@ -9,6 +9,7 @@ import { ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
 import { type Config, configReader, parseConfig, profilesHere } from '../hub/config.ts';
 import { DEFAULT_PORT } from '../hub/exposure.ts';
+import { version } from '../installation.ts';
 import { readRunning, titleOf } from '../keeper/files.ts';
 import { keptNames } from '../keeper/replace.ts';
 import { isAlive, runningHub } from '../locate.ts';
@@ -65,32 +66,31 @@ async function agent(profile: Profile, { agents, defaultAgent }: Config): Promis
   if (!isInstalled(profile) && !(name in agents) && name !== defaultAgent) {
     return { name, status: 'absent', detail: `not installed. To use it: ${install}` };
   }
-  const { version, failure, warnings } = await checkAgent(profile, `doctor-${process.pid}`).catch((error) => ({
+  const {
+    version: release,
+    failure,
+    warnings,
+  } = await checkAgent(profile, `doctor-${process.pid}`).catch((error) => ({
     version: undefined,
     failure: failureOf(error),
     warnings: [],
   }));
   // Some of these are harmless, so they are shown and fail nothing.
   const ready = warnings.length > 0 ? `it starts, but warns: ${warnings.join(' ')}` : 'ready';
-  const detail = [version, failure?.message ?? ready].filter(Boolean).join(': ');
+  const detail = [release, failure?.message ?? ready].filter(Boolean).join(': ');
   return { name, status: failure ? 'problem' : 'ok', detail };
 }
 
-function keeper(name: string): Finding {
-  const { pid = 0, keeperPid, version } = readRunning(name) ?? {};
-  const what = titleOf(name).replace('The', 'the');
-  return isAlive(pid)
-    ? {
-        name: 'keeper',
-        status: 'ok',
-        detail: `process ${keeperPid} runs ${what} (process ${pid}, acphub ${version}), and holds its agents`,
-      }
-    : {
-        name: 'keeper',
-        status: 'problem',
-        detail: `process ${keeperPid} is trying to start ${what} again. See ${home.logs}.`,
-      };
-}
+const keeper = (name: string) =>
+  check('keeper', () => {
+    const { pid = 0, keeperPid, version: running, script = '' } = readRunning(name) ?? {};
+    const what = titleOf(name).replace('The', 'the');
+    if (!isAlive(pid)) throw new Error(`Process ${keeperPid} is trying to start ${what} again. See ${home.logs}.`);
+    if (!existsSync(script))
+      throw new Error(`The installation that runs ${what}, ${script}, is gone. Run \`acphub restart\`.`);
+    const other = running === version ? '' : `. \`acphub restart\` changes it to this acphub, ${version}`;
+    return `process ${keeperPid} runs ${what} (process ${pid}, acphub ${running}), and holds its agents${other}`;
+  });
 
 /** Sessions that the dashboard makes have only the hub's own environment. */
 const environment = (profiles: Profile[]) =>
@@ -116,7 +116,7 @@ export async function doctor({ json }: CommonOptions) {
       return 'no mistakes';
     }),
     await check('port', () => port(config)),
-    ...keptNames().map(keeper),
+    ...(await Promise.all(keptNames().map(keeper))),
     ...((await runningHub()) ? [await check('hub', () => environment(profilesHere(config)))] : []),
     ...(await Promise.all(profilesHere(config).map((profile) => agent(profile, config)))),
   );

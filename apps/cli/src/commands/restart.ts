@@ -1,9 +1,9 @@
 import type { CommonOptions } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { titleOf } from '../keeper/files.ts';
+import { readAddress, titleOf } from '../keeper/files.ts';
 import { keptNames, replace } from '../keeper/replace.ts';
 import { assertCurrent, ensureHub, remoteUrl, runningHub } from '../locate.ts';
-import { report } from '../terminal/output.ts';
+import { report, warn } from '../terminal/output.ts';
 
 export async function restart(options: CommonOptions) {
   if (remoteUrl({}))
@@ -19,6 +19,11 @@ export async function restart(options: CommonOptions) {
     return report(options, { restarted: [] }, `The hub was not running, and now is, at ${url}.`);
   }
   const restarted = await Promise.all(names.map(async (name) => ({ name, ...(await replace(name)) })));
+  const { publicUrl } = readAddress() ?? {};
+  if (hub && publicUrl !== hub.publicUrl)
+    warn(
+      `The hub is now at ${publicUrl}. Open pages and invitations still lead to ${hub.publicUrl}: run \`acphub\`, and share again.`,
+    );
   report(
     options,
     { restarted: restarted.map(({ name, pid, keeperPid, version }) => ({ name, pid, keeperPid, version })) },

@@ -29,6 +29,7 @@ async function hubStatus(client: HubClient, { json }: CommonOptions) {
     facts([
       ['hub', `${url} (acphub ${version})`],
       ['process', processes && `${processes.pid}, under the keeper ${processes.keeperPid}`],
+      ['stopping', processes?.stopping ? 'once the running turns have ended, and it starts no other' : undefined],
       ['you', `${person?.name} (${person?.role})`],
       ['sessions', counts],
     ]).join('\n'),

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HubClient, SessionSummary } from '@acphub/client';
+import { type HubClient, type SessionSummary, withRetry } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { HUB, readAddress } from '../keeper/files.ts';
-import { keeperGone, kept } from '../keeper/replace.ts';
+import { HUB, readAddress, titleOf } from '../keeper/files.ts';
+import { keeperGone, kept, keptNames } from '../keeper/replace.ts';
 import { isAlive, remoteUrl, runningHub } from '../locate.ts';
 import { oneLine, report, warn } from '../terminal/output.ts';
 
@@ -19,7 +19,9 @@ function awaitedIn({ id, name, turnStartedAt, asks, worker }: SessionSummary): s
 }
 
 function tellWhatIsAwaited(client: HubClient): void {
-  warn('The hub takes no new turn, and stops when those that run have ended. `acphub stop` interrupts them.');
+  warn(
+    'The hub takes no new turn, and stops when those that run have ended, even if you leave this command. `acphub stop` interrupts them.',
+  );
   const overview = client.overview();
   let told: string[] = [];
   overview.subscribe(() => {
@@ -48,7 +50,7 @@ async function stopBySignal(pid: number, { wait }: StopOptions) {
   while (isAlive(pid) && readAddress()?.pid === pid) await sleep(POLL_MS);
 }
 
-/** Between two hubs there is only the keeper to tell. Returns whether there was one. */
+/** Between two hubs there is only the keeper to tell, and a hub may leave just as it is asked. Returns whether there was one. */
 async function stopHere(options: StopOptions): Promise<boolean> {
   let hub = await runningHub();
   if (hub && !hub.keeperPid) return stopBySignal(hub.pid, options).then(() => true);
@@ -62,6 +64,11 @@ async function stopHere(options: StopOptions): Promise<boolean> {
 }
 
 export async function stop(options: StopOptions) {
-  const stopped = remoteUrl(options) ? await stopByRequest(options).then(() => true) : await stopHere(options);
+  const stopped = remoteUrl(options)
+    ? await stopByRequest(options).then(() => true)
+    : await withRetry(() => stopHere(options), { waitMs: POLL_MS, tries: 3 });
   report(options, { stopped }, stopped ? 'The hub has stopped.' : 'The hub is not running.');
+  for (const name of remoteUrl(options) ? [] : keptNames())
+    if (name !== HUB)
+      warn(`${titleOf(name)} is still running here. To stop it, send SIGTERM to process ${kept(name)?.keeperPid}.`);
 }

@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { workerTransport } from '@acphub/cluster';
+import { assertNatsListens, workerTransport } from '@acphub/cluster';
 import { serveWorker } from '@acphub/workers';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
 import { localAgents, reachCluster } from '../hub/backend.ts';
-import { configReader } from '../hub/config.ts';
-import { openLog } from '../hub/log.ts';
+import { type Config, configReader } from '../hub/config.ts';
 import { type NatsFlags, natsOptionsOf } from '../hub/nats-options.ts';
 import { workerName } from '../keeper/files.ts';
 import { takeOver } from '../keeper/kept.ts';
@@ -31,14 +30,18 @@ const existing = (folder: string) =>
 export async function worker(flags: WorkerFlags) {
   const { name, label: labels = {}, folder = ['.'], capacity, allowStdioMcp = false } = flags;
   const config = configReader(home.config);
-  const nats = natsOptionsOf(flags, config());
-  if (!nats) throw new CliError(ExitCode.usage, 'A worker needs NATS. Give --nats URL.');
+  const natsOf = (config: Config) => {
+    const nats = natsOptionsOf(flags, config);
+    if (!nats) throw new CliError(ExitCode.usage, 'A worker needs NATS. Give --nats URL.');
+    return nats;
+  };
   const folders = await Promise.all(folder.map(existing));
-  const { keeper, serve } = await takeOver(workerName(name));
+  const check = () => assertNatsListens(natsOf(config()).url);
+  const { keeper, starting, log, serve } = await takeOver(workerName(name), config, check);
+  const nats = natsOf(starting);
 
   // Agents here must not find the token of a hub that once ran in this home.
   inHome(hashTokenFile);
-  const log = inHome(() => openLog(workerName(name)));
   const cluster = await reachCluster(keeper, nats, 'worker', name, log);
   const { journal, directory } = cluster;
   const secrets = [nats.creds, nats.key].filter((file) => file !== undefined);

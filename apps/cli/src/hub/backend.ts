@@ -11,6 +11,7 @@ import {
   isUnavailable,
   type Journal,
   type Log,
+  messageOf,
   withRetry,
 } from '@acphub/protocol';
 import { LocalHost } from '@acphub/session';
@@ -54,10 +55,10 @@ const IDLE_CHECK_MS = 200;
 /** What a journal that refuses has not taken by then, the next hub reads again. */
 const HAND_OVER_MS = 1000;
 
-const KEEPER_LOST = {
+const keeperLost = (worker?: string) => ({
   code: ErrorCode.unavailable,
-  message: 'The hub stopped unexpectedly during this turn, because its keeper was killed. Send a prompt to go on.',
-};
+  message: `${worker ? `The worker ${worker}` : 'The hub'} stopped unexpectedly during this turn, because its keeper was killed. Send a prompt to go on.`,
+});
 
 const PRIVATE_PATHS = [
   ...[home.tokens, home.proofs, home.marks, home.signIn, home.config, home.logs],
@@ -96,7 +97,7 @@ export function localAgents(
     async turnsEnded() {
       while (host.load.busy > 0) await sleep(IDLE_CHECK_MS);
     },
-    stopAgents: (ending: Ending) => host.close(ending === 'lost' ? KEEPER_LOST : undefined),
+    stopAgents: (ending: Ending) => host.close(ending === 'lost' ? keeperLost(machine.worker) : undefined),
     handOver: () => Promise.race([host.handOver(), sleep(HAND_OVER_MS)]),
   };
 }
@@ -119,7 +120,10 @@ export async function reachCluster(
   const url = keeper.recall<string>(NATS_NOTE) ?? nats.url;
   return withRetry(() => joinCluster({ ...nats, url }, role, name, log), {
     waitMs: 500,
-    retries: (error) => keeper.succeedsAHub && keeper.alive && isUnavailable(error),
+    retries(error, failures) {
+      if (failures === 1) log.warn({ reason: messageOf(error) }, 'could not join the cluster');
+      return keeper.succeedsAHub && keeper.alive && isUnavailable(error);
+    },
   });
 }
 

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { BUILT_IN_AGENTS, DRIVERS, type Profile, resolveProfiles } from '@acphub/agents';
 import { inheritable } from '@acphub/protocol';
+import { DEFAULT_TIMEOUTS } from '@acphub/session';
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -55,9 +56,9 @@ export const configSchema = z.strictObject({
     .describe('Makes the hub a gateway of a cluster. Files are relative to the home folder.'),
   timeouts: z
     .strictObject({
-      start: seconds(60, 'Seconds for an agent to start.'),
-      cancel: seconds(5, 'Seconds for an agent to end a cancelled turn, before it is replaced.'),
-      idle: seconds(1800, 'Seconds until an idle agent is put to sleep.'),
+      start: seconds(DEFAULT_TIMEOUTS.start, 'Seconds for an agent to start.'),
+      cancel: seconds(DEFAULT_TIMEOUTS.cancel, 'Seconds for an agent to end a cancelled turn, before it is replaced.'),
+      idle: seconds(DEFAULT_TIMEOUTS.idle, 'Seconds until an idle agent is put to sleep.'),
     })
     .prefault({}),
   webhook: z

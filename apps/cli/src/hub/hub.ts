@@ -7,10 +7,9 @@ import { filesOf, HUB, type HubAddress, readAddress } from '../keeper/files.ts';
 import { takeOver } from '../keeper/kept.ts';
 import { hashTokenFile, ownerCredentials } from '../owner-credentials.ts';
 import { clusterBackend, embeddedBackend } from './backend.ts';
-import { configReader } from './config.ts';
+import { type Config, configReader } from './config.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
 import { assertCanListen, listen } from './listening.ts';
-import { openLog } from './log.ts';
 import { type NatsFlags, natsOptionsOf } from './nats-options.ts';
 
 const HOME_CHECK_MS = 2000;
@@ -36,27 +35,27 @@ function noteMode(isGateway: boolean, { background }: HubOptions): void {
   }
 }
 
-/** The hub that this one is to replace, if it can. */
-function predecessor(isGateway: boolean): HubAddress | undefined {
-  const before = readAddress();
-  if (before?.keeperPid !== process.ppid) return undefined;
-  if (before.gateway === isGateway) return before;
-  throw new Error('A restart cannot join or leave a cluster. Run `acphub stop`, then start the hub again.');
+function planOf(options: HubOptions, config: Config) {
+  const { portChosen, ...exposure } = exposureOf(options, config);
+  return { exposure, anyPortWillDo: options.background === true && !portChosen, nats: natsOptionsOf(options, config) };
+}
+
+async function assertCanReplace(before: HubAddress, { exposure, anyPortWillDo, nats }: ReturnType<typeof planOf>) {
+  if (before.gateway !== (nats !== undefined))
+    throw new Error('A restart cannot join or leave a cluster. Run `acphub stop`, then start the hub again.');
+  await assertCanListen(exposure.listen, anyPortWillDo, before);
+  if (nats) await (await import('@acphub/cluster')).assertNatsListens(nats.url);
 }
 
 /** Wires the packages together into a running hub. */
 export async function startHub(options: HubOptions) {
   const config = configReader(home.config);
-  const { portChosen, ...exposure } = exposureOf(options, config());
-  const anyPortWillDo = options.background === true && !portChosen;
-  const nats = natsOptionsOf(options, config());
-  const before = predecessor(nats !== undefined);
-  if (before) await assertCanListen(exposure.listen, anyPortWillDo, before);
-
-  const { keeper, unlock, serve, stop: stopNow } = await takeOver(HUB);
+  const check = () => assertCanReplace(readAddress() as HubAddress, planOf(options, config()));
+  const { keeper, starting, log, unlock, serve, stop: stopNow } = await takeOver(HUB, config, check);
+  const { exposure, anyPortWillDo, nats } = planOf(options, starting);
+  const before = keeper.succeedsAHub ? readAddress() : undefined;
   inHome(hashTokenFile);
   if (!before) noteMode(nats !== undefined, options);
-  const log = inHome(() => openLog('hub'));
   const warnOfStall = (sessionId: string, reason: string) => gateway.warn(sessionId, 'The agent is paused', reason);
   const backend = nats
     ? await clusterBackend(keeper, nats, log)
@@ -71,7 +70,11 @@ export async function startHub(options: HubOptions) {
     void backend.turnsEnded().then(stopNow);
   }
   const owner = { name: process.env.USER || process.env.LOGNAME || 'owner', ...ownerCredentials };
-  const processes = { pid: process.pid, keeperPid: keeper.pid };
+  const processes = () => ({
+    pid: process.pid,
+    keeperPid: keeper.pid,
+    stopping: keeper.recall('stopping') !== undefined,
+  });
   const services = { journal, directory, host, fleet, healthy, search, log, version, processes, stop };
   const gateway: Gateway = await listen(
     { ...services, ...exposure, owner, dashboard: builtFile('dashboard'), webhook: () => config().webhook },
@@ -83,12 +86,17 @@ export async function startHub(options: HubOptions) {
   await backend.start();
   if (stopping) stop(stopping.wait);
   const port = { wanted: exposure.listen.port, actual: gateway.port };
-  const served = serve({ url: gateway.localUrl, port, gateway: nats !== undefined });
+  const served = serve({
+    url: gateway.localUrl,
+    publicUrl: exposure.publicUrl ?? gateway.url,
+    port,
+    gateway: nats !== undefined,
+  });
   whenReplaced(filesOf(HUB).lock, () => {
     log.error({}, 'the home folder was removed, so nothing more could be stored');
     stop();
   });
-  log.info({ version, url: gateway.url, ...processes, restarted: keeper.succeedsAHub }, 'the hub is running');
+  log.info({ version, url: gateway.url, pid: process.pid, restarted: keeper.succeedsAHub }, 'the hub is running');
 
   const ended = served.then(async (ending) => {
     if (ending === 'replaced') {

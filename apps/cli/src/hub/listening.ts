@@ -8,7 +8,9 @@ type Listen = GatewayOptions['listen'];
 function explain(error: unknown, { host, port }: Listen): unknown {
   const { code, syscall } = error as NodeJS.ErrnoException;
   if (code === 'EADDRINUSE')
-    return new Error(`Port ${port} is taken by another program. Choose another with --port, or --port 0 for any.`);
+    return new Error(
+      `Port ${port} is taken by another program. Choose another with --port or "port" in config.json, or 0 for any.`,
+    );
   return syscall
     ? new Error(`The hub cannot listen on ${host}:${port} (${code}). Choose another --host or --port.`)
     : error;

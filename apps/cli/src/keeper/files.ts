@@ -28,6 +28,8 @@ export interface Running {
 export interface HubAddress extends Running {
   /** Plain HTTP on this machine. */
   url: string;
+  /** Where browsers and invitations lead. */
+  publicUrl: string;
   /** The port that the hub was given, and the one that it listens on. */
   port: { wanted: number; actual: number };
   gateway: boolean;

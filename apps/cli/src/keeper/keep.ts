@@ -14,7 +14,9 @@ export async function keep(name: string, { nats }: { nats?: string }): Promise<n
   const files = filesOf(name);
   // Agents can run `ps`, so a password in the arguments goes to hubs another way.
   const secretUrl = nats?.includes('@') ? nats : undefined;
-  const args = process.argv.slice(2).map((arg) => (secretUrl ? arg.replace(secretUrl, 'hidden') : arg));
+  const args = process.argv
+    .slice(2)
+    .map((arg) => (secretUrl ? arg.replace(secretUrl, () => secretUrl.replace(/[^,]*@/g, '')) : arg));
   if (secretUrl) process.title = `acphub ${args[0]}`;
   const commandOf = (node: string, script: string, args: string[]): HubCommand => [
     node,

@@ -1,11 +1,15 @@
 // What a hub and a worker both do as a keeper's child.
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectToKeeper } from '@acphub/keeper';
+import { connectToKeeper, type KeeperClient } from '@acphub/keeper';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, writeWhole } from '../home.ts';
+import type { Config } from '../hub/config.ts';
+import { openLog } from '../hub/log.ts';
 import { script, stampOf, version } from '../installation.ts';
-import { alreadyRunning, filesOf, type Running, readRunning } from './files.ts';
+import { isAlive } from '../locate.ts';
+import { warn } from '../terminal/output.ts';
+import { alreadyRunning, filesOf, type Running, readRunning, titleOf } from './files.ts';
 
 const LOCK_WAIT_MS = 15_000;
 /** Read as this process loads, since the files may be replaced at any time after. */
@@ -24,17 +28,37 @@ async function lock(name: string): Promise<() => void> {
   throw alreadyRunning(name);
 }
 
-/** Call this once the configuration is known to be good: the process before this one then leaves. */
-export async function takeOver(name: string) {
+/** After a crash nobody is there to mend a mistake in the file, and agents wait. So the last good start is repeated. */
+function startingConfig(keeper: KeeperClient, config: () => Config): Config {
+  try {
+    keeper.remember('config', config());
+  } catch (error) {
+    if (!keeper.crash) throw error;
+  }
+  return keeper.recall('config') as Config;
+}
+
+/** If a process is serving under this keeper, it leaves only after `check` has passed. */
+export async function takeOver(name: string, config: () => Config, check: () => Promise<void>) {
+  const before = readRunning(name);
+  if (before?.keeperPid === process.ppid && isAlive(before.pid)) await check();
   const keeper = await connectToKeeper();
+  const starting = startingConfig(keeper, config);
   const unlock = await lock(name);
   const { running } = filesOf(name);
   let stop = () => {};
   const stopped = new Promise<Ending>((resolve) => {
     stop = () => resolve('stopped');
   });
+  const log = inHome(() => openLog(name));
+  if (keeper.crash) {
+    log.error({ cause: keeper.crash }, 'the last process died, and this one takes its agents over');
+    warn(`${titleOf(name)} died (${keeper.crash}), and is starting again.`);
+  }
   return {
     keeper,
+    starting,
+    log,
     unlock,
     stop,
     /** Says that this process serves. Resolves when it is to end, with why. */

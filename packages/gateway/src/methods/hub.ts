@@ -122,7 +122,7 @@ export const hubMethods = {
   '_acphub/ping': { role: 'viewer', handle: () => ({}) },
   '_acphub/away': { role: 'viewer', handle: ({ away }, { connection }) => connection.setAway(away) },
 
-  '_acphub/processes': { role: 'owner', handle: (_, { processes }) => processes },
+  '_acphub/processes': { role: 'owner', handle: (_, { processes }) => processes() },
   '_acphub/stop': {
     role: 'owner',
     handle({ wait }, { respond, stop }) {

@@ -61,6 +61,11 @@ export class KeeperClient {
     return (this.#hello?.hubsBefore ?? 0) > 0;
   }
 
+  /** How the hub before this one died, if it did. */
+  get crash(): string | undefined {
+    return this.#hello?.crash;
+  }
+
   /** For the processes that this hub runs itself, so that the keeper can end them if it crashes. */
   get hubLineage(): string {
     return hubLineage(this.#hello?.lineage ?? '', process.pid);

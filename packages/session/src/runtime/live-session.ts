@@ -18,6 +18,7 @@ import { sessionMachine } from '../core/machine.ts';
 import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
 import type { SessionInput } from '../core/step.ts';
 import type { SessionEdges } from '../edges.ts';
+import { DEFAULT_TIMEOUTS } from '../settings.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
 import type { Inheritance } from './adoption-record.ts';
 import { createAgentActor } from './agent-actor.ts';
@@ -41,7 +42,7 @@ export class LiveSession {
   readonly #actor: Actor<typeof sessionMachine>;
   readonly #writer: JournalWriter;
   readonly #tickets = new Map<string, (settlement: Settlement) => void>();
-  #timeouts = { start: 0, cancel: 0, idle: 0 };
+  #timeouts = DEFAULT_TIMEOUTS;
   #committedState: SessionState;
   #summary = '';
   #markedConversation?: string;
