@@ -5,8 +5,11 @@ const PREFIX = 8;
 
 export type Send<Header> = (header: Header, body?: (string | Buffer)[], onWritten?: () => void) => void;
 
-/** The frames of one tick go out in one write. */
-export function frameWriter<Header>(stream: Writable): Send<Header> {
+/** The frames that are sent before `defer` calls back go out in one write. */
+export function frameWriter<Header>(
+  stream: Writable,
+  defer: (flush: () => void) => void = process.nextTick,
+): Send<Header> {
   // The other end's death shows where it is read.
   stream.on('error', () => {});
   let parts: Buffer[] = [];
@@ -22,7 +25,7 @@ export function frameWriter<Header>(stream: Writable): Send<Header> {
     const json = JSON.stringify(header);
     const head = Buffer.allocUnsafe(PREFIX + Buffer.byteLength(json));
     head.writeUInt32BE(head.write(json, PREFIX), 0);
-    if (parts.length === 0) process.nextTick(flush);
+    if (parts.length === 0) defer(flush);
     parts.push(head);
     let length = 0;
     for (const part of body) {

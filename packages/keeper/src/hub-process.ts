@@ -66,5 +66,11 @@ export function spawnHub(
     );
     exited.then(() => resolve(false));
   });
-  return { pid: child.pid, send: frameWriter(toHub), kill: (signal) => void child.kill(signal), loaded, exited };
+  return {
+    pid: child.pid,
+    send: frameWriter(toHub, setImmediate),
+    kill: (signal) => void child.kill(signal),
+    loaded,
+    exited,
+  };
 }

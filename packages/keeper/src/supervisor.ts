@@ -4,6 +4,7 @@ import { type HubCommand, type HubExit, type HubProcess, spawnHub } from './hub-
 import { agentNotesIn, endLeftovers } from './leftovers.ts';
 import { limitGarbage } from './memory.ts';
 import { type HubMessage, hubLineage } from './messages.ts';
+import { readNothingAhead } from './processes/batched-reads.ts';
 import { endLineage } from './processes/process-tree.ts';
 
 /** The waits after each hub in a row that did not come up. When they end, so does the keeper. */
@@ -49,6 +50,7 @@ export class Supervisor {
   #crash?: string;
 
   constructor(options: SupervisorOptions) {
+    readNothingAhead();
     this.#options = options;
     this.#command = options.later;
     this.#holdings = new Holdings(this.#lineage, agentNotesIn(options.agentNotes), limitGarbage());
