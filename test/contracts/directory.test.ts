@@ -43,10 +43,11 @@ inBothModes((open) => {
     await directory.put(summary('s', 1));
     await directory.invite(invitation('to-session', 's'), 'hash1');
     await directory.invite(invitation('to-hub'), 'hash2');
-    await directory.setPresence('s', ['phone']);
+    const phone = { name: 'phone', looks: true, answers: false };
+    await directory.setPresence('s', [phone]);
     await Promise.all([hears('session', 's'), hears('presence', 's')]);
     expect([await other.directory.presence('s'), (await other.directory.invitation('hash1')).id]).toEqual([
-      ['phone'],
+      [phone],
       'to-session',
     ]);
 

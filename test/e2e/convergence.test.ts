@@ -1,4 +1,5 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
+import { readEvents } from '@acphub/client';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { EVERYTHING, spawnEditor } from '../kit/acp-client.ts';
@@ -45,6 +46,11 @@ const move = fc.record({
     'answer',
     'answer',
     'cancel',
+    'stop',
+    'resume',
+    'retry',
+    'guest-prompt',
+    'revoke',
     'drop',
     'drop',
     'join',
@@ -76,7 +82,8 @@ async function playOut(moves, start) {
   const creator = await hub.connect();
   const id = await creator.create();
   const members = [];
-  const pending = [];
+  const [pending, guests] = [[], []];
+  const owner = await (await hub.client()).open(id);
 
   async function join(native, capabilities) {
     const proxy = await proxyTo(hub);
@@ -105,6 +112,15 @@ async function playOut(moves, start) {
         .answer(session.view.get().state.asks[0]?.id ?? 'none', { action: 'select', optionId: 'no' })
         .catch(() => {});
     else if (kind === 'cancel') (editor ? editor.cancel(id) : session.cancel()).catch(() => {});
+    else if (kind === 'stop') await owner.stop().catch(() => {});
+    else if (kind === 'resume') await owner.resume().catch(() => {});
+    else if (kind === 'retry') await owner.retry().catch(() => {});
+    else if (kind === 'guest-prompt') {
+      const { token, invitation } = await hub.invite('contributor', id);
+      guests.push(invitation.id);
+      await (await (await hub.client({ token })).open(id)).send(name).catch(() => {});
+    } else if (kind === 'revoke')
+      await (await hub.client()).request('_acphub/invitations/revoke', { id: guests.pop() ?? 'none' }).catch(() => {});
     else if (kind === 'drop') proxy.cut();
     else if (kind === 'restart' && worker && who % 2) await worker.kill(signal).then(worker.start);
     else if (kind === 'restart') await hub.restart(signal);
@@ -135,8 +151,25 @@ async function playOut(moves, start) {
       );
     }
   }
-  const ran = puppets.all.flatMap(({ prompts }) => prompts.all.map(({ text }) => text));
+  // Each retry says the same words.
+  const ran = puppets.all
+    .flatMap(({ prompts }) => prompts.all.map(({ text }) => text))
+    .filter((text) => !text.includes(' '));
   expect(ran).toEqual([...new Set(ran)]);
+
+  const journal = [];
+  for await (const { events } of readEvents(await hub.client(), id, fresh.seq, false)) journal.push(...events);
+  for (const {
+    id: promptId,
+    content: [{ text }],
+  } of journal.flatMap(({ prompt }) => prompt ?? [])) {
+    const last = journal.findLast((event) => event.promptId === promptId || event.promptIds?.includes(promptId));
+    const held = fresh.view.get().state.queue.find((prompt) => prompt.id === promptId)?.held;
+    if (held || last.type === 'prompt_withdrawn') expect(ran, text).not.toContain(text);
+    // A turn that is cut short may end before its agent has read the prompt.
+    else if (last.outcome.stopReason === 'end_turn' && !text.includes(' ')) expect(ran).toContain(text);
+    else expect(last.type, text).toBe('turn_ended');
+  }
 }
 
 const SEED = Number(process.env.SEED ?? 2027);
@@ -145,7 +178,7 @@ const scenarios = fc.sample(fc.array(move, { minLength: 15, maxLength: 30 }), {
   numRuns: Number(process.env.RUNS ?? 6),
 });
 
-describe(`through prompts, asks, cancels, joins, drops and restarts, every client ends with a fresh replay's view (seed ${SEED})`, () => {
+describe(`through prompts, asks, stops, retries, revocations, joins, drops and restarts, every client ends with a fresh replay's view (seed ${SEED})`, () => {
   const runs = scenarios.map((moves, index) => [index, moves]);
   test.each(runs)('embedded, run %i', (_, moves) => playOut(moves, embedded));
   test.skipIf(!natsServer).each(runs)('cluster, run %i', (_, moves) => playOut(moves, puppetCluster));

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readEvents, settledPrompts, withRetry } from '@acphub/client';
+import { nextPrompt, readEvents, withRetry } from '@acphub/client';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { execa } from 'execa';
 import fc from 'fast-check';
@@ -82,7 +82,7 @@ async function survive(blows) {
     await BLOWS[victim]({ hub, puppets, proxy }, afterMs);
     client.reconnect();
     await sending;
-    if (round % 3 === 0) await session.view.until(({ state }) => !state.turn && state.queue.length === 0);
+    if (round % 3 === 0) await session.view.until(({ state }) => !state.turn && !nextPrompt(state));
   }
   while ((await session.prompt(`last-${seen.length}`)).stopReason !== 'end_turn');
 
@@ -92,10 +92,11 @@ async function survive(blows) {
 
   const ran = puppets.all.flatMap(({ prompts }) => prompts.all.map(({ text }) => text));
   expect(ran).toEqual([...new Set(ran)]);
+  const held = session.view.get().state.queue.map(({ id }) => id);
   for (const [promptId, name] of accepted) {
-    const endings = journal.map(settledPrompts).filter((settled) => settled?.promptIds.includes(promptId));
-    expect(endings, name).toHaveLength(1);
-    expect(ran.includes(name) || endings[0].outcome.error !== undefined, name).toBe(true);
+    const endings = journal.filter(({ type, promptIds }) => type === 'turn_ended' && promptIds.includes(promptId));
+    expect(endings.length === 1 || (endings.length === 0 && held.includes(promptId)), name).toBe(true);
+    expect(ran.includes(name) || endings[0]?.outcome.error !== undefined || held.includes(promptId), name).toBe(true);
   }
   const turns = [];
   for (const event of journal) {

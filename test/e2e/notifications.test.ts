@@ -6,7 +6,7 @@ import { puppetSession } from '../kit/hub.ts';
 import { begin, text } from '../kit/puppets.ts';
 import { Inbox } from '../kit/waiting.ts';
 
-async function sessionWithWebhook(format, statuses = []) {
+async function sessionWithWebhook(format, statuses = [], headers = { 'x-key': 'made-up' }) {
   const calls = new Inbox();
   const server = createServer(async (request, response) => {
     calls.put({ headers: request.headers, body: await readText(request) });
@@ -17,7 +17,7 @@ async function sessionWithWebhook(format, statuses = []) {
   const webhook = {
     url: `http://127.0.0.1:${server.address().port}/secret-topic`,
     format,
-    headers: { 'x-key': 'made-up' },
+    headers,
   };
   return { ...(await puppetSession({ config: { webhook } })), calls };
 }
@@ -85,4 +85,21 @@ test('a script that runs a turn does not count as looking', async () => {
   expect(JSON.parse((await calls.next()).body).event).toBe('needs_action');
   turn.end();
   await running;
+});
+
+test("configured headers replace ntfy's whatever their case, and may hold any character", async () => {
+  const session = await sessionWithWebhook('ntfy', [], { Priority: 'low', Title: 'Hub 🚀' });
+  (await promptUnwatched(session, 'go')).end();
+  expect((await session.calls.next()).headers).toMatchObject({ priority: 'low', title: '=?UTF-8?B?SHViIPCfmoA=?=' });
+});
+
+test('a script that answers requests itself calls nobody for them', async () => {
+  const { hub, puppets, calls } = await sessionWithWebhook('json');
+  const running = hub.cli(['run', 'go', '--on-ask', 'allow']);
+  const agent = await puppets.next();
+  const turn = await agent.prompts.next();
+  await agent.ask();
+  turn.end();
+  await running;
+  expect(JSON.parse((await calls.next()).body).event).toBe('finished');
 });

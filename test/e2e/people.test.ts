@@ -26,6 +26,9 @@ const ROWS = {
   '_acphub/export': ['viewer', { after: 0 }],
   'session/prompt': ['contributor', { prompt }],
   'session/cancel': ['contributor'],
+  '_acphub/cancel': ['contributor'],
+  '_acphub/retry': ['contributor'],
+  '_acphub/queue/resume': ['contributor'],
   '_acphub/send': ['contributor', { prompt }],
   '_acphub/queue/edit': ['contributor', { promptId: 'none', prompt }],
   '_acphub/queue/move': ['contributor', { promptId: 'none', index: 0 }],
@@ -48,7 +51,7 @@ const ROWS = {
   '_acphub/tokens/create': ['owner', { name: 'x' }],
   '_acphub/invitations/list': ['owner'],
   '_acphub/invitations/revoke': ['owner', { id: 'none' }],
-  'session/delete': ['hub approver'],
+  'session/delete': ['owner'],
   '_acphub/processes': ['owner'],
   '_acphub/stop': ['owner'],
 };

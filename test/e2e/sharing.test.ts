@@ -197,7 +197,7 @@ describe('the queue', () => {
     expect(await turn.response).toMatchObject({ stopReason: 'cancelled' });
   });
 
-  test('after SIGKILL the turn is interrupted, the queue keeps its order, and a resent key runs nothing', async () => {
+  test('after SIGKILL the turn is interrupted, the queue is held in its order, and a resent key runs nothing', async () => {
     const { hub, puppets, a, id, agent } = await puppetSession();
     await begin(a, id, agent, 'running', { key: 'first' });
     agent.update('tool_call', { toolCallId: 'call', title: 'Build', status: 'in_progress', content: output('so far') });
@@ -208,6 +208,8 @@ describe('the queue', () => {
     await hub.restart('SIGKILL');
     const b = await hub.connect({ load: id });
     await expect(b.prompt(id, 'running', { key: 'first' })).rejects.toThrow('stopped unexpectedly');
+    await expect(b.prompt(id, 'second', { key: 'second' })).rejects.toMatchObject({ code: -32043 });
+    await b.request('_acphub/queue/resume', { sessionId: id });
     const again = b.prompt(id, 'second', { key: 'second' });
     const woken = await puppets.next();
     (await woken.prompts.next()).end();

@@ -22,11 +22,20 @@ interface Manner {
   /** Whether nobody looks at what this command shows, so that it must not keep notifications back. */
   away?: boolean;
   sharesEnv?: boolean;
+  /** It answers requests by itself, so nobody need be called for them. */
+  answers?: boolean;
 }
 
 /** Runs `work` with a client, which rides out a restart of the hub. */
 export async function withClient<Result>(
-  { patient = false, start = true, away = !process.stdout.isTTY, sharesEnv = true, ...target }: Target & Manner,
+  {
+    patient = false,
+    start = true,
+    away = !process.stdout.isTTY,
+    sharesEnv = true,
+    answers,
+    ...target
+  }: Target & Manner,
   work: (client: HubClient) => Promise<Result>,
 ): Promise<Result> {
   let mayStart = start;
@@ -43,7 +52,7 @@ export async function withClient<Result>(
     retries: (error) => found && isUnavailable(error),
   });
   mayStart = false;
-  if (away) client.setAway(true);
+  if (away) client.setAway(true, answers);
 
   let timer: NodeJS.Timeout | undefined;
   const lost = new Promise<never>((_, reject) => {

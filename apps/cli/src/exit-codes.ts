@@ -10,6 +10,7 @@ export const ExitCode = {
   forbidden: 5,
   conflict: 6,
   alreadyRunning: 7,
+  held: 8,
   timedOut: 124,
   cancelled: 130,
 } as const;

@@ -86,6 +86,8 @@ export type AgentOutput =
   | PlanInput
   /** A title that the person who prompted gave, through one of the agent's commands. */
   | { type: 'renamed'; title: string }
+  /** The latest prompt that steered this turn, and has not been reported so yet, was dropped before the model had it. */
+  | { type: 'steer_unheard' }
   /** Of the warnings on this topic, only these still hold. */
   | { type: 'warnings_checked'; topic: string; keys: string[] }
   | EventOf<

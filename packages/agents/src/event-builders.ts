@@ -2,6 +2,7 @@
 import { fileURLToPath } from 'node:url';
 import {
   type acp,
+  headline,
   isRecord,
   modeOption,
   remark,
@@ -152,3 +153,9 @@ export function leaveOut({ emit, setup }: Wire<unknown>, mimeType: string): stri
 
 export const byName = (pairs: { name: string; value: string }[]) =>
   Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+
+export const backgroundChanged = (names: (string | undefined)[]) => ({
+  type: 'background_changed' as const,
+  tasks: names.length,
+  names: names.slice(0, 8).flatMap((name) => (name ? headline(name, 200) : [])),
+});

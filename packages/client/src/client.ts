@@ -64,7 +64,7 @@ export class HubClient {
   readonly #link: ReconnectingSocket;
   #peer?: RpcPeer;
   #overview?: Overview;
-  #away = false;
+  #away?: ParamsOf<'_acphub/away'>;
   /** What requests failed with at the latest restart, before which the hub had not begun them. */
   #restart?: HubError;
 
@@ -139,10 +139,10 @@ export class HubClient {
     return this.#overview;
   }
 
-  /** While a client is away it does not count as looking, so notifications go out. */
-  setAway(away: boolean): void {
-    this.#away = away;
-    this.call('_acphub/away', { away }, () => {});
+  /** While a client is away it does not count as looking, so notifications go out, but not for requests if it `answers` them. */
+  setAway(away: boolean, answers?: boolean): void {
+    this.#away = { away, answers };
+    this.call('_acphub/away', this.#away, () => {});
   }
 
   /** Tries to connect now rather than after the usual wait. */
@@ -182,7 +182,7 @@ export class HubClient {
     const acphub = { clientId: this.#clientId, env: this.#env, attended: true };
     this.call('initialize', { protocolVersion: 1, _meta: { acphub } }, (reply) => {
       if (reply.error) return;
-      if (this.#away) this.setAway(true);
+      if (this.#away?.away) this.setAway(true, this.#away.answers);
       for (const follower of this.#followers) follower.follow();
       this.status.set({ state: 'open', ...reply.result._meta.acphub });
     });

@@ -93,12 +93,14 @@ export class Session implements Follower {
     return this.#client.requestWithRetry('_acphub/send', { sessionId: this.id, prompt: blocksOf(prompt), steer, key });
   }
 
-  /** Resolves when the prompt's turn has ended, or the prompt was withdrawn. */
+  /** Resolves when the prompt's turn has ended, or the prompt was withdrawn or held. */
   async prompt(prompt: PromptInput, options?: SendOptions): Promise<Outcome> {
     const outcomes = new Map<string, Outcome>();
     const stopListening = this.onEvent((event) => {
       const settled = settledPrompts(event);
-      if (settled) for (const promptId of settled.promptIds) outcomes.set(promptId, settled.outcome);
+      // A prompt that failed before it was sent is held next, and the failure says more.
+      if (settled)
+        for (const promptId of settled.promptIds) if (!outcomes.has(promptId)) outcomes.set(promptId, settled.outcome);
     });
     try {
       const { promptId, outcome } = await this.send(prompt, options);
@@ -109,6 +111,22 @@ export class Session implements Follower {
     }
   }
 
+  /** Ends the running turn and background work, whoever began them. Queued prompts are held. */
+  async stop(): Promise<void> {
+    await this.#client.request('_acphub/cancel', { sessionId: this.id });
+  }
+
+  /** Releases the held prompts. */
+  async resume(): Promise<void> {
+    await this.#client.request('_acphub/queue/resume', { sessionId: this.id });
+  }
+
+  /** Goes on with the turn that failed: now, or when its usage limit resets. */
+  retry({ atReset }: { atReset?: boolean } = {}): Promise<ResultOf<'_acphub/retry'>> {
+    return this.#client.request('_acphub/retry', { sessionId: this.id, atReset });
+  }
+
+  /** ACP's cancel: withdraws this client's waiting prompts, and stops the turn if it is this client's or there were none. */
   async cancel(): Promise<void> {
     await this.#client.request('session/cancel', { sessionId: this.id });
   }

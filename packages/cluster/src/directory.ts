@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Watcher } from '@acphub/protocol';
 import {
   type Directory,
   type DirectoryChange,
@@ -37,7 +38,7 @@ export class NatsDirectory implements Directory {
   readonly #parts: DirectoryParts;
   readonly #watchers = new Set<(change: DirectoryChange) => void>();
   readonly #claiming = new KeyedQueue();
-  readonly localPresence: Record<string, string[]> = {};
+  readonly localPresence: Record<string, Watcher[]> = {};
 
   constructor(parts: DirectoryParts) {
     this.#parts = parts;
@@ -97,16 +98,16 @@ export class NatsDirectory implements Directory {
     });
   }
 
-  async setPresence(id: string, names: string[]): Promise<void> {
-    if (names.length > 0) this.localPresence[id] = names;
+  async setPresence(id: string, watchers: Watcher[]): Promise<void> {
+    if (watchers.length > 0) this.localPresence[id] = watchers;
     else delete this.localPresence[id];
     this.#announce({ type: 'presence', id });
     await this.#parts.members.announce();
   }
 
-  async presence(id: string): Promise<string[]> {
+  async presence(id: string): Promise<Watcher[]> {
     const everywhere = [this.localPresence, ...this.#parts.members.others.map(({ presence }) => presence)];
-    return [...new Set(everywhere.flatMap((presence) => presence?.[id] ?? []))];
+    return everywhere.flatMap((presence) => presence?.[id] ?? []);
   }
 
   invite(invitation: Invitation, tokenHash: string): Promise<void> {

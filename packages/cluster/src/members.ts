@@ -1,4 +1,4 @@
-import { ErrorCode, HubError, type Log } from '@acphub/protocol';
+import { ErrorCode, HubError, type Log, type Watcher } from '@acphub/protocol';
 import type { WorkerEntry } from '@acphub/workers';
 import type { KV } from '@nats-io/kv';
 import { Mirror } from './mirror.ts';
@@ -11,7 +11,7 @@ export const SILENCE_MS = 8000;
 export interface Member {
   worker?: WorkerEntry;
   /** A gateway's: who is looking at each session through it. */
-  presence?: Record<string, string[]>;
+  presence?: Record<string, Watcher[]>;
 }
 
 /** Who is in the cluster. Each member writes its own entry again and again, and the bucket forgets it when it stops. */

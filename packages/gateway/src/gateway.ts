@@ -6,7 +6,8 @@ import { Authorizer } from './access/authorizer.ts';
 import { Feeds } from './delivery/feed.ts';
 import { Presence } from './delivery/presence.ts';
 import { createDispatcher } from './methods/dispatch.ts';
-import { startNotifier, type Webhook } from './notifications/notifier.ts';
+import { type Call, startNotifier } from './notifications/notifier.ts';
+import { callWebhook, type Webhook } from './notifications/webhook.ts';
 import type { Services } from './services.ts';
 import { Connection } from './transport/client-connection.ts';
 import { httpListener } from './transport/http.ts';
@@ -98,7 +99,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     if (change.type === 'session_removed') for (const connection of connections) connection.sessionRemoved(change.id);
     if (change.type === 'invitation_revoked') disconnect(change.id);
   });
-  const stopNotifier = startNotifier(services, webhook);
+  const stopNotifier = startNotifier(services, async () => {
+    const target = webhook();
+    return target ? [(call: Call) => callWebhook(target, call, log)] : [];
+  });
   const heartbeat = setInterval(() => {
     for (const connection of connections) connection.heartbeat();
   }, heartbeatMs ?? HEARTBEAT_MS);

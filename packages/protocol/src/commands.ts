@@ -10,11 +10,17 @@ export type Command = {
   /** The environment of a sender on the session's machine. It may hold secrets, and is never stored. */
   callerEnv?: Env;
 } & (
-  | { type: 'prompt'; promptId: string; content: ContentBlock[]; steer?: boolean }
+  | { type: 'prompt'; promptId: string; content: ContentBlock[]; steer?: boolean; expiresAt?: number }
   | { type: 'edit_prompt'; promptId: string; content: ContentBlock[] }
   | { type: 'move_prompt'; promptId: string; index: number }
   | { type: 'withdraw_prompt'; promptId: string }
-  | { type: 'cancel' }
+  /** ACP's cancel withdraws the sender's own waiting prompts. With `keepsQueue` it only stops the work. */
+  | { type: 'cancel'; keepsQueue?: boolean }
+  | { type: 'resume' }
+  /** Goes on with a turn that failed: now, or when its usage limit resets. */
+  | { type: 'retry'; promptId: string; atReset?: boolean; expiresAt?: number }
+  /** Withdraws whatever someone whose invitation has ended has left waiting. */
+  | { type: 'dismiss'; personId: string }
   | { type: 'answer'; askId: string; answer: Answer }
   | { type: 'configure'; optionId: string; value: OptionValue }
   | { type: 'rename'; title: string }
@@ -27,7 +33,7 @@ export type CommandOf<Type extends Command['type']> = Extract<Command, { type: T
 
 /** What became of a prompt. It is kept for good, which is what makes a prompt with a key run once. */
 export interface Receipt {
-  disposition: 'started' | 'queued' | 'steered' | 'ended';
+  disposition: 'started' | 'queued' | 'steered' | 'held' | 'ended';
   outcome?: Outcome;
 }
 

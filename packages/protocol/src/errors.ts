@@ -15,6 +15,8 @@ export const ErrorCode = {
   conflict: -32041,
   /** The link to the hub was lost, or the hub is stopping. Sending the request again may work. */
   unavailable: -32042,
+  /** The prompt waits in the queue until someone resumes or withdraws it. */
+  held: -32043,
 } as const;
 
 /** An expected failure, as data. The message names the cause and the remedy. */

@@ -1,6 +1,6 @@
 import type { ContentBlock, SessionUpdate, StopReason, Usage } from '@agentclientprotocol/sdk/unstable';
 import type { Answer, Ask } from './asks.ts';
-import type { Failure } from './errors.ts';
+import { ErrorCode, type Failure } from './errors.ts';
 
 export interface Author {
   /** `owner`, or the id of an invitation. */
@@ -16,11 +16,14 @@ export interface Prompt {
   author: Author;
   /** Times are absent only in history from an agent that did not keep them. */
   at?: number;
+  /** When its author's invitation ends. It does not start after that. */
+  expiresAt?: number;
 }
 
 export type Outcome =
   | { stopReason: StopReason; usage?: Usage; error?: undefined }
-  | { stopReason: 'failed' | 'interrupted'; error: Failure };
+  /** `held` is the outcome of a prompt, and never that of a turn. */
+  | { stopReason: 'failed' | 'interrupted' | 'held'; error: Failure };
 
 export interface SubagentInfo {
   id: string;
@@ -93,12 +96,18 @@ export type SessionEvent =
   | { type: 'prompt_moved'; promptId: string; index: number; by: Author }
   | { type: 'prompt_withdrawn'; promptId: string; by: Author }
   | { type: 'prompt_steered'; prompt: Prompt }
-  | { type: 'turn_started'; turnId: string; at?: number; prompt?: Prompt }
+  /** The agent never got it, so it is at the front of the queue again. */
+  | { type: 'prompt_returned'; prompt: Prompt }
+  | { type: 'prompts_held'; promptIds: string[] }
+  | { type: 'prompts_released'; by?: Author }
+  /** Without `retry`, the one that was waiting is called off. */
+  | { type: 'retry_scheduled'; retry?: { at: number; by: Author } }
+  | { type: 'turn_started'; turnId: string; at?: number; prompt?: Prompt; retries?: boolean }
   | { type: 'turn_ended'; turnId: string; at?: number; promptIds: string[]; outcome: Outcome }
   | { type: 'ask_opened'; ask: Ask }
   | { type: 'ask_closed'; askId: string; answer?: Answer; by?: Author }
   | { type: 'titled'; title: string; by?: Author }
-  | { type: 'background_changed'; tasks: number }
+  | { type: 'background_changed'; tasks: number; names?: string[] }
   | { type: 'warnings_lifted'; keys: string[] }
   | { type: 'schedule_changed'; jobs: number }
   | { type: 'limits_changed'; limits: UsageLimit[] }
@@ -149,9 +158,19 @@ export function topicWarning(topic: string, title: string, description?: string 
 export const remarkText = ({ title, description }: { title: string; description?: string | null }): string =>
   description ? `${title.replace(/[.:]$/, '')}: ${description}` : title;
 
+export const HELD: Outcome = {
+  stopReason: 'held',
+  error: {
+    code: ErrorCode.held,
+    message:
+      'The prompt is held, because the turn before it did not finish. Send it again to run it now, or release the queue with Resume or `acphub resume`.',
+  },
+};
+
 /** The prompts that an event settles, and how. */
 export function settledPrompts(event: SessionEvent): { promptIds: string[]; outcome: Outcome } | undefined {
   if (event.type === 'turn_ended') return event;
+  if (event.type === 'prompts_held') return { promptIds: event.promptIds, outcome: HELD };
   if (event.type === 'prompt_withdrawn') return { promptIds: [event.promptId], outcome: { stopReason: 'cancelled' } };
   return undefined;
 }

@@ -13,6 +13,7 @@ export * from './keyed-queue.ts';
 export * from './lines.ts';
 export * from './options.ts';
 export * from './people.ts';
+export * from './queue.ts';
 export * from './retry.ts';
 export * from './rpc.ts';
 export * from './seams.ts';

@@ -29,7 +29,7 @@ const pageBytes = z
 const holder = z
   .string()
   .trim()
-  .min(1)
+  .min(1, 'expected a name that is more than white space')
   .max(64)
   .regex(/^\P{Cc}*$/u, 'expected no control characters');
 const position = z.object({ journal: id, seq: z.int().min(0) });
@@ -37,7 +37,11 @@ const meta = <Shape extends z.ZodRawShape>(shape: Shape) => z.object({ acphub: z
 
 const content = z
   .array(z.custom<acp.ContentBlock>((block) => conforms('ContentBlock', block), 'expected an ACP content block'))
-  .min(1, 'expected at least one content block');
+  .min(1, 'expected at least one content block')
+  .refine(
+    (blocks) => blocks.some((block) => block.type !== 'text' || block.text.trim()),
+    'expected more than white space',
+  );
 const mcpServer = z.custom<acp.McpServer>((server) => conforms('McpServer', server), 'expected an ACP MCP server');
 const list = <Item extends z.ZodType>(item: Item) =>
   z
@@ -86,7 +90,7 @@ export const methodParams = {
   'session/set_title': session.extend({ title: z.string().trim().min(1) }),
 
   '_acphub/ping': z.object({}),
-  '_acphub/away': z.object({ away: z.boolean() }),
+  '_acphub/away': z.object({ away: z.boolean(), answers: z.boolean().optional() }),
   '_acphub/agents': z.object({}),
   '_acphub/sessions': z.object({
     watch: z.boolean().optional(),
@@ -102,6 +106,9 @@ export const methodParams = {
   '_acphub/queue/edit': queuedPrompt.extend({ prompt: content }),
   '_acphub/queue/move': queuedPrompt.extend({ index: z.int().min(0) }),
   '_acphub/queue/withdraw': queuedPrompt,
+  '_acphub/queue/resume': session,
+  '_acphub/cancel': session,
+  '_acphub/retry': session.extend({ atReset: z.boolean().optional() }),
   '_acphub/sleep': session,
   '_acphub/set_env': session,
   '_acphub/answer': session.extend({
@@ -191,6 +198,7 @@ interface Results {
   'session/delete': { _meta: { acphub: Removal } };
   '_acphub/page': Page;
   '_acphub/tool_call': { toolCall: CallUpdate };
+  '_acphub/retry': { started: boolean };
   '_acphub/send': Receipt & { promptId: string };
   '_acphub/invitations/create': { invitation: Invitation; url: string; token: string };
   '_acphub/tokens/create': { invitation: Invitation; token: string };

@@ -26,6 +26,9 @@ export const maySee = (person: Person, sessionId: string): boolean =>
 export const mayCreateSessions = (person: Person): boolean =>
   person.sessionId === undefined && atLeast(person, 'approver');
 
+export const mayDelete = (person: Person, { createdBy }: { createdBy?: Pick<Person, 'id'> }): boolean =>
+  mayCreateSessions(person) && (person.role === 'owner' || !createdBy || createdBy.id === person.id);
+
 /** Browsers cannot set headers on a WebSocket, so they offer these two subprotocols, the second with the token. */
 export const SUBPROTOCOL = 'acphub';
 export const TOKEN_SUBPROTOCOL = 'acphub.bearer.';

@@ -4,7 +4,7 @@ import type { Env } from './environment.ts';
 import type { Author, SessionEvent } from './events.ts';
 import type { Invitation } from './people.ts';
 import type { SessionState } from './state.ts';
-import type { SessionSummary } from './summary.ts';
+import type { Maker, SessionSummary } from './summary.ts';
 
 export type Unsubscribe = () => void;
 
@@ -62,6 +62,7 @@ export interface Caller {
   env?: Env;
   /** It makes sessions without being told to, as an editor does, so making one says nothing of trust in the project. */
   unattended?: boolean;
+  person?: Maker;
 }
 
 /** A conversation that an agent had outside the hub. */
@@ -144,6 +145,13 @@ export interface ListQuery {
   limit: number;
 }
 
+/** Someone who is attached to a session. A script may answer its requests without looking. */
+export interface Watcher {
+  name: string;
+  looks: boolean;
+  answers: boolean;
+}
+
 export type DirectoryChange =
   | { type: 'session'; summary: SessionSummary }
   | { type: 'session_removed'; id: string }
@@ -163,8 +171,8 @@ export interface Directory {
   unsettled(): Promise<string[]>;
 
   /** Who is attached to a session through this gateway, and through all of them. */
-  setPresence(id: string, names: string[]): Promise<void>;
-  presence(id: string): Promise<string[]>;
+  setPresence(id: string, watchers: Watcher[]): Promise<void>;
+  presence(id: string): Promise<Watcher[]>;
 
   invite(invitation: Invitation, tokenHash: string): Promise<void>;
   invitation(tokenHash: string): Promise<Invitation | undefined>;

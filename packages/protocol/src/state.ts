@@ -19,6 +19,7 @@ import type {
   UsageLimit,
 } from './events.ts';
 import { hubMeta } from './events.ts';
+import { type QueuedPrompt, reduceQueue } from './queue.ts';
 import {
   type CallEvent,
   extendOutput,
@@ -33,6 +34,7 @@ const RECENT_STEPS = 8;
 /** How many finished subagents stay in the state until the next turn, and how many ids of the others' tasks. */
 const FINISHED_SUBAGENTS = 8;
 const RETIRED_TASKS = 4096;
+const REMEMBERED_STEERS = 16;
 const REMEMBERED_WARNINGS = 256;
 const REPORT_LIMIT = 16 * 1024;
 
@@ -56,6 +58,10 @@ export interface Turn {
   startedAt?: number;
   /** Empty when the agent started the turn by itself; more than one after steering. */
   prompts: { id: string; author: Author }[];
+  /** The latest that steered it, whole, in case the agent never gets them. */
+  steers?: Prompt[];
+  /** It goes on with a turn that failed, and releases the held prompts if it succeeds. */
+  retries?: boolean;
 }
 
 /** What is true of a session now. It holds no transcript, so it stays small and serves as a checkpoint. */
@@ -67,13 +73,18 @@ export interface SessionState {
   awake: boolean;
   turn?: Turn;
   lastTurn?: { id: string; startedAt?: number; endedAt?: number; outcome: Outcome };
-  queue: Prompt[];
+  queue: QueuedPrompt[];
+  heldByLatestTurn?: boolean;
+  /** A retry that waits for a usage limit to reset. */
+  retry?: { at: number; by: Author };
   asks: Ask[];
   calls: OpenCall[];
   subagents: Subagent[];
   /** The ids of the tasks of subagents that have left the state. The agent still lists them, but not as its own. */
   retiredTasks?: string[];
   backgroundTasks: number;
+  /** What the first few of those are, where the agent says. */
+  backgroundNames?: string[];
   /** Prompts that the agent has set itself for later. They run only while its process does. */
   scheduledJobs?: number;
   limits?: UsageLimit[];
@@ -124,27 +135,37 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
         event.subagent.id,
       );
     case 'prompt_queued':
-      return { ...state, queue: [...state.queue, event.prompt] };
     case 'prompt_edited':
-      return { ...state, queue: replacing(state.queue, event.promptId, (old) => ({ ...old, content: event.content })) };
-    case 'prompt_moved': {
-      const moved = state.queue.filter(({ id }) => id === event.promptId);
-      return { ...state, queue: without(state.queue, event.promptId).toSpliced(event.index, 0, ...moved) };
-    }
+    case 'prompt_moved':
     case 'prompt_withdrawn':
-      return { ...state, queue: without(state.queue, event.promptId) };
-    case 'prompt_steered': {
-      const { id, author } = event.prompt;
-      return { ...state, turn: state.turn && { ...state.turn, prompts: [...state.turn.prompts, { id, author }] } };
+    case 'prompts_released':
+      return { ...state, queue: reduceQueue(state.queue, event) };
+    case 'prompts_held':
+      return { ...state, queue: reduceQueue(state.queue, event), heldByLatestTurn: true };
+    case 'prompt_returned': {
+      const { turn, queue } = state;
+      const { id } = event.prompt;
+      const rest = turn && { ...turn, prompts: without(turn.prompts, id), steers: without(turn.steers ?? [], id) };
+      return { ...state, turn: rest, queue: reduceQueue(queue, event) };
     }
+    case 'prompt_steered': {
+      const { turn } = state;
+      const { id, author } = event.prompt;
+      const steers = [...(turn?.steers ?? []), event.prompt].slice(-REMEMBERED_STEERS);
+      return { ...state, turn: turn && { ...turn, prompts: [...turn.prompts, { id, author }], steers } };
+    }
+    case 'retry_scheduled':
+      return { ...state, retry: event.retry };
     case 'turn_started': {
-      const { turnId, at, prompt } = event;
+      const { turnId, at, prompt, retries } = event;
       return {
         ...retireSubagents(state, 0),
         prompted: true,
         proposal: state.asks.length > 0 ? state.proposal : undefined,
-        turn: { id: turnId, startedAt: at, prompts: prompt ? [{ id: prompt.id, author: prompt.author }] : [] },
-        queue: without(state.queue, prompt?.id),
+        turn: { id: turnId, startedAt: at, prompts: prompt ? [{ id: prompt.id, author: prompt.author }] : [], retries },
+        queue: reduceQueue(state.queue, event),
+        heldByLatestTurn: undefined,
+        retry: prompt ? undefined : state.retry,
       };
     }
     case 'turn_ended':
@@ -160,7 +181,7 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
     case 'titled':
       return { ...state, title: event.title, named: state.named || event.by !== undefined };
     case 'background_changed':
-      return { ...state, backgroundTasks: event.tasks };
+      return { ...state, backgroundTasks: event.tasks, backgroundNames: event.names };
     case 'schedule_changed':
       return { ...state, scheduledJobs: event.jobs };
     case 'limits_changed': {
@@ -273,3 +294,18 @@ function trackSubagent(subagent: Subagent, event: UpdateEvent): Subagent {
 /** An open call does not count: agents leave some open for good. A driver reports the ones that it knows to go on. */
 export const hasBackgroundWork = (state: SessionState): boolean =>
   state.backgroundTasks > 0 || state.subagents.some(({ status }) => status === 'running');
+
+/** The names of what goes on in the background, as far as they are known. */
+export const backgroundWork = ({
+  turn,
+  backgroundTasks,
+  backgroundNames,
+  calls,
+  subagents,
+}: SessionState): string[] => {
+  // An agent that names none of its tasks keeps their calls open.
+  const tasks = backgroundNames ?? (backgroundTasks > 0 && !turn ? calls.map(({ title }) => title) : []);
+  return [...new Set([...tasks, ...subagents.flatMap(({ status, title }) => (status === 'running' ? title : []))])];
+};
+
+export const mayRetry = ({ turn, lastTurn }: SessionState): boolean => !turn && lastTurn?.outcome.error !== undefined;

@@ -1,8 +1,10 @@
 import { askTitle } from './asks.ts';
 import { activeStep, doneIn, wordingOf } from './checklist.ts';
 import { headline } from './content.ts';
+import type { Author, UsageLimit } from './events.ts';
+import { heldPrompts } from './queue.ts';
 import type { ListQuery } from './seams.ts';
-import { hasBackgroundWork, type SessionState } from './state.ts';
+import { backgroundWork, hasBackgroundWork, type SessionState } from './state.ts';
 
 export type Status =
   | 'needs_action'
@@ -25,6 +27,8 @@ export interface Worktree {
   branch: string;
 }
 
+export type Maker = Pick<Author, 'id' | 'name'>;
+
 /** What never changes about a session, and may be shown to anyone who can see it. */
 export interface SessionIdentity {
   id: string;
@@ -34,6 +38,8 @@ export interface SessionIdentity {
   worktree?: Worktree;
   /** In a cluster, the worker that runs it. */
   worker?: string;
+  /** Absent for a session that version 0.1.0 made. */
+  createdBy?: Maker;
 }
 
 /** A session at a glance, as lists and the overview show it. */
@@ -47,6 +53,13 @@ export interface SessionSummary extends SessionIdentity {
   /** The agent's own id for the conversation. */
   conversationId?: string;
   queued: number;
+  /** How many of those are held. */
+  held?: number;
+  /** Until when a usage limit holds it up, and whether it goes on by itself then. */
+  limited?: { until: number; retries: boolean };
+  limits?: UsageLimit[];
+  /** What goes on in the background. */
+  background?: string[];
   asks: { id: string; title: string }[];
   turnStartedAt?: number;
   lastTurn?: { id: string; stopReason: string; error?: string };
@@ -65,8 +78,10 @@ export function statusOf(state: SessionState): Status {
 }
 
 export function summarize(identity: SessionIdentity, state: SessionState): SessionSummary {
-  const { id, agent, cwd, createdAt, worktree, worker } = identity;
+  const { id, agent, cwd, createdAt, worktree, worker, createdBy } = identity;
   const { checklist, turn, lastTurn } = state;
+  const until = turn ? undefined : lastTurn?.outcome.error?.resetsAt;
+  const background = turn ? [] : backgroundWork(state);
   const active = activeStep(checklist);
   return {
     id,
@@ -75,12 +90,17 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
     cwd,
     worktree,
     worker,
+    createdBy,
     conversationId: state.memory?.fork ? undefined : state.memory?.conversationId,
     status: statusOf(state),
     step: active && headline(wordingOf(active), 200),
     progress: checklist.length > 0 ? { done: doneIn(checklist), total: checklist.length } : undefined,
     cost: state.usage?.cost ?? undefined,
     queued: state.queue.length,
+    held: heldPrompts(state).length || undefined,
+    limited: until ? { until, retries: state.retry !== undefined } : undefined,
+    limits: state.limits,
+    background: background.length > 0 ? background.slice(0, 4).map((name) => headline(name, 80)) : undefined,
     asks: state.asks.map((ask) => ({ id: ask.id, title: headline(askTitle(ask), 200) })),
     turnStartedAt: turn?.startedAt,
     lastTurn: lastTurn && {
@@ -98,3 +118,9 @@ export const fitsQuery = (summary: SessionSummary, { cwd, matching, unlisted = f
   (summary.listed || unlisted) &&
   (cwd === undefined || summary.cwd === cwd || summary.worktree?.project === cwd) &&
   (matching === undefined || summary.name === matching || summary.id.startsWith(matching));
+
+/** What a list says of a usage limit that has not reset yet. */
+export function limitText({ limited }: SessionSummary, format: (at: number) => string): string | undefined {
+  if (!limited || limited.until <= Date.now()) return undefined;
+  return `Limited until ${format(limited.until)}${limited.retries ? ', and goes on then' : ''}`;
+}

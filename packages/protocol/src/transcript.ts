@@ -90,6 +90,13 @@ export class Transcript {
         // Kept, because the message may have begun on an earlier page.
         this.#push(event);
         break;
+      case 'prompt_returned': {
+        // The prompt may be on an earlier page, so this is kept.
+        const said = this.#entries.findLast((entry) => 'prompt' in entry && entry.prompt?.id === event.prompt.id);
+        this.#remove((entry) => entry === said && entry.type !== 'prompt_returned');
+        this.#push(event);
+        break;
+      }
       case 'turn_started':
       case 'prompt_steered':
       case 'turn_ended':

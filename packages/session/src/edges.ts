@@ -3,6 +3,7 @@ import type { AgentConnection, ConnectOptions } from '@acphub/agents';
 import type { KeeperClient } from '@acphub/keeper';
 import type { Caller, Directory, Journal, Log } from '@acphub/protocol';
 import type { createActor } from 'xstate';
+import type { Alarms } from './runtime/alarms.ts';
 import type { Environments, Layer } from './runtime/environments.ts';
 import type { Marks } from './runtime/marks.ts';
 import type { SessionSettings } from './settings.ts';
@@ -31,6 +32,8 @@ export interface HostEdges {
 export interface SessionEdges extends HostEdges {
   environments: Environments;
   marks: Marks;
+  /** For retries that wait for a usage limit to reset. */
+  alarms: Alarms;
 }
 
 export const wireLogPath = ({ wireLogs }: HostEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);

@@ -193,11 +193,12 @@ test('a child that outlives the turn shows as background work and keeps the agen
   await rig.asleep();
 });
 
-test('a deaf agent is replaced after the deadline, and the queue goes on', async () => {
+test('a deaf agent is replaced after the deadline, and a prompt that came after the cancel goes on', async () => {
   const rig = await setUp();
   await rig.prompt('one');
-  await rig.prompt('two', {}, 'phone');
+  await rig.prompt('held', {}, 'phone');
   await rig.send({ type: 'cancel' });
+  await rig.prompt('two', {}, 'phone');
   rig.clock.increment(4999);
   expect(rig.agent.running).toBe(true);
   rig.clock.increment(1);
@@ -248,6 +249,8 @@ test('whatever happens in whatever order, every turn ends once, every prompt set
     other: (rig, _, id) => rig.prompt(id, {}, 'phone'),
     steer: (rig, _, id) => rig.prompt(id, { steer: true }),
     cancel: (rig) => rig.send({ type: 'cancel' }),
+    stop: (rig) => rig.send({ type: 'cancel', keepsQueue: true }),
+    resume: (rig) => rig.send({ type: 'resume' }),
     ready: (_, agent) => agent.ready(),
     begin: (_, agent) => agent.emit({ type: 'agent.turn_started' }),
     end: (_, agent) => agent.endTurn(),
@@ -284,6 +287,8 @@ test('whatever happens in whatever order, every turn ends once, every prompt set
       ...rig.of('prompt_withdrawn').map(({ promptId }) => promptId),
       ...state.queue.map(({ id }) => id),
     ];
+    // A prompt that never reached its agent has a turn that failed, and is then held.
+    for (const { prompt } of rig.of('prompt_returned')) accounted.splice(accounted.indexOf(prompt.id), 1);
     expect(accounted.sort()).toEqual(
       script.flatMap(([name], index) => (['prompt', 'other', 'steer'].includes(name) ? `id-${index}` : [])).sort(),
     );
@@ -327,6 +332,9 @@ test('a queue is taken up after a restart even if the store is away at first', a
   const rig = await setUp();
   await rig.prompt('one');
   await rig.prompt('queued');
+  rig.host.drain();
+  await rig.agent.commands.next();
+  rig.agent.endTurn();
   await rig.host.close();
 
   vi.spyOn(rig.directory, 'markUnsettled').mockRejectedValueOnce(new HubError(ErrorCode.unavailable, 'NATS is away.'));
@@ -336,4 +344,39 @@ test('a queue is taken up after a restart even if the store is away at first', a
   const agent = await rig.launches.next();
   agent.ready();
   expect(await agent.commands.next()).toMatchObject({ type: 'prompt', content: [{ text: 'queued' }] });
+});
+
+test('a retry waits for the limit to reset, through a restart, unless a prompt calls it off', async () => {
+  vi.useFakeTimers({ toFake: ['Date', 'setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const rig = await setUp();
+  async function failAtLimit(promptId, count) {
+    await rig.prompt(promptId);
+    await rig.agent.commands.next();
+    rig.agent.emit(
+      { type: 'limits_changed', limits: [{ name: 'five hours', reached: true, resetsAt: Date.now() + 60 * MINUTE }] },
+      {
+        type: 'agent.turn_ended',
+        outcome: { stopReason: 'failed', error: { code: ErrorCode.quotaExceeded, message: 'Limit.' } },
+      },
+    );
+    await rig.ended(count);
+  }
+  await failAtLimit('one', 1);
+  await rig.send({ type: 'retry', promptId: 'retry', atReset: true });
+  await failAtLimit('two', 2);
+  expect((await stateAt(rig.journal, rig.id)).state.retry).toBeUndefined();
+  await rig.send({ type: 'retry', promptId: 'retry', atReset: true });
+  expect((await rig.directory.get(rig.id)).limited).toEqual({ until: Date.now() + 60 * MINUTE, retries: true });
+
+  await rig.host.close();
+  const next = new LocalHost(rig.edges);
+  onTestFinished(() => next.close());
+  await next.recover();
+  await vi.advanceTimersByTimeAsync(59 * MINUTE);
+  expect(rig.launches.waiting).toBe(0);
+  await vi.advanceTimersByTimeAsync(MINUTE + 1000);
+  const agent = await rig.launches.next();
+  agent.ready();
+  expect(await agent.commands.next()).toMatchObject({ content: [{ text: expect.stringContaining('Go on') }] });
 });

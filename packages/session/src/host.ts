@@ -12,6 +12,7 @@ import {
 import { type HostEdges, type SessionEdges, settingsFor } from './edges.ts';
 import { listConversations } from './library/imports.ts';
 import { Library } from './library/library.ts';
+import { Alarms } from './runtime/alarms.ts';
 import { Environments } from './runtime/environments.ts';
 import { Marks } from './runtime/marks.ts';
 import { SessionRegistry } from './runtime/session-registry.ts';
@@ -27,6 +28,7 @@ export class LocalHost implements Host {
     this.#edges = {
       ...edges,
       environments: new Environments(edges.environment, edges.keeper),
+      alarms: new Alarms(),
       marks: new Marks(edges.folders.marks),
     };
     this.#sessions = new SessionRegistry(this.#edges);

@@ -1,8 +1,27 @@
 import { linkSync, rmSync } from 'node:fs';
+import { type SessionEvent, stateAt } from '@acphub/protocol';
 import { Database } from './database.ts';
+import { SqliteDirectory } from './directory.ts';
+import { SqliteJournal } from './journal.ts';
+
+/** The original goes on to run its queues, so a restored copy must not run them unasked. */
+async function holdWaitingWork(path: string): Promise<void> {
+  const database = new Database(path);
+  try {
+    const journal = new SqliteJournal(database);
+    for (const id of await new SqliteDirectory(database).unsettled()) {
+      const { seq, state } = await stateAt(journal, id);
+      const events: SessionEvent[] = state.retry ? [{ type: 'retry_scheduled' }] : [];
+      if (state.queue.length > 0) events.push({ type: 'prompts_held', promptIds: state.queue.map(({ id }) => id) });
+      await journal.append(id, { events }, seq);
+    }
+  } finally {
+    database.close();
+  }
+}
 
 /** A consistent copy of a database that may be in use. `target` appears whole or not at all, and is never overwritten. */
-export function backUp(source: string, target: string): void {
+export async function backUp(source: string, target: string): Promise<void> {
   const draft = `${target}.${process.pid}.partial`;
   const use = (path: string, work: (database: Database) => void) => {
     const database = new Database(path);
@@ -22,6 +41,7 @@ export function backUp(source: string, target: string): void {
       // Nor may it let in someone whose invitation has been revoked since.
       database.run('DELETE FROM invitations');
     });
+    await holdWaitingWork(draft);
     linkSync(draft, target);
   } finally {
     rmSync(draft, { force: true });

@@ -1,11 +1,19 @@
-import type { Directory, DirectoryChange, Invitation, ListQuery, SessionSummary, Unsubscribe } from '@acphub/protocol';
+import type {
+  Directory,
+  DirectoryChange,
+  Invitation,
+  ListQuery,
+  SessionSummary,
+  Unsubscribe,
+  Watcher,
+} from '@acphub/protocol';
 import type { Database } from './database.ts';
 
 export class SqliteDirectory implements Directory {
   readonly #database: Database;
   readonly #watchers = new Set<(change: DirectoryChange) => void>();
   /** Connections do not outlive the process, so neither does this. */
-  readonly #presence = new Map<string, string[]>();
+  readonly #presence = new Map<string, Watcher[]>();
 
   constructor(database: Database) {
     this.#database = database;
@@ -70,13 +78,13 @@ export class SqliteDirectory implements Directory {
     return this.#database.all<{ id: string }>('SELECT id FROM sessions WHERE unsettled').map(({ id }) => id);
   }
 
-  async setPresence(id: string, names: string[]): Promise<void> {
-    if (names.length > 0) this.#presence.set(id, names);
+  async setPresence(id: string, watchers: Watcher[]): Promise<void> {
+    if (watchers.length > 0) this.#presence.set(id, watchers);
     else this.#presence.delete(id);
     this.#announce({ type: 'presence', id });
   }
 
-  async presence(id: string): Promise<string[]> {
+  async presence(id: string): Promise<Watcher[]> {
     return this.#presence.get(id) ?? [];
   }
 

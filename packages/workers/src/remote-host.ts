@@ -65,12 +65,12 @@ export class RemoteHost implements Host, Fleet {
     await Promise.all(workers.map(({ name }) => this.#call(name, AGENT_MS, 'checkLogin', agent)));
   }
 
-  async create(session: NewSession, { unattended }: Caller = {}): Promise<string> {
+  async create(session: NewSession, { unattended, person }: Caller = {}): Promise<string> {
     const starting = (name: string) => this.#starting.get(name) ?? 0;
     const { name } = place(this.#workers, session, starting);
     this.#starting.set(name, starting(name) + 1);
     try {
-      return await this.#fresh(this.#call(name, AGENT_MS, 'create', session, { unattended }));
+      return await this.#fresh(this.#call(name, AGENT_MS, 'create', session, { unattended, person }));
     } finally {
       this.#starting.set(name, starting(name) - 1);
     }

@@ -99,7 +99,7 @@ export async function serveWorker(
       return announced(
         host.create(
           { ...session, mcpServers },
-          { unattended: caller?.unattended },
+          { unattended: caller?.unattended, person: caller?.person },
           refused.length > 0 ? standingWarning('MCP servers were left out', text) : undefined,
         ),
       );
@@ -124,7 +124,7 @@ export async function serveWorker(
     async command(sessionId, command) {
       const { reply } = await queues.run(sessionId, async () => {
         await assertOurs(sessionId);
-        if (command.type === 'prompt') assertTakingWork();
+        if (['prompt', 'retry', 'resume'].includes(command.type)) assertTakingWork();
         if (command.type === 'equip')
           throw new HubError(ErrorCode.forbidden, `Only ${name}'s own configuration says what its agents run with.`);
         return { reply: host.command(sessionId, { ...command, callerEnv: undefined }) };

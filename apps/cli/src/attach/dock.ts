@@ -1,7 +1,8 @@
 // What is pinned between the transcript and the input.
-import { type acp, activeStep, headline, type SessionState, textOf, wordingOf } from '@acphub/client';
+import { type acp, activeStep, type SessionState, wordingOf } from '@acphub/client';
 import { checklistLine, progressOf, STEP_STYLES } from '../terminal/checklist.ts';
 import { oneLine } from '../terminal/output.ts';
+import { queueLine } from '../terminal/queue.ts';
 import { widthOf } from '../terminal/width.ts';
 import { clipped, paint } from './lines.ts';
 
@@ -34,11 +35,7 @@ export function dockLines({ checklist, subagents, queue }: SessionState, width: 
       'cyan',
     );
   });
-  const queueRows = queue
-    .slice(0, QUEUE_ROWS)
-    .map(({ author, content }) =>
-      clipped(oneLine(`${author.name}: ${headline(textOf(content), width)}`), width, 'dim'),
-    );
+  const queueRows = queue.slice(0, QUEUE_ROWS).map((prompt) => clipped(queueLine(prompt, width), width, 'dim'));
   return [
     ...(checklist.length + running.length > 0
       ? [rule(checklist.length > 0 ? `Checklist ${progressOf(checklist)}` : 'Subagents', width)]

@@ -1,4 +1,13 @@
-import { atLeast, type HubClient, messageOf, type Session, statusOf, textOf } from '@acphub/client';
+import {
+  atLeast,
+  type HubClient,
+  heldPrompts,
+  mayRetry,
+  messageOf,
+  type Session,
+  statusOf,
+  textOf,
+} from '@acphub/client';
 import { Box, Text, useApp, useStdout } from 'ink';
 import { useEffect, useReducer, useRef, useState } from 'react';
 import { applyLine, choiceLines, misfit, type Progress, wantsSecret } from '../terminal/answering.ts';
@@ -114,7 +123,9 @@ export function Screen({ client, session, send }: ScreenProps) {
     'ctrl-d': exit,
     return: () => submit(false),
     'ctrl-s': () => secret || submit(true),
-    escape: () => attempt(session.cancel()),
+    escape: () => attempt(session.stop()),
+    'ctrl-g': () => attempt(session.resume()),
+    'ctrl-r': () => attempt(session.retry()),
     'ctrl-x': () => attempt(withdrawLast()),
     up: () => scrollBy(1),
     down: () => scrollBy(-1),
@@ -131,11 +142,19 @@ export function Screen({ client, session, send }: ScreenProps) {
 
   const status = link === 'open' ? statusOf(state).replace('_', ' ') : 'link lost, reconnecting';
   const settings = state.options.map(({ currentValue }) => currentValue).join(' ');
+  const goingOn = [
+    mayRetry(state) && 'Ctrl-R retries',
+    heldPrompts(state).length > 0 && 'Ctrl-G resumes the queue',
+  ].filter(Boolean);
   const keys = ask
     ? 'A number and Enter answers · Esc stops · ↑↓ scroll · Ctrl-D leaves'
     : state.turn
       ? 'Enter queues · Ctrl-S steers · Ctrl-X unqueues · Esc stops · Ctrl-D leaves'
-      : 'Enter sends · Alt-Enter adds a line · PgUp scrolls · Ctrl-D leaves';
+      : [
+          'Enter sends',
+          ...(goingOn.length > 0 ? goingOn : ['Alt-Enter adds a line', 'PgUp scrolls']),
+          'Ctrl-D leaves',
+        ].join(' · ');
   const bottom = [
     ...(ask ? choiceLines(ask, progress.current).flatMap((line) => wrapped(line, width, 'yellow')) : []),
     ...dockLines(state, width, height),

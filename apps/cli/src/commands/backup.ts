@@ -5,7 +5,7 @@ import { CliError, ExitCode } from '../exit-codes.ts';
 import { home } from '../home.ts';
 import { report } from '../terminal/output.ts';
 
-export function backup(file: string, options: { json?: boolean }) {
+export async function backup(file: string, options: { json?: boolean }) {
   const target = resolve(file);
   if (existsSync(home.gatewayMark))
     throw new CliError(ExitCode.usage, "This home is a gateway's. Back a cluster up with NATS's own tools.");
@@ -15,7 +15,7 @@ export function backup(file: string, options: { json?: boolean }) {
     throw new CliError(ExitCode.conflict, `${target} exists. Choose another name, or remove it first.`);
   if (!existsSync(dirname(target)))
     throw new CliError(ExitCode.usage, `The folder ${dirname(target)} does not exist. Make it first.`);
-  backUp(home.database, target);
+  await backUp(home.database, target);
   const bytes = statSync(target).size;
   report(options, { file: target, bytes }, `Wrote ${bytes} bytes to ${target}.`);
 }

@@ -5,6 +5,7 @@ import {
   choicesOf,
   type FormValues,
   fieldsOf,
+  heldPrompts,
   plainAnswer,
   type QuestionAsk,
   type Session,
@@ -14,6 +15,7 @@ import { assertNameFree, type CommonOptions, resolveSession, withClient, withSes
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { parseValue } from '../terminal/asks.ts';
 import { oneLine, print, printJson, report } from '../terminal/output.ts';
+import { heldAdvice } from '../terminal/queue.ts';
 import { table } from '../terminal/table.ts';
 
 interface AnswerOptions extends CommonOptions {
@@ -86,12 +88,32 @@ export const cancel = (reference: string, options: CommonOptions & { queue?: boo
     const { turn, queue } = session.view.get().state;
     const withdrawn = options.queue ? queue.map(({ id }) => id) : [];
     for (const promptId of withdrawn) await session.withdrawPrompt(promptId);
-    await session.cancel();
+    await session.stop();
     await session.view.until(({ state, ended }) => !turn || state.turn?.id !== turn.id || ended);
+    const held = heldPrompts(session.view.get().state).map(({ id }) => id);
+    const holding = held.length > 0 ? ` ${heldAdvice(held.length, session.id)}` : '';
     report(
       options,
-      { cancelled: turn !== undefined, withdrawn },
-      turn ? 'The turn is cancelled.' : 'No turn was running.',
+      { cancelled: turn !== undefined, withdrawn, held },
+      `${turn ? 'The turn is cancelled.' : 'No turn was running.'}${holding}`,
+    );
+  });
+
+export const resume = (reference: string, options: CommonOptions) =>
+  withSession(reference, options, async (session) => {
+    const released = heldPrompts(session.view.get().state).map(({ id }) => id);
+    await session.resume();
+    report(options, { released }, released.length > 0 ? 'The queue goes on.' : 'No prompt was held.');
+  });
+
+export const retry = (reference: string, options: CommonOptions & { atReset?: boolean }) =>
+  withSession(reference, options, async (session) => {
+    const { started } = await session.retry({ atReset: options.atReset });
+    const at = session.view.get().state.retry?.at;
+    report(
+      options,
+      { started, at },
+      at ? `The turn goes on at ${new Date(at).toLocaleString()}.` : 'The turn goes on.',
     );
   });
 

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { HubClient, OverviewEntry, Status } from '@acphub/client';
+import { type HubClient, limitText, type OverviewEntry, type Status } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 import { table } from '../terminal/table.ts';
@@ -15,6 +15,24 @@ const STATUS_STYLES = {
   unreachable: 'red',
 } as const satisfies Record<Status, string>;
 
+function activityOf(session: OverviewEntry): string {
+  const { asks, step, held, background } = session;
+  const limit = limitText(session, (at) => new Date(at).toLocaleString());
+  const doing = asks[0]?.title ?? limit ?? (background && `Still running: ${background.join(', ')}`) ?? step;
+  return [held && `${held} held`, doing].filter(Boolean).join(' · ');
+}
+
+interface ListOptions extends CommonOptions {
+  watch?: boolean;
+  mine?: boolean;
+  by?: string;
+}
+
+const wanted = (client: HubClient, { mine, by }: ListOptions, sessions: OverviewEntry[]) =>
+  sessions.filter(
+    ({ createdBy }) => (!mine || createdBy?.id === client.status.get().person?.id) && (!by || createdBy?.name === by),
+  );
+
 const sessionTable = (sessions: OverviewEntry[]): string[] =>
   table(sessions, [
     { heading: 'ID', text: ({ id }) => id.slice(0, 8) },
@@ -23,17 +41,19 @@ const sessionTable = (sessions: OverviewEntry[]): string[] =>
     { heading: 'FOLDER', text: ({ cwd, worktree }) => basename(worktree?.project ?? cwd), flexible: true },
     { heading: 'STATUS', text: ({ status }) => status.replace('_', ' '), style: ({ status }) => STATUS_STYLES[status] },
     { heading: 'DONE', text: ({ progress }) => (progress ? `${progress.done}/${progress.total}` : '') },
-    { heading: 'STEP', text: ({ asks, step }) => asks[0]?.title ?? step ?? '', flexible: true },
+    { heading: 'STEP', text: activityOf, flexible: true },
   ]);
 
 const MOST = 10_000;
 const NO_SESSIONS = 'There are no sessions yet. Try: acphub run --agent demo hello';
 
-function watch(client: HubClient, { json }: CommonOptions): Promise<never> {
+function watch(client: HubClient, options: ListOptions): Promise<never> {
+  const { json } = options;
   const overview = client.overview();
   const draw = () => {
-    const sessions = overview.get();
-    if (!sessions) return;
+    const all = overview.get();
+    if (!all) return;
+    const sessions = wanted(client, options, all);
     if (json) return printJson(sessions);
     const link = client.status.get().state === 'open' ? [] : ['The link to the hub is lost. Reconnecting…'];
     const lines = [...link, ...(sessions.length > 0 ? sessionTable(sessions) : [NO_SESSIONS])];
@@ -52,12 +72,13 @@ function watch(client: HubClient, { json }: CommonOptions): Promise<never> {
   return new Promise(() => {});
 }
 
-export const ls = (options: CommonOptions & { watch?: boolean }) =>
+export const ls = (options: ListOptions) =>
   withClient({ ...options, patient: options.watch }, async (client) => {
     if (options.watch) return watch(client, options);
-    const { sessions } = await client.request('_acphub/sessions', { limit: MOST });
-    if (sessions.length === MOST) warn(`These are the latest ${MOST} sessions. \`acphub search\` finds older ones.`);
+    const { sessions: all } = await client.request('_acphub/sessions', { limit: MOST });
+    const sessions = wanted(client, options, all);
+    if (all.length === MOST) warn(`These are the latest ${MOST} sessions. \`acphub search\` finds older ones.`);
     if (options.json) printJson(sessions);
     else if (sessions.length > 0) print(sessionTable(sessions).join('\n'));
-    else warn(NO_SESSIONS);
+    else warn(all.length > 0 ? 'No session was made by that person.' : NO_SESSIONS);
   });

@@ -3,6 +3,7 @@ import { type HubClient, modeOption, type NewSession, type Session } from '@acph
 import { assertNameFree, type CommonOptions, warnWhenAway, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { readPrompt } from '../prompt-input.ts';
+import { answersByItself } from '../terminal/ask-policy.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
@@ -37,7 +38,9 @@ async function startSession(client: HubClient, options: NewOptions): Promise<Ses
 
 export async function run(words: string[], options: NewOptions & PromptOptions) {
   const prompt = await readPrompt(words, options.attach);
-  await withClient(options, async (client) => runTurn(await startSession(client, options), prompt, options));
+  await withClient({ ...options, answers: answersByItself(options.onAsk) }, async (client) =>
+    runTurn(await startSession(client, options), prompt, options),
+  );
 }
 
 export const create = (options: NewOptions) =>
@@ -53,6 +56,7 @@ const ACCEPTED = {
   started: 'The turn has started.',
   queued: 'The prompt is queued.',
   steered: 'The prompt has joined the running turn.',
+  held: 'A prompt with this key is held. `acphub resume` releases it.',
   ended: 'A prompt with this key has already run.',
 };
 
@@ -60,12 +64,13 @@ export async function send(reference: string, words: string[], options: PromptOp
   if (options.onAsk && !options.wait)
     throw new CliError(ExitCode.usage, '--on-ask needs --wait: only a command that is still running can answer.');
   const prompt = await readPrompt(words, options.attach);
-  await withSession(reference, options, async (session, client) => {
+  const answers = options.wait && answersByItself(options.onAsk);
+  await withSession(reference, { ...options, answers }, async (session, client) => {
     if (options.wait) {
       const queued = () => session.view.get().state.queue.some(({ author }) => session.isOwn(author));
       warnWhenAway(
         client,
-        () => `The link to the hub is lost.${queued() ? ' The prompt is queued, and runs when the hub is back.' : ''}`,
+        () => `The link to the hub is lost.${queued() ? ' The prompt is stored in the queue.' : ''}`,
       );
       return runTurn(session, prompt, options);
     }

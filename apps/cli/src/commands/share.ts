@@ -1,4 +1,5 @@
 import { type Invitation, isLoopback } from '@acphub/client';
+import { renderUnicodeCompact } from 'uqr';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { oneLine, print, printJson, warn } from '../terminal/output.ts';
@@ -35,8 +36,10 @@ export async function share(reference: string | undefined, options: ShareOptions
     });
     if (json) printJson({ ...invitation, url, token });
     else print(url);
+    const local = isLoopback(new URL(url).hostname);
+    if (!json && process.stdout.isTTY) print(renderUnicodeCompact(url));
     warn(`${oneLine(name)} ${REACH[role]}`);
-    if (isLoopback(new URL(url).hostname))
+    if (local)
       warn(
         'The link opens on this machine only. For other devices, give the hub a --public-url: see docs/dashboard.md.',
       );

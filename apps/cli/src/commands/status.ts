@@ -1,8 +1,9 @@
-import { fieldsOf, type HubClient, headline, isBusy, textOf, type UsageLimit } from '@acphub/client';
+import { fieldsOf, type HubClient, isBusy, limitText, type UsageLimit } from '@acphub/client';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { describeAsk } from '../terminal/asks.ts';
 import { checklistLines } from '../terminal/checklist.ts';
 import { oneLine, plain, print, printJson, visible } from '../terminal/output.ts';
+import { queueLine } from '../terminal/queue.ts';
 
 const facts = (pairs: [string, string | undefined][]) =>
   pairs.flatMap(([name, value]) => (value ? `${`${oneLine(name)}:`.padEnd(9)} ${oneLine(value)}` : []));
@@ -54,8 +55,11 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
         ["agent's id", summary.conversationId],
         ['folder', summary.cwd],
         ['branch', summary.worktree?.branch],
+        ['made by', summary.createdBy?.name],
         ['worker', summary.worker],
         ['status', summary.status.replace('_', ' ')],
+        ['waits', limitText(summary, (at) => new Date(at).toLocaleString())],
+        ['running', summary.background?.join(', ')],
         ...configOptions.map(({ id, currentValue, description }): [string, string] => [
           id,
           description?.startsWith('now ') ? `${currentValue} (${description})` : String(currentValue),
@@ -76,7 +80,7 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
       ...section('Checklist:', checklistLines(state)),
       ...section(
         'Queue:',
-        queue.map(({ author, content }) => oneLine(`${author.name}: ${headline(textOf(content))}`)),
+        queue.map((prompt) => queueLine(prompt)),
       ),
       ...asks.flatMap((ask) => {
         const choices =

@@ -1,6 +1,9 @@
 import {
+  backgroundWork,
   hasBackgroundWork,
+  heldPrompts,
   initialState,
+  nextPrompt,
   readEvents,
   reduce,
   type SessionEvent,
@@ -11,7 +14,8 @@ import { type CommonOptions, warnWhenAway, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { checklistLines } from '../terminal/checklist.ts';
 import { LogPrinter } from '../terminal/log-printer.ts';
-import { drained, plain, print, printJson, warn } from '../terminal/output.ts';
+import { drained, oneLine, plain, print, printJson, warn } from '../terminal/output.ts';
+import { heldAdvice } from '../terminal/queue.ts';
 import { assertNoFailure } from '../terminal/run-turn.ts';
 
 export const plan = (reference: string, options: CommonOptions) =>
@@ -55,8 +59,7 @@ export const log = (reference: string, options: CommonOptions & { follow?: boole
     throw (await session.view.until(({ ended }) => ended)).ended;
   });
 
-const isIdle = (state: SessionState) =>
-  !state.turn && state.queue.length + state.asks.length === 0 && !hasBackgroundWork(state);
+const isBetweenTurns = (state: SessionState) => !state.turn && !nextPrompt(state) && state.asks.length === 0;
 
 export const wait = (
   reference: string,
@@ -64,8 +67,15 @@ export const wait = (
 ) =>
   withSession(reference, { ...options, patient: true, away: true }, async (session, client) => {
     warnWhenAway(client);
+    const isHeld = (state: SessionState) =>
+      isBetweenTurns(state) && state.heldByLatestTurn && heldPrompts(state).length > 0;
     const reached = (state: SessionState) =>
-      (options.for !== 'action' && isIdle(state)) || (options.for !== 'idle' && state.asks.length > 0);
+      isHeld(state) ||
+      {
+        idle: isBetweenTurns(state) && !hasBackgroundWork(state),
+        action: state.asks.length > 0,
+        any: isBetweenTurns(state) || state.asks.length > 0,
+      }[options.for];
     const timedOut = new Promise<never>((_, reject) => {
       const giveUp = () =>
         reject(
@@ -82,5 +92,12 @@ export const wait = (
     const outcome = state.lastTurn?.outcome;
     if (options.json) printJson({ id: session.id, status: statusOf(state), outcome, asks: state.asks });
     else print(statusOf(state));
-    if (isIdle(state) && outcome) assertNoFailure(outcome);
+    const background = state.turn ? [] : backgroundWork(state);
+    if (background.length > 0) warn(oneLine(`Still running: ${background.join(', ')}`));
+    if (isHeld(state))
+      throw new CliError(
+        ExitCode.held,
+        `${outcome?.error?.message ?? 'The turn did not finish.'} ${heldAdvice(heldPrompts(state).length, session.id)}`,
+      );
+    if (isBetweenTurns(state) && outcome) assertNoFailure(outcome);
   });

@@ -83,8 +83,17 @@ export function addSessionCommands(program: Command) {
     .option('--ask <id>', 'only this request')
     .action(lazily(controlling, 'deny'));
   hubCommand(program, 'cancel <session>', 'Stop the running turn and background work', 'cancel fix-login --queue')
-    .option('--queue', 'withdraw the queued prompts too')
+    .option('--queue', 'withdraw the queued prompts, which are otherwise held')
     .action(lazily(controlling, 'cancel'));
+  hubCommand(
+    program,
+    'resume <session>',
+    'Release the prompts that a failed or stopped turn has held',
+    'resume fix-login',
+  ).action(lazily(controlling, 'resume'));
+  hubCommand(program, 'retry <session>', 'Go on with the turn that failed', 'retry fix-login --at-reset')
+    .option('--at-reset', 'when the usage limit resets')
+    .action(lazily(controlling, 'retry'));
   hubCommand(
     program,
     'set <session> [option] [value]',
@@ -112,6 +121,8 @@ export function addSessionCommands(program: Command) {
   program.commandsGroup('Watching:');
   hubCommand(program, 'ls', 'List the sessions', 'ls --watch')
     .option('-w, --watch', 'keep the list live')
+    .option('--mine', 'only the sessions that you made')
+    .option('--by <name>', 'only those that this person made')
     .action(lazily(() => import('../commands/ls.ts'), 'ls'));
   hubCommand(program, 'status [session]', 'Show a session in full, or the hub', 'status fix-login').action(
     lazily(() => import('../commands/status.ts'), 'status'),

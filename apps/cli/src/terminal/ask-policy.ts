@@ -16,7 +16,7 @@ async function decide(session: Session, ask: Ask, policy: AskPolicy | undefined,
   const why = policy ? '' : ' There is no terminal to ask at; use --on-ask allow or --on-ask wait.';
   warn(allowed ? `Allowed: ${title}` : `Rejected: ${title}.${why}`);
   // With no way to say no just this once, stopping is the one answer that grants and forbids nothing.
-  return answer ? session.answer(ask.id, answer) : session.cancel();
+  return answer ? session.answer(ask.id, answer) : session.stop();
 }
 
 /** Deals with the session's asks one at a time, while `applies` is true. Returns a function that stops doing so. */
@@ -43,3 +43,6 @@ export function handleAsks(session: Session, chosen: AskPolicy | undefined, appl
     current?.settled.abort();
   };
 }
+
+export const answersByItself = (chosen: AskPolicy | undefined): boolean =>
+  chosen ? chosen === 'allow' || chosen === 'reject' : !process.stderr.isTTY;

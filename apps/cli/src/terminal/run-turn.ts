@@ -10,7 +10,8 @@ export interface TurnOptions extends CommonOptions, SendOptions {
 }
 
 export function assertNoFailure({ stopReason, error }: Outcome) {
-  if (error) throw new CliError(stopReason === 'interrupted' ? ExitCode.unavailable : ExitCode.failed, error.message);
+  const codes = { failed: ExitCode.failed, interrupted: ExitCode.unavailable, held: ExitCode.held };
+  if (error) throw new CliError(codes[stopReason as keyof typeof codes], error.message);
 }
 
 function assertEndedNormally(outcome: Outcome) {

@@ -19,6 +19,7 @@ const FACETS: Facet[] = [
       among.filter((other) => baseName(other) === baseName(path)).length > 1 ? path : baseName(path),
   },
   { name: 'agent', all: 'All agents', of: ({ agent }) => agent, label: agentName },
+  { name: 'maker', all: 'Made by anyone', of: ({ createdBy }) => createdBy?.name ?? '', label: (name) => name },
   {
     name: 'status',
     all: 'Any status',
@@ -44,6 +45,8 @@ export function Filters({ sessions }: { sessions: OverviewEntry[] }) {
       {FACETS.map(({ name, all, of, label }) => {
         const chosen = filters.get(name) ?? '';
         const values = [...new Set([...sessions.map(of), chosen])].filter(Boolean).sort();
+        // Someone who works alone has no use for it.
+        if (name === 'maker' && values.length < 2 && !chosen) return null;
         return (
           <select
             key={name}

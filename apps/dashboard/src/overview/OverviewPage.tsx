@@ -8,6 +8,7 @@ import { AccountMenu } from '../shell/AccountMenu.tsx';
 import { Brand } from '../shell/Brand.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { Filters, passes } from './Filters.tsx';
+import { Quotas } from './Quotas.tsx';
 import { SessionCard } from './SessionCard.tsx';
 import { groupByUrgency, useWaitingLine } from './urgency.ts';
 import { Welcome } from './Welcome.tsx';
@@ -22,6 +23,7 @@ function Board({ sessions }: { sessions: OverviewEntry[] }) {
         <h1>Sessions</h1>
         <Filters sessions={sessions} />
       </div>
+      <Quotas sessions={sessions} />
       {groups.map(({ title, members }) => (
         <section key={title} className="group" aria-label={title}>
           <h2 className="eyebrow">

@@ -1,9 +1,9 @@
-import type { OverviewEntry } from '@acphub/client';
+import { limitText, type OverviewEntry } from '@acphub/client';
 import { memo } from 'react';
 import { Link } from 'wouter';
 import { AskCard } from '../asks/AskCard.tsx';
 import { Cwd } from '../content/Diff.tsx';
-import { money, sessionPath } from '../format.ts';
+import { moment, money, sessionPath } from '../format.ts';
 import { useQuery } from '../hub/context.ts';
 import { Advice } from '../ui/Advice.tsx';
 import { Contained } from '../ui/Contained.tsx';
@@ -26,18 +26,22 @@ function OpenAsks({ session: { id, cwd, asks } }: { session: OverviewEntry }) {
   );
 }
 
-function activityOf({ status, step, progress, lastTurn, turnStartedAt }: OverviewEntry): string {
+function activityOf(session: OverviewEntry): string {
+  const { status, step, progress, lastTurn, turnStartedAt, background } = session;
+  const limit = limitText(session, moment);
+  if (limit) return limit;
   if (status === 'failed' || status === 'interrupted') return lastTurn?.error ?? 'The turn was cut short.';
   if (status === 'unreachable') return 'Its worker is lost. It can be read, and goes on when the worker is back.';
   if (status === 'needs_action') return step ?? 'Waiting for an answer';
-  if (status === 'background') return step ?? 'Work goes on in the background';
+  if (status === 'background')
+    return background ? `Still running: ${background.join(', ')}` : (step ?? 'Work goes on in the background');
   if (turnStartedAt) return step ?? 'Working on a prompt';
   if (lastTurn?.stopReason === 'cancelled') return 'Stopped';
   return progress && progress.done === progress.total ? 'All steps done' : 'Ready for a prompt';
 }
 
 export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
-  const { id, name, status, step, progress, cost, queued, updatedAt } = session;
+  const { id, name, status, step, progress, cost, queued, held = 0, updatedAt } = session;
   const reachable = status !== 'unreachable';
   const turnStartedAt = reachable ? session.turnStartedAt : undefined;
   return (
@@ -68,7 +72,8 @@ export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
       <footer className="facts">
         {turnStartedAt ? <Elapsed since={turnStartedAt} /> : <Ago at={updatedAt} />}
         {cost && <span className="figure">{money(cost)}</span>}
-        {queued > 0 && <span className="figure">{queued} queued</span>}
+        {queued > held && <span className="figure">{queued - held} queued</span>}
+        {held > 0 && <span className="figure">{held} held</span>}
         <span className="spacer" />
         <Watchers names={session.attached} />
       </footer>

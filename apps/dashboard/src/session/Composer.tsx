@@ -111,7 +111,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
               type="button"
               className="button"
               disabled={stopping.blocked}
-              onClick={() => stopping.run(() => session.cancel())}
+              onClick={() => stopping.run(() => session.stop())}
             >
               <Square className="filled" />
               <span className="label">Stop</span>

@@ -1,21 +1,23 @@
-import { atLeast, type Prompt, textBlock, textOf } from '@acphub/client';
+import { atLeast, heldPrompts, type Prompt, type QueuedPrompt, textBlock, textOf } from '@acphub/client';
 import { ArrowDown, ArrowUp, Pencil, X } from 'lucide-react';
 import { memo, useState } from 'react';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
-import { Form, textField } from '../ui/Form.tsx';
+import { Form, Problem, textField } from '../ui/Form.tsx';
 import { IconButton } from '../ui/IconButton.tsx';
 import { useSession, useSessionState } from './context.ts';
 
 interface QueuedProps {
-  prompt: Prompt;
+  prompt: QueuedPrompt;
+  /** It has started or been withdrawn while it was being edited. */
+  gone: boolean;
   index: number;
   last: boolean;
   editing: boolean;
   setEditing(editing: boolean): void;
 }
 
-function Queued({ prompt: { id, content, author }, index, last, editing, setEditing }: QueuedProps) {
+function Queued({ prompt: { id, content, author, held }, gone, index, last, editing, setEditing }: QueuedProps) {
   const { person, online } = useHub();
   const session = useSession();
   const { run } = useAction();
@@ -23,17 +25,18 @@ function Queued({ prompt: { id, content, author }, index, last, editing, setEdit
   const text = textOf(content);
 
   async function save(fields: FormData) {
-    await session.editPrompt(id, [
-      textBlock(textField(fields, 'text')),
-      ...content.filter(({ type }) => type !== 'text'),
-    ]);
+    const edited = [textBlock(textField(fields, 'text')), ...content.filter(({ type }) => type !== 'text')];
+    await (gone ? session.send(edited) : session.editPrompt(id, edited));
     setEditing(false);
   }
 
   if (editing) {
     return (
       <li>
-        <Form submit="Save" onSubmit={save} onCancel={() => setEditing(false)}>
+        <Form submit={gone ? 'Send as a new prompt' : 'Save'} onSubmit={save} onCancel={() => setEditing(false)}>
+          <Problem>
+            {gone && 'This prompt has left the queue without your changes: it has started, or was withdrawn.'}
+          </Problem>
           <textarea name="text" aria-label="Queued prompt" defaultValue={text} rows={2} required autoFocus />
         </Form>
       </li>
@@ -45,6 +48,7 @@ function Queued({ prompt: { id, content, author }, index, last, editing, setEdit
       <span className="clip" title={text}>
         {text || 'An attachment'}
       </span>
+      {held && <span className="tag">Held</span>}
       <small className="wide-only">{author.name}</small>
       {mayChange && (
         <fieldset disabled={!online}>
@@ -68,6 +72,25 @@ function Queued({ prompt: { id, content, author }, index, last, editing, setEdit
   );
 }
 
+function Resume() {
+  const { person } = useHub();
+  const session = useSession();
+  const held = heldPrompts(useSessionState());
+  const { run, blocked } = useAction();
+  if (held.length === 0) return null;
+  const mayResume = atLeast(person, held.every(({ author }) => author.id === person.id) ? 'contributor' : 'approver');
+  return (
+    <div className="actions">
+      <small>Held, because a turn did not finish.</small>
+      {mayResume && (
+        <button type="button" className="button" disabled={blocked} onClick={() => run(() => session.resume())}>
+          Resume
+        </button>
+      )}
+    </div>
+  );
+}
+
 export const Queue = memo(() => {
   const { queue } = useSessionState();
   const [edited, setEdited] = useState<Prompt[]>([]);
@@ -77,11 +100,13 @@ export const Queue = memo(() => {
   return (
     <section className="queue" aria-label="Queue">
       <h2 className="eyebrow">Up next</h2>
+      <Resume />
       <ol>
         {shown.map((prompt, index) => (
           <Queued
             key={prompt.id}
             prompt={prompt}
+            gone={index >= queue.length}
             index={index}
             last={index === queue.length - 1}
             editing={edited.some(({ id }) => id === prompt.id)}

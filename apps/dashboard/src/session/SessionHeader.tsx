@@ -43,7 +43,7 @@ export function SessionHeader({ summary, status, watchers }: Props) {
         <Watchers names={watchers} />
       </span>
       {atLeast(person, 'owner') && <IconButton icon={Share2} label="Share" onClick={() => openDialog('share', id)} />}
-      <SessionMenu title={title} branch={summary?.worktree?.branch} />
+      <SessionMenu title={title} summary={summary} />
       <AccountMenu />
     </header>
   );

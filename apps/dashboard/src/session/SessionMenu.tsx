@@ -1,4 +1,4 @@
-import { atLeast, type ExportFormat, mayCreateSessions } from '@acphub/client';
+import { atLeast, type ExportFormat, mayCreateSessions, mayDelete, type SessionSummary } from '@acphub/client';
 import { Download, Ellipsis, GitFork, Pencil, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
@@ -22,7 +22,8 @@ async function download(name: string, pieces: AsyncIterable<string>) {
   setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_KEPT_MS);
 }
 
-export function SessionMenu({ title, branch }: { title: string; branch?: string }) {
+export function SessionMenu({ title, summary }: { title: string; summary?: SessionSummary }) {
+  const branch = summary?.worktree?.branch;
   const { client, person } = useHub();
   const session = useSession();
   const [, navigate] = useLocation();
@@ -64,7 +65,7 @@ export function SessionMenu({ title, branch }: { title: string; branch?: string 
         <MenuItem icon={Download} disabled={blocked} onSelect={() => save('jsonl', 'jsonl')}>
           Export as JSON Lines
         </MenuItem>
-        {mayCreateSessions(person) && (
+        {summary && mayDelete(person, summary) && (
           <MenuItem icon={Trash2} danger onSelect={() => setDialog('delete')}>
             Delete
           </MenuItem>

@@ -13,6 +13,7 @@ import { Checklist } from './Checklist.tsx';
 import { Composer } from './Composer.tsx';
 import { SessionContext, StateContext, useSession } from './context.ts';
 import { Queue } from './Queue.tsx';
+import { Retry } from './Retry.tsx';
 import { SessionHeader } from './SessionHeader.tsx';
 import { Setup } from './Setup.tsx';
 import { useLiveSession } from './use-live-session.ts';
@@ -79,6 +80,7 @@ export function SessionPage({ id }: { id: string }) {
                     {status === 'unreachable' && "This session's worker is lost. It goes on when the worker is back."}
                   </Problem>
                   <Asks view={view} />
+                  <Retry />
                   <Queue />
                 </div>
                 <Checklist />

@@ -1,4 +1,4 @@
-import type { SessionView } from '@acphub/client';
+import { nextPrompt, type SessionView } from '@acphub/client';
 import { ArrowDown } from 'lucide-react';
 import { use, useEffect, useEffectEvent, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { Virtualizer, type VirtualizerHandle } from 'virtua';
@@ -66,7 +66,11 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
   useEffect(() => void (seq && loadBack(Number(seq))), [seq]);
   useEffect(() => void (foundAnchor && reveal()), [foundAnchor]);
 
-  const closing = rows.at(-1)?.kind === 'end' && state.queue.length === 0 ? rows.at(-2) : undefined;
+  // A turn that was cut short leaves its withdrawn request below its plan.
+  const lastWord = rows.findLast(
+    ({ kind }, index) => index < rows.length - 1 && kind !== 'remark' && kind !== 'answer',
+  );
+  const closing = rows.at(-1)?.kind === 'end' && !nextPrompt(state) ? lastWord : undefined;
   return (
     <div className="transcript-frame">
       <section ref={scroller} className="transcript" aria-label="Transcript" tabIndex={0} onKeyDown={onKeyDown}>

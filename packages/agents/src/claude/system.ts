@@ -1,5 +1,5 @@
 import { headline, noticeEvent, remark, type SubagentInfo, standingWarning } from '@acphub/protocol';
-import { compaction, messageChunk } from '../event-builders.ts';
+import { backgroundChanged, compaction, messageChunk } from '../event-builders.ts';
 import { assertKnown } from '../message-kinds.ts';
 import { rememberSubagent } from '../subagents.ts';
 import { withdrawAsk } from './asks.ts';
@@ -81,8 +81,10 @@ export function receiveSystem(wire: ClaudeWire, frame: SystemFrame) {
       return startSubagent(wire, frame);
     case 'task_notification':
       return finishTask(wire, frame);
-    case 'background_tasks_changed':
-      return wire.emit({ type: 'background_changed', tasks: frame.tasks.filter(({ ambient }) => !ambient).length });
+    case 'background_tasks_changed': {
+      const tasks = frame.tasks.filter(({ ambient }) => !ambient);
+      return emit(backgroundChanged(tasks.map(({ description }) => description)));
+    }
     case 'compact_boundary':
       wire.state.lastMessage = undefined;
       wire.state.contextTokens = frame.compact_metadata?.post_tokens ?? 0;

@@ -33,6 +33,7 @@ export function sendPrompt(wire: ClaudeWire, content: acp.ContentBlock[]) {
   const text = textOf(content).trim();
   const opensConversation = state.lastMessage === undefined && state.prompts.length === 0;
   state.ownPrompts = state.prompts.length > 0 ? [...state.ownPrompts, uuid] : [uuid];
+  if (state.running || state.prompts.length > 0) state.unheard = [...(state.unheard ?? []), uuid];
   state.prompts.push(uuid);
   state.renaming = /^\/rename\b/.test(text);
   remember(wire);
@@ -61,6 +62,8 @@ export function noteScheduledJobs({ state, emit }: ClaudeWire, jobs: number) {
 /** A prompt that is interrupted before it starts gets no `result`, only this. */
 export function finishPrompt(wire: ClaudeWire, uuid: string, lifecycle: string) {
   const { state } = wire;
+  if (lifecycle === 'cancelled' && state.unheard?.includes(uuid)) wire.emit({ type: 'steer_unheard' });
+  if (lifecycle !== 'queued') state.unheard &&= state.unheard.filter((steer) => steer !== uuid);
   if (!state.prompts.includes(uuid) || lifecycle === 'queued' || lifecycle === 'started') return;
   state.prompts = state.prompts.filter((prompt) => prompt !== uuid);
   if (state.running || state.prompts.length > 0) return;

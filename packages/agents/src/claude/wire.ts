@@ -142,7 +142,7 @@ export type SystemFrame = { type: 'system'; uuid: string } & (
   | { subtype: 'elicitation_complete'; elicitation_id: string }
   | { subtype: 'local_command_output'; content: string }
   | { subtype: 'commands_changed'; commands: SlashCommand[] }
-  | { subtype: 'background_tasks_changed'; tasks: { ambient?: boolean }[] }
+  | { subtype: 'background_tasks_changed'; tasks: { ambient?: boolean; description?: string }[] }
   | { subtype: 'task_started'; task_id: string; tool_use_id?: string; task_type?: string; description?: string }
   | {
       subtype: 'task_notification';
@@ -274,6 +274,8 @@ export interface ClaudeState extends Requests<ControlNote> {
 
   /** Prompts that Claude has not finished with. A steered turn may take several of Claude's. */
   prompts: string[];
+  /** Those of them that steer a turn, and that the model has yet to get. */
+  unheard?: string[];
   running: boolean;
   /** The latest turn's prompts, so that they are not taken for a terminal's in Claude's transcript. */
   ownPrompts: string[];

@@ -14,6 +14,7 @@ import { describeChanges } from './tools.ts';
 import {
   cancel,
   decidePlan,
+  noteHeard,
   noteTurnCompleted,
   noteTurnStarted,
   noteUsage,
@@ -89,6 +90,7 @@ function receiveNotification(wire: CodexWire, notification: Notification) {
       if (params.summaryIndex > 0) extendItem(wire, 'item/reasoning/summaryTextDelta', params.itemId, '\n\n', sub);
       return;
     case 'item/started':
+      if (!sub && (params.item.type as string) === 'userMessage') noteHeard(wire);
       return startItem(wire, params.item, sub);
     case 'item/completed':
       return completeItem(wire, params.item, sub);

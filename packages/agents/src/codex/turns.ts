@@ -1,4 +1,4 @@
-import { type Answer, type acp, type Outcome, textBlock, updateEvent } from '@acphub/protocol';
+import { type Answer, type acp, type Outcome, sameJson, textBlock, updateEvent } from '@acphub/protocol';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
 import { ALLOW, REJECT } from '../questions.ts';
 import { emptyRecord, request } from '../requests.ts';
@@ -7,6 +7,8 @@ import { moveCommandsToBackground } from './items.ts';
 import { announceOptions, configure } from './settings.ts';
 import { offerThread } from './thread.ts';
 import { type CodexTurn, type CodexWire, type Response, remember, type TokenCounts, type TurnError } from './wire.ts';
+
+const APPROVED = textBlock('The plan is approved. Implement it.');
 
 const approvalId = (planId: string | undefined) => `approve-${planId}`;
 
@@ -41,6 +43,7 @@ function steerHeld(wire: CodexWire) {
   const { threadId, turn } = wire.state;
   for (const content of turn?.held.splice(0) ?? []) {
     const params = { threadId, expectedTurnId: turn?.id, input: inputOf(wire, content) };
+    if (turn) turn.unheard = (turn.unheard ?? 0) + 1;
     request(wire, 'turn/steer', params, { for: 'steer', content });
   }
 }
@@ -54,7 +57,12 @@ function advance(wire: CodexWire) {
   const content = turn.cancelled ? undefined : turn.held.shift();
   if (content) {
     const { method, params, note = { for: 'turn' } } = turnRequest(wire, content);
-    Object.assign(turn, { phase: 'starting', planId: undefined, outcome: undefined });
+    Object.assign(turn, {
+      phase: 'starting',
+      planId: undefined,
+      outcome: undefined,
+      unheard: method === 'turn/start' ? 1 : 0,
+    });
     request(wire, method, { threadId, ...params }, note);
   } else if (turn.planId && !turn.cancelled && !turn.outcome && state.settings.mode === 'plan') {
     // Codex asks for no approval of its own.
@@ -69,6 +77,8 @@ function advance(wire: CodexWire) {
   } else {
     state.turn = undefined;
     const outcome = turn.outcome ?? { stopReason: turn.cancelled ? 'cancelled' : 'end_turn', usage: turn.usage };
+    const unheard = (turn.unheard ?? 0) + turn.held.filter(([first]) => !sameJson(first, APPROVED)).length;
+    for (let count = 0; count < unheard && turn.cancelled; count++) emit({ type: 'steer_unheard' });
     if (turn.cancelled) state.runningCommands = emptyRecord();
     moveCommandsToBackground(wire);
     emit({ type: 'agent.turn_ended', outcome });
@@ -92,9 +102,17 @@ export function settleRename(wire: CodexWire, title: string, { error }: Response
   finishNativeTurn(wire, error && failed(wire, error));
 }
 
+export function noteHeard({ state: { turn } }: CodexWire) {
+  if (turn?.unheard) turn.unheard--;
+}
+
 /** A steer fails when the turn has just ended, or is a review or a compaction. It then becomes the next turn. */
 export function settleSteer(wire: CodexWire, content: acp.ContentBlock[], { error }: Response) {
-  if (error) wire.state.turn?.held.push(content);
+  const { turn } = wire.state;
+  if (error) {
+    turn?.held.push(content);
+    noteHeard(wire);
+  }
   advance(wire);
 }
 
@@ -153,7 +171,7 @@ export function decidePlan(wire: CodexWire, askId: string, answer: Answer): bool
 }
 
 export function startApprovedPlan(wire: CodexWire, { error }: Response) {
-  if (!error) wire.state.turn?.held.unshift([textBlock('The plan is approved. Implement it.')]);
+  if (!error) wire.state.turn?.held.unshift([APPROVED]);
   finishNativeTurn(wire, error && failed(wire, error));
 }
 

@@ -273,6 +273,8 @@ export interface CodexState extends Requests<Note> {
     cancelled?: boolean;
     /** Prompts that Codex could not take yet. */
     held: acp.ContentBlock[][];
+    /** How many prompts Codex has been sent, and not yet given to the model. */
+    unheard?: number;
     /** The plan that has sent deltas, and the last one that was completed with any text. */
     draftId?: string;
     planId?: string;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Watcher } from '@acphub/protocol';
 import { type Directory, fitsQuery, type ListQuery, maySee, type Person, type SessionSummary } from '@acphub/protocol';
 import type { OverviewEntry } from '@acphub/protocol/methods';
 import type { Connection } from '../transport/client-connection.ts';
@@ -13,8 +14,12 @@ export async function listFor(directory: Directory, person: Person, query: ListQ
   return only && !query.after && fitsQuery(only, query) ? [only] : [];
 }
 
+const namesOf = (watchers: Watcher[]) => [...new Set(watchers.flatMap(({ name, looks }) => (looks ? name : [])))];
+
 export const withPresence = (directory: Directory, summaries: SessionSummary[]): Promise<OverviewEntry[]> =>
-  Promise.all(summaries.map(async (summary) => ({ ...summary, attached: await directory.presence(summary.id) })));
+  Promise.all(
+    summaries.map(async (summary) => ({ ...summary, attached: namesOf(await directory.presence(summary.id)) })),
+  );
 
 /** Gathers changes from now on. They are sent, each session in its latest state, once the returned function is called. */
 export function watchOverview(connection: Connection): () => void {

@@ -1,30 +1,30 @@
-import { type Directory, type Log, type Person, sameJson } from '@acphub/protocol';
+import { type Directory, type Log, sameJson, type Watcher } from '@acphub/protocol';
 
-type Attendee = { person: Person };
+const distinct = (watchers: Map<object, Watcher>) => [
+  ...new Map([...watchers.values()].map((watcher) => [JSON.stringify(watcher), watcher])).values(),
+];
 
-const namesOf = (attendees: Set<Attendee>) => [...new Set([...attendees].map(({ person }) => person.name))];
-
-/** Tells the directory who is looking at each session through this gateway. */
+/** Tells the directory who is attending to each session through this gateway. */
 export class Presence {
   readonly #directory: Directory;
   readonly #log: Log;
-  readonly #looking = new Map<string, Set<Attendee>>();
+  readonly #watching = new Map<string, Map<object, Watcher>>();
 
   constructor(directory: Directory, log: Log) {
     this.#directory = directory;
     this.#log = log;
   }
 
-  set(sessionId: string, attendee: Attendee, looking: boolean): void {
-    const attendees = this.#looking.get(sessionId) ?? new Set();
-    const before = namesOf(attendees);
-    if (looking) attendees.add(attendee);
-    else attendees.delete(attendee);
-    if (attendees.size > 0) this.#looking.set(sessionId, attendees);
-    else this.#looking.delete(sessionId);
+  set(sessionId: string, connection: object, watcher: Watcher | undefined): void {
+    const watchers = this.#watching.get(sessionId) ?? new Map();
+    const before = distinct(watchers);
+    if (watcher) watchers.set(connection, watcher);
+    else watchers.delete(connection);
+    if (watchers.size > 0) this.#watching.set(sessionId, watchers);
+    else this.#watching.delete(sessionId);
 
-    const names = namesOf(attendees);
-    if (sameJson(names, before)) return;
-    this.#directory.setPresence(sessionId, names).catch((err) => this.#log.warn({ err }, 'could not publish presence'));
+    const now = distinct(watchers);
+    if (sameJson(now, before)) return;
+    this.#directory.setPresence(sessionId, now).catch((err) => this.#log.warn({ err }, 'could not publish presence'));
   }
 }

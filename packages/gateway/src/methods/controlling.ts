@@ -1,4 +1,4 @@
-import { ErrorCode, HubError, modeOption, stateAt } from '@acphub/protocol';
+import { ErrorCode, HubError, mayDelete, modeOption, stateAt } from '@acphub/protocol';
 import { optionsFor, optionValueFrom } from '../projection/options.ts';
 import { command } from './command.ts';
 import type { Handlers } from './define.ts';
@@ -71,8 +71,14 @@ export const controllingMethods = {
     role: 'approver',
     hubWide: true,
     idempotent: true,
-    handle: async ({ sessionId }, { host, directory }) => ({
-      _meta: { acphub: (await directory.get(sessionId)) ? await host.remove(sessionId) : { absent: true } },
-    }),
+    async handle({ sessionId }, { host, directory, connection }) {
+      const summary = await directory.get(sessionId);
+      if (summary && !mayDelete(connection.person, summary))
+        throw new HubError(
+          ErrorCode.forbidden,
+          `${summary.createdBy?.name} made this session. Only they or the owner may delete it.`,
+        );
+      return { _meta: { acphub: summary ? await host.remove(sessionId) : { absent: true } } };
+    },
   },
 } satisfies Partial<Handlers>;

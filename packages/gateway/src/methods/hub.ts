@@ -43,7 +43,11 @@ export const hubMethods = {
       const { person } = connection;
       const { clientId, agent, env, attended } = _meta?.acphub ?? {};
       connection.defaultAgent = agent ?? connection.defaultAgent;
-      connection.caller = { env: connection.local && env ? inheritable(env) : undefined, unattended: !attended };
+      connection.caller = {
+        env: connection.local && env ? inheritable(env) : undefined,
+        unattended: !attended,
+        person,
+      };
       connection.initialized = true;
       connection.audience = audienceOf(clientCapabilities);
       if (clientId) connection.author = { ...connection.author, client: scopedId(person.id, clientId) };
@@ -120,7 +124,7 @@ export const hubMethods = {
     },
   },
   '_acphub/ping': { role: 'viewer', handle: () => ({}) },
-  '_acphub/away': { role: 'viewer', handle: ({ away }, { connection }) => connection.setAway(away) },
+  '_acphub/away': { role: 'viewer', handle: ({ away, answers }, { connection }) => connection.setAway(away, answers) },
 
   '_acphub/processes': { role: 'owner', handle: (_, { processes }) => processes() },
   '_acphub/stop': {

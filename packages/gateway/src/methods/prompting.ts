@@ -4,6 +4,7 @@ import {
   atLeast,
   ErrorCode,
   HubError,
+  heldPrompts,
   type Outcome,
   type Person,
   promptNotQueued,
@@ -38,6 +39,12 @@ async function assertMayChange({ connection: { person }, feeds }: CommandContext
   );
 }
 
+/** Another's held prompt may be one that a contributor could not have sent. */
+async function assertMayRelease(context: CommandContext, sessionId: string) {
+  for (const { id } of heldPrompts((await context.feeds.current(sessionId)).state))
+    await assertMayChange(context, sessionId, id);
+}
+
 const promptIdFor = ({ id }: Person, key: string | undefined) => (key === undefined ? randomUUID() : scopedId(id, key));
 
 export const promptingMethods = {
@@ -57,7 +64,13 @@ export const promptingMethods = {
           cleanups.push(feed.onPromptEnded(promptId, (outcome, seq) => resolve({ outcome, seq })));
           cleanups.push(connection.onGone(() => resolve(undefined), sessionId));
         });
-        const { seq, receipt } = await command(context, sessionId, { type: 'prompt', promptId, content, steer });
+        const { seq, receipt } = await command(context, sessionId, {
+          type: 'prompt',
+          promptId,
+          content,
+          steer,
+          expiresAt: connection.person.expiresAt,
+        });
         const ended = receipt?.outcome ? { outcome: receipt.outcome, seq } : await ending;
         if (!ended) throw sessionNotFound(sessionId);
         await connection.caughtUp(sessionId, ended.seq);
@@ -74,7 +87,8 @@ export const promptingMethods = {
     async handle({ sessionId, prompt: content, key, steer }, context) {
       assertMaySend(context.connection.person, content);
       const promptId = promptIdFor(context.connection.person, key);
-      const { receipt } = await command(context, sessionId, { type: 'prompt', promptId, content, steer });
+      const { expiresAt } = context.connection.person;
+      const { receipt } = await command(context, sessionId, { type: 'prompt', promptId, content, steer, expiresAt });
       return { promptId, disposition: 'started', ...receipt };
     },
   },
@@ -83,6 +97,36 @@ export const promptingMethods = {
     role: 'contributor',
     async handle({ sessionId }, context) {
       await command(context, sessionId, { type: 'cancel' });
+    },
+  },
+
+  '_acphub/cancel': {
+    role: 'contributor',
+    async handle({ sessionId }, context) {
+      await command(context, sessionId, { type: 'cancel', keepsQueue: true });
+    },
+  },
+
+  '_acphub/retry': {
+    role: 'contributor',
+    async handle({ sessionId, atReset }, context) {
+      await assertMayRelease(context, sessionId);
+      const { expiresAt } = context.connection.person;
+      const { receipt } = await command(context, sessionId, {
+        type: 'retry',
+        promptId: randomUUID(),
+        atReset,
+        expiresAt,
+      });
+      return { started: receipt !== undefined };
+    },
+  },
+
+  '_acphub/queue/resume': {
+    role: 'contributor',
+    async handle({ sessionId }, context) {
+      await assertMayRelease(context, sessionId);
+      await command(context, sessionId, { type: 'resume' });
     },
   },
 

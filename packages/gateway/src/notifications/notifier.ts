@@ -1,92 +1,83 @@
-import { ErrorCode, HubError, isBusy, type SessionSummary, type Unsubscribe, withRetry } from '@acphub/protocol';
-import type { Services } from '../services.ts';
-
-export interface Webhook {
-  url: string;
-  format: 'json' | 'ntfy' | 'slack';
-  headers: Record<string, string>;
-}
+import { type Directory, type Log, messageOf, type SessionSummary, type Unsubscribe } from '@acphub/protocol';
 
 const HEADLINES = { needs_action: 'needs you', finished: 'finished', failed: 'failed' };
-type Occasion = keyof typeof HEADLINES;
-
-const RETRY = { waitMs: [1000, 10_000], background: true };
-const TIMEOUT_MS = 10_000;
+/** How long someone who is attached has to answer a request, before those who are not are called. */
+const ANSWER_MS = 30_000;
 const OLD_NEWS_MS = 60_000;
 
-/** Names the session and the occasion only: commands, output and errors may hold secrets. */
-function requestFor(
-  { format, headers }: Webhook,
-  event: Occasion,
-  { id, name, agent }: SessionSummary,
-  hubUrl: string,
-): RequestInit {
-  const url = `${hubUrl}/sessions/${id}`;
-  const text = `${agent} ${HEADLINES[event]}: ${name}`;
-  if (format === 'ntfy') {
-    return {
-      body: text,
-      headers: { title: 'acphub', click: url, priority: event === 'finished' ? 'default' : 'high', ...headers },
-    };
-  }
-  const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  const body =
-    format === 'slack'
-      ? { text: `${escaped}\n${url}`, mrkdwn: false }
-      : { event, text, url, session: { id, name, agent } };
-  return { body: JSON.stringify(body), headers: { 'content-type': 'application/json', ...headers } };
+/** Its text names the session and the occasion only: commands, output and errors may hold secrets. */
+export interface Call {
+  occasion: keyof typeof HEADLINES;
+  summary: SessionSummary;
+  text: string;
+  url: string;
 }
 
-/** Calls the webhook, once, when a session needs action, finishes or fails while nobody is looking at it. */
-export function startNotifier({ directory, log, url }: Services, webhook: () => Webhook | undefined): Unsubscribe {
-  const startedAt = Date.now();
+/** Gives the ways in which people can be called about a session now. */
+export type Channels = (summary: SessionSummary) => Promise<((call: Call) => Promise<void>)[]>;
 
-  /** Throws only if another try could help. */
-  async function post(target: Webhook, event: Occasion, summary: SessionSummary) {
-    const request = {
-      ...requestFor(target, event, summary, url),
-      method: 'POST',
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    };
-    const outcome = await fetch(target.url, { ...request, redirect: 'manual' }).then(
-      async (response) => (await response.body?.cancel()) ?? response.status,
-      (error) => String(error.cause?.code ?? error.name),
-    );
-    if (typeof outcome === 'number' && outcome < 300) return;
-    // The URL is a secret of its own, so it stays out of the log.
-    log.warn({ session: summary.id, outcome }, 'the webhook failed');
-    // After a time-out it may have been delivered all the same.
-    if (outcome === 'TimeoutError' || (typeof outcome === 'number' && outcome < 500 && outcome !== 429)) return;
-    throw new HubError(ErrorCode.unavailable, `The webhook failed (${outcome}).`);
+/** Calls people once for each request that nobody is there to answer or answers in time, and each turn that ends unseen. */
+export function startNotifier(
+  { directory, log, url }: { directory: Directory; log: Log; url: string },
+  channelsFor: Channels,
+): Unsubscribe {
+  const startedAt = Date.now();
+  /** By session: a timer for each open request that someone may be about to answer. */
+  const deadlines = new Map<string, Map<string, NodeJS.Timeout>>();
+
+  function watchDeadlines({ id, asks }: Pick<SessionSummary, 'id' | 'asks'>) {
+    const before = deadlines.get(id) ?? new Map();
+    const timerFor = (askId: string) => before.get(askId) ?? setTimeout(() => review(id, askId), ANSWER_MS).unref();
+    const timers = new Map(asks.map((ask) => [ask.id, timerFor(ask.id)]));
+    for (const [askId, timer] of before) if (!timers.has(askId)) clearTimeout(timer);
+    if (timers.size > 0) deadlines.set(id, timers);
+    else deadlines.delete(id);
   }
 
-  const deliver = (...notice: Parameters<typeof post>) => withRetry(() => post(...notice), RETRY).catch(() => {});
+  async function consider(summary: SessionSummary | undefined, overdueAsk?: string) {
+    if (!summary || summary.status === 'unreachable' || (summary.asks.length === 0 && !summary.lastTurn)) return;
+    const { id, name, agent, asks, lastTurn, turnStartedAt, background } = summary;
+    const channels = await channelsFor(summary);
+    // A gateway that can call nobody must leave the claims to one that can.
+    if (channels.length === 0) return;
+    const watchers = await directory.presence(id);
+    function call(occasion: Call['occasion'], more = '') {
+      const text = `${agent} ${HEADLINES[occasion]}${more}: ${name}`;
+      return Promise.all(
+        channels.map((send) =>
+          send({ occasion, summary: summary as SessionSummary, text, url: `${url}/sessions/${id}` }),
+        ),
+      );
+    }
 
-  async function consider(summary: SessionSummary | undefined) {
-    if (!summary) return;
-    const { id, asks, lastTurn, status } = summary;
-    // A gateway that has no webhook must leave the claims to one that has.
-    const target = (asks.length > 0 || lastTurn) && status !== 'unreachable' ? webhook() : undefined;
-    if (!target) return;
-    const unwatched = (await directory.presence(id)).length === 0;
-
-    // An ask stays unclaimed while someone is looking, so that it is announced if they leave without answering.
-    const claims = unwatched
-      ? await Promise.all(asks.map((ask) => directory.claimNotification(id, `ask ${ask.id}`)))
-      : [];
-    if (claims.includes(true)) await deliver(target, 'needs_action', summary);
+    const due = asks.filter((ask) => ask.id === overdueAsk || !watchers.some(({ answers }) => answers));
+    const claims = await Promise.all(due.map((ask) => directory.claimNotification(id, `ask ${ask.id}`)));
+    if (claims.includes(true)) await call('needs_action');
 
     if (!lastTurn || lastTurn.stopReason === 'cancelled' || summary.updatedAt < startedAt - OLD_NEWS_MS) return;
-    if (isBusy(status) && !lastTurn.error) return;
+    if (turnStartedAt && !lastTurn.error) return;
     const first = await directory.claimNotification(id, `turn ${lastTurn.id}`);
-    if (first && unwatched) await deliver(target, lastTurn.error ? 'failed' : 'finished', summary);
+    if (!first || watchers.some(({ looks }) => looks)) return;
+    await call(lastTurn.error ? 'failed' : 'finished', background ? ', with work still running in the background' : '');
   }
 
-  return directory.watch((change) => {
-    const summary =
-      change.type === 'session'
-        ? Promise.resolve(change.summary)
-        : change.type === 'presence' && directory.get(change.id);
-    if (summary) summary.then(consider).catch((error) => log.warn({ reason: error.name }, 'could not notify'));
+  const failed = (error: unknown) => log.warn({ reason: messageOf(error) }, 'could not notify');
+  const review = (id: string, overdueAsk?: string) =>
+    directory
+      .get(id)
+      .then((summary) => consider(summary, overdueAsk))
+      .catch(failed);
+
+  const unwatch = directory.watch((change) => {
+    if (change.type === 'session_removed') watchDeadlines({ id: change.id, asks: [] });
+    else if (change.type === 'presence') void review(change.id);
+    else if (change.type === 'session') {
+      watchDeadlines(change.summary);
+      consider(change.summary).catch(failed);
+    }
   });
+  return () => {
+    unwatch();
+    for (const id of [...deadlines.keys()]) watchDeadlines({ id, asks: [] });
+  };
 }

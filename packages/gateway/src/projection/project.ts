@@ -152,6 +152,17 @@ export function project(
         ? [noticeEvent('info', `${author.name} queued a prompt`, headline(textOf(content)))]
         : NONE;
     }
+    case 'prompt_returned': {
+      const { id, content } = event.prompt;
+      const text = `The agent never got "${headline(textOf(content))}". It is held in the queue.`;
+      return [
+        card(`returned-${id}-${before.lastTurn?.endedAt ?? 0}`, {
+          title: 'A prompt was not sent',
+          status: 'failed',
+          content: [verbatimOutput(text)],
+        }),
+      ];
+    }
     case 'turn_ended': {
       const { stopReason, error } = event.outcome;
       if (!error) return NONE;

@@ -13,6 +13,7 @@ import {
   noticeEvent,
   type Person,
   RpcPeer,
+  type Watcher,
 } from '@acphub/protocol';
 import type { Notifications } from '@acphub/protocol/methods';
 import type { WebSocket } from 'ws';
@@ -56,6 +57,7 @@ export class Connection {
   /** Its invitation has ended, so requests that were waiting must not run. */
   dismissed = false;
   #away = false;
+  #answersUnseen = false;
   #silentBeats = 0;
   #expiry?: NodeJS.Timeout;
 
@@ -118,14 +120,14 @@ export class Connection {
     });
     this.#subscriptions.get(sessionId)?.close();
     this.#subscriptions.set(sessionId, subscription);
-    if (this.writer.open) this.#presence.set(sessionId, this, !this.#away);
+    if (this.writer.open) this.#presence.set(sessionId, this, this.#watcher);
     else this.detach(sessionId);
     return subscription;
   }
 
   detach(sessionId: string): void {
     this.#subscriptions.get(sessionId)?.close();
-    if (this.#subscriptions.delete(sessionId)) this.#presence.set(sessionId, this, false);
+    if (this.#subscriptions.delete(sessionId)) this.#presence.set(sessionId, this, undefined);
   }
 
   /** Resolves once this client has been sent the session through `seq`, so that a response can follow in order. */
@@ -136,9 +138,10 @@ export class Connection {
     }
   }
 
-  setAway(away: boolean): void {
-    this.#away = away;
-    for (const sessionId of this.#subscriptions.keys()) this.#presence.set(sessionId, this, !away);
+  /** `answers` says that it answers requests by itself, although nobody looks. */
+  setAway(away: boolean, answers = false): void {
+    [this.#away, this.#answersUnseen] = [away, answers];
+    for (const sessionId of this.#subscriptions.keys()) this.#presence.set(sessionId, this, this.#watcher);
   }
 
   /** Returns a function that cancels the clean-up. */
@@ -175,6 +178,12 @@ export class Connection {
     this.dismissed ||= code === CloseCode.unauthorized;
     this.#webSocket.close(code, reason);
     this.#release();
+  }
+
+  get #watcher(): Watcher | undefined {
+    const looks = !this.#away;
+    const answers = atLeast(this.person, 'approver') && (looks || this.#answersUnseen);
+    return looks || answers ? { name: this.person.name, looks, answers } : undefined;
   }
 
   /** Looks again every so often, because timers stand still while a laptop sleeps. */

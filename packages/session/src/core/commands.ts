@@ -8,6 +8,7 @@ import {
   ErrorCode,
   type Failure,
   headline,
+  nextPrompt,
   openCall,
   type Prompt,
   promptNotQueued,
@@ -18,24 +19,32 @@ import {
 } from '@acphub/protocol';
 import { queueRefusal } from './limits.ts';
 import type { On } from './messages.ts';
+import { callOffRetry, holdQueue, replaceHeldCopy } from './queue.ts';
 import type { SessionStep } from './step.ts';
 
 const MAX_TITLE = 200;
 
-const promptOf = ({ promptId: id, content, by: author, at }: On<'prompt'>): Prompt => ({ id, content, author, at });
+const promptOf = ({ promptId: id, content, by: author, at, expiresAt }: On<'prompt'>): Prompt => ({
+  id,
+  content,
+  author,
+  at,
+  expiresAt,
+});
 
 export function acceptPrompt(step: SessionStep, command: On<'prompt'>) {
   const { ticket } = command;
-  const { turn, queue } = step.state;
-  const error = queueRefusal(step.state, command.content);
+  const waits = step.state.turn !== undefined || nextPrompt(step.state) !== undefined;
+  const error = waits ? queueRefusal(step.state, command.content) : undefined;
   if (error) return step.settle({ ticket, error });
-  const waits = turn !== undefined || queue.length > 0;
+  replaceHeldCopy(step, command);
   if (waits) step.record({ type: 'prompt_queued', prompt: promptOf(command) });
   else step.startTurn(promptOf(command));
   step.settle({ ticket, receipt: { disposition: waits ? 'queued' : 'started' } });
 }
 
 export function steer(step: SessionStep, command: On<'prompt'>) {
+  replaceHeldCopy(step, command);
   step.record({ type: 'prompt_steered', prompt: promptOf(command) });
   step.tell({ type: 'prompt', promptId: command.promptId, content: command.content });
   step.settle({ ticket: command.ticket, receipt: { disposition: 'steered' } });
@@ -52,16 +61,23 @@ export function changeQueue(step: SessionStep, command: On<'edit_prompt' | 'move
   step.settle({ ticket });
 }
 
-/** Someone who cancels their own queued prompt does not mean to stop another's turn. */
-export function cancelStopsWork({ turn, queue }: SessionState, { by }: CommandOf<'cancel'>): boolean {
-  const theirs = ({ author }: Pick<Prompt, 'author'>) => author.client === by.client;
-  return (turn?.prompts.some(theirs) ?? false) || !queue.some(theirs);
-}
+const ownWaiting = ({ queue }: SessionState, { by, keepsQueue }: CommandOf<'cancel'>) =>
+  keepsQueue ? [] : queue.filter(({ author, held }) => !held && author.client === by.client);
 
-export function withdrawOwnPrompts(step: SessionStep, { ticket, by }: On<'cancel'>) {
-  for (const { id, author } of step.state.queue) {
-    if (author.client === by.client) step.record({ type: 'prompt_withdrawn', promptId: id, by });
-  }
+/** An editor that cancels its own queued prompt does not mean to stop another's turn. */
+export const cancelStopsWork = (state: SessionState, cancel: CommandOf<'cancel'>): boolean =>
+  state.turn?.prompts.some(({ author }) => author.client === cancel.by.client) ||
+  ownWaiting(state, cancel).length === 0;
+
+/** All that a cancel does apart from stopping the agent. */
+export function cancelWaiting(step: SessionStep, cancel: On<'cancel'>) {
+  const { ticket, by, keepsQueue } = cancel;
+  const stops = cancelStopsWork(step.state, cancel);
+  for (const { id } of ownWaiting(step.state, cancel)) step.record({ type: 'prompt_withdrawn', promptId: id, by });
+  if (stops && step.state.turn) holdQueue(step);
+  if (stops) callOffRetry(step);
+  // The sender's own prompt is waiting too, while the agent starts.
+  if (!keepsQueue && step.context.unsent?.author.client === by.client) step.context.unsent = undefined;
   step.settle({ ticket });
 }
 

@@ -1,11 +1,20 @@
 // The ways in which a turn, or an agent's work, comes to its end.
 import { ErrorCode, type Failure, type Outcome, remark } from '@acphub/protocol';
 import type { On } from './messages.ts';
+import { callOffRetry, holdQueue, releaseQueue, returnPrompt } from './queue.ts';
 import type { SessionStep } from './step.ts';
 
-export function abort(step: SessionStep, outcome: Outcome) {
+function cutShort(step: SessionStep, outcome: Outcome) {
+  const { unsent } = step.context;
   step.closeWork(outcome.error ? 'failed' : 'cancelled');
   step.endTurn(outcome);
+  if (unsent) returnPrompt(step, unsent);
+}
+
+/** A turn that was told to stop has held the queue then, and prompts that came since run as usual. */
+export function abort(step: SessionStep, outcome: Outcome) {
+  if (step.state.turn && outcome.error) holdQueue(step);
+  cutShort(step, outcome);
   if (outcome.error) step.settleWaiting(outcome.error);
 }
 
@@ -15,6 +24,7 @@ export const fail = (step: SessionStep, error: Failure) => abort(step, { stopRea
 export function abortAtExit(step: SessionStep, outcome: Outcome) {
   const { turn } = step.state;
   if (!turn || step.context.unsent) return abort(step, outcome);
+  if (outcome.error) holdQueue(step);
   step.closeAsks();
   step.context.ending = { turnId: turn.id, outcome };
   if (outcome.error) step.settleWaiting(outcome.error);
@@ -23,9 +33,7 @@ export function abortAtExit(step: SessionStep, outcome: Outcome) {
 export function abortAsDecided(step: SessionStep) {
   const { ending } = step.context;
   step.context.ending = undefined;
-  if (!ending || ending.turnId !== step.state.turn?.id) return;
-  step.closeWork(ending.outcome.error ? 'failed' : 'cancelled');
-  step.endTurn(ending.outcome);
+  if (ending && ending.turnId === step.state.turn?.id) cutShort(step, ending.outcome);
 }
 
 /** Whatever the journal shows as under way, when there is no agent to adopt, was cut off with the hub that ran it. */
@@ -65,7 +73,11 @@ function withResetTime({ state: { limits = [] }, context: { now } }: SessionStep
 
 export function endTurn(step: SessionStep, event: On<'agent.turn_ended'>) {
   const outcome = withResetTime(step, event.outcome);
-  const { backgroundTasks, subagents } = step.state;
+  const { backgroundTasks, subagents, turn } = step.state;
+  if (outcome.stopReason !== 'end_turn') holdQueue(step);
+  else if (turn?.retries) releaseQueue(step);
+  // A turn of the agent's own has come between, so there is nothing left to retry.
+  if (!outcome.error) callOffRetry(step);
   const worksOn = backgroundTasks > 0 || subagents.some(({ status }) => status === 'running');
   if (outcome.stopReason === 'cancelled' || (outcome.error && !worksOn)) abort(step, outcome);
   else step.endTurn(outcome);

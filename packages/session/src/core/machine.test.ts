@@ -39,6 +39,8 @@ function eventsIn(snapshot) {
       : []),
     ...ask.options.map(({ optionId }) => ({ type: 'answer', askId: 'ask', answer: { action: 'select', optionId } })),
     { type: 'cancel' },
+    { type: 'cancel', keepsQueue: true },
+    { type: 'resume' },
   ];
   const fromAgent = [
     { type: 'agent.ready', options: modes('ask'), steers: true, resumable: true },
@@ -70,7 +72,7 @@ function keyOf({ value, context: { state, waiting, unsent, restoring, ending } }
   return JSON.stringify([
     value,
     turn?.prompts.length,
-    queue.length,
+    queue.map(({ held }) => held),
     asks.length,
     waiting,
     !unsent,

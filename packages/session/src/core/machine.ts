@@ -3,6 +3,7 @@ import {
   ErrorCode,
   type Failure,
   hasBackgroundWork,
+  nextPrompt,
   type Outcome,
   type Prompt,
   remark,
@@ -24,6 +25,7 @@ import {
 } from './endings.ts';
 import { runaway } from './limits.ts';
 import { type AgentActorCommand, type Emitted, type MachineEvent, type On, TRUST } from './messages.ts';
+import * as queue from './queue.ts';
 import { finishRestoring, lostMode, restoreNext } from './restore.ts';
 import { initialContext, type SessionContext, type SessionInput, SessionStep } from './step.ts';
 
@@ -39,7 +41,8 @@ const base = setup({
   delays: { start: 0, cancel: 0, idle: 0 },
   guards: {
     hasUnsentPrompt: ({ context }) => context.unsent !== undefined,
-    hasQueuedPrompt: ({ context }) => context.state.queue.length > 0 && !context.state.turn && !context.holdsQueue,
+    hasQueuedPrompt: ({ context }) =>
+      nextPrompt(context.state) !== undefined && !context.state.turn && !context.draining,
     awaitsAgent: ({ context }) => context.waiting.length > 0,
     hasBackgroundWork: ({ context: { state } }) => state.asks.length > 0 || hasBackgroundWork(state),
     // An agent that cannot resume would lose its conversation, and scheduled jobs run only in its process.
@@ -80,13 +83,13 @@ const UNTRUSTED: Failure = {
 const absorb = act((step, { outputs }: On<'agent.output'>) => {
   for (const output of outputs) step.absorb(output);
 });
-const startQueued = act((step) => step.startTurn(step.state.queue[0]));
-const withdrawOwnPrompts = act(commands.withdrawOwnPrompts);
+const startQueued = act(queue.startNext);
+const cancelWaiting = act(commands.cancelWaiting);
 const cancelTurn = act((step) => abort(step, CANCELLED));
 const interruptTurn = act((step) =>
   abort(step, { stopReason: 'interrupted', error: step.context.closedFor as Failure }),
 );
-const refuseWhileClosing = act((step, { ticket }: On<'prompt'>) =>
+const refuseWhileClosing = act((step, { ticket }: On<'prompt' | 'retry'>) =>
   step.settle({ ticket, error: step.context.closedFor }),
 );
 const endAgent = base.sendTo('agent', { type: 'end' });
@@ -102,11 +105,14 @@ export const sessionMachine = base.createMachine({
     move_prompt: { actions: act(commands.changeQueue) },
     withdraw_prompt: { actions: act(commands.changeQueue) },
     answer: { actions: act(commands.answerAsk) },
-    hold_queue: { actions: assign({ holdsQueue: true }) },
+    resume: { actions: act(queue.resume) },
+    retry: { actions: act(queue.retry) },
+    dismiss: { actions: act(queue.dismiss) },
+    drain: { actions: assign({ draining: true }) },
     rename: { actions: act(commands.rename) },
     configure: { actions: act(commands.configureLater) },
     wake: { actions: act((step, { ticket }: On<'wake'>) => step.await(ticket)) },
-    cancel: [{ guard: 'stopsWork', actions: [withdrawOwnPrompts, cancelTurn] }, { actions: withdrawOwnPrompts }],
+    cancel: [{ guard: 'stopsWork', actions: [cancelWaiting, cancelTurn] }, { actions: cancelWaiting }],
   },
   states: {
     // An adopted session enters the state that it was in, which sets that state's deadlines anew.
@@ -310,7 +316,7 @@ export const sessionMachine = base.createMachine({
                         guard: not('hasBackgroundWork'),
                         target: 'quiet',
                       },
-                      on: { cancel: { actions: [withdrawOwnPrompts, act(interruptAgent), cancelTurn] } },
+                      on: { cancel: { actions: [cancelWaiting, act(interruptAgent), cancelTurn] } },
                     },
                   },
                 },
@@ -324,7 +330,7 @@ export const sessionMachine = base.createMachine({
                     cancel: {
                       guard: 'stopsWork',
                       target: 'cancelling',
-                      actions: [withdrawOwnPrompts, act(interruptAgent)],
+                      actions: [cancelWaiting, act(interruptAgent)],
                     },
                     'agent.turn_ended': [
                       // Agents read their credentials when they start, so only a new one notices a login.
@@ -348,7 +354,7 @@ export const sessionMachine = base.createMachine({
                   always: { guard: ({ context }) => context.state.asks.length > 0, actions: act(interruptAgent) },
                   after: { cancel: { target: '#stopping', actions: act((step) => abortAtExit(step, CANCELLED)) } },
                   on: {
-                    cancel: { actions: withdrawOwnPrompts },
+                    cancel: { actions: cancelWaiting },
                     'agent.turn_ended': { guard: 'heardEveryPrompt', target: 'idle', actions: cancelTurn },
                     'agent.exited': { target: '#session.asleep', actions: cancelTurn },
                   },
@@ -396,6 +402,7 @@ export const sessionMachine = base.createMachine({
           entry: endAgent,
           on: {
             prompt: { actions: refuseWhileClosing },
+            retry: { actions: refuseWhileClosing },
             close: {},
             'agent.failed': {},
             // The turn ends only now, so that what the agent still wrote stands above its end.

@@ -33,7 +33,7 @@ export type AgentActorEvent =
 export type HostEvent =
   | Ticketed<SessionRequest>
   | { type: 'sleep' }
-  | { type: 'hold_queue' }
+  | { type: 'drain' }
   | { type: 'close'; reason: Failure; restarts?: boolean };
 
 /** The machine has no clock, so whatever comes from outside says when it did. Its own events and deadlines do not. */

@@ -23,6 +23,7 @@ import type { Phase, SavedMachine } from './adoption.ts';
 import { withoutAdopting } from './checklists.ts';
 import type { AgentActorCommand, Settlement } from './messages.ts';
 import { initialPlan, type PlanEvent, type PlanSnapshot, stepPlan } from './plan-machine.ts';
+import { returnPrompt } from './queue.ts';
 
 export interface SessionInput {
   agentName: string;
@@ -34,7 +35,7 @@ export interface SessionInput {
   /** The session is between two agents, and the next one takes up the scheduled jobs. */
   restarts?: boolean;
   /** The hub is about to stop, so queued prompts are left for its next start. */
-  holdsQueue?: boolean;
+  draining?: boolean;
   /** Where the last hub's machine was, if its agent is still there to go on with. */
   adopted?: SavedMachine;
   /** Otherwise, why not. */
@@ -165,8 +166,14 @@ export class SessionStep {
         if (!sameJson(output.memory, state.memory)) this.record(output);
         break;
       case 'background_changed':
-        if (output.tasks !== state.backgroundTasks) this.record(output);
+        if (output.tasks !== state.backgroundTasks || !sameJson(output.names ?? [], state.backgroundNames ?? []))
+          this.record(output);
         break;
+      case 'steer_unheard': {
+        const steer = state.turn?.steers?.at(-1);
+        if (steer) returnPrompt(this, steer);
+        break;
+      }
       case 'unknown_update':
       case 'message_retracted':
       case 'context_lost':
@@ -189,8 +196,8 @@ export class SessionStep {
   }
 
   /** Without a prompt, a turn that the agent began by itself. */
-  startTurn(prompt?: Prompt, { at }: Moment = { at: this.context.now }): void {
-    this.record({ type: 'turn_started', turnId: prompt?.id ?? this.newId(), at, prompt });
+  startTurn(prompt?: Prompt, { at, retries }: Moment & { retries?: boolean } = { at: this.context.now }): void {
+    this.record({ type: 'turn_started', turnId: prompt?.id ?? this.newId(), at, prompt, retries });
     this.context.unsent = prompt;
     const title = prompt && !this.state.title && headline(textOf(prompt.content), 60);
     if (title) this.record({ type: 'titled', title });

@@ -49,7 +49,9 @@ export async function copyParentHistory(
   return appendEvents(journal, id, parent, [
     { type: 'titled', title: `${title} (fork)`, by },
     { type: 'memory_changed', memory: memory && { ...memory, fork: 1 } },
-    // The parent's scheduled jobs stay with the parent.
+    // What the parent has waiting stays with the parent.
+    ...parent.state.queue.map(({ id: promptId }) => ({ type: 'prompt_withdrawn' as const, promptId, by })),
+    ...(parent.state.retry ? [{ type: 'retry_scheduled' as const }] : []),
     ...(parent.state.scheduledJobs ? [{ type: 'schedule_changed' as const, jobs: 0 }] : []),
   ]);
 }

@@ -9,7 +9,9 @@ import {
   type Failure,
   HubError,
   initialState,
+  type Maker,
   type NewSession,
+  nextPrompt,
   type Remark,
   type Removal,
   type SessionState,
@@ -52,7 +54,7 @@ export class Library {
     const settings = await settingsFor(this.#edges, caller);
     const { name: agent } = findProfile(settings, wanted ?? defaultAgentOf(settings));
     await Promise.all([cwd, ...additionalDirectories].map(assertFolder));
-    const identity = this.#newIdentity();
+    const identity = this.#newIdentity(caller.person);
     const place = worktree
       ? await addWorktree(cwd, folders.worktrees, identity.id, await environments.ofCaller(caller.env))
       : { cwd };
@@ -77,13 +79,13 @@ export class Library {
     const { journal } = this.#edges;
     await this.#sessions.takeUpTerminalTurns(parentId);
     const [parentSpec, parent] = await Promise.all([readSpec(journal, parentId), stateAt(journal, parentId)]);
-    if (parent.state.turn || parent.state.queue.length > 0) {
+    if (parent.state.turn || nextPrompt(parent.state)) {
       throw new HubError(
         ErrorCode.conflict,
         'A session cannot be forked during a turn. Wait for it to end, or cancel it.',
       );
     }
-    const spec = { ...parentSpec, ...this.#newIdentity() };
+    const spec = { ...parentSpec, ...this.#newIdentity(by) };
     this.#edges.environments.copy(parentId, spec.id);
     return this.#establish(spec, { wake: true, seed: () => copyParentHistory(journal, parentId, parent, spec.id, by) });
   }
@@ -104,7 +106,7 @@ export class Library {
     );
     await allow(cwd);
 
-    const identity = this.#newIdentity();
+    const identity = this.#newIdentity(by);
     const env = caller.env && (await environments.replace(identity.id, caller.env));
     const spec = { ...identity, agent, cwd, additionalDirectories: [], mcpServers: [], env };
     const profile = findProfile(settings, agent);
@@ -132,6 +134,7 @@ export class Library {
       await directory.remove(id);
       await rm(wireLogPath(folders, id), { force: true });
       environments.forget(id);
+      this.#edges.alarms.set(id, undefined);
       if (conversationId) marks.add('conversation', conversationId);
       // A fork works in its parent's worktree.
       if (!worktree || (await directory.list({ cwd, unlisted: true, limit: 1 })).length > 0) return {};
@@ -139,8 +142,9 @@ export class Library {
     });
   }
 
-  #newIdentity() {
-    return { id: randomUUID(), createdAt: Date.now(), worker: this.#edges.worker };
+  #newIdentity(maker: Maker | undefined) {
+    const createdBy = maker && { id: maker.id, name: maker.name };
+    return { id: randomUUID(), createdAt: Date.now(), createdBy, worker: this.#edges.worker };
   }
 
   /** A session exists only once it is whole: if its history or its agent fails, nothing of it is left. */

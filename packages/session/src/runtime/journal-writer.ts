@@ -26,7 +26,11 @@ function addReceipts(event: SessionEvent, attachments: Map<string, string>) {
   else if (event.type === 'prompt_steered') note(event.prompt.id, { disposition: 'steered' });
   else if (event.type === 'turn_started' && event.prompt) note(event.prompt.id, { disposition: 'started' });
   const settled = settledPrompts(event);
-  for (const promptId of settled?.promptIds ?? []) note(promptId, { disposition: 'ended', outcome: settled?.outcome });
+  for (const promptId of settled?.promptIds ?? [])
+    note(promptId, {
+      disposition: settled?.outcome.stopReason === 'held' ? 'held' : 'ended',
+      outcome: settled?.outcome,
+    });
 }
 
 interface Batch {

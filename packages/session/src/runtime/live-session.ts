@@ -30,7 +30,7 @@ import { type OnEvents, SessionAgent } from './session-agent.ts';
 const UNUSED_IDLE_SECONDS = 60;
 const REPUBLISH_MS = 2000;
 
-interface Start extends Pick<SessionInput, 'restarts' | 'holdsQueue'>, Inheritance {
+interface Start extends Pick<SessionInput, 'restarts' | 'draining'>, Inheritance {
   slot: Slot;
 }
 
@@ -171,8 +171,8 @@ export class LiveSession {
     return this.maySleep || (snapshot.hasTag('quiet') && snapshot.context.abilities?.resumable === true);
   }
 
-  holdQueue(): void {
-    this.#send({ type: 'hold_queue' });
+  drain(): void {
+    this.#send({ type: 'drain' });
   }
 
   sleep(): void {
@@ -192,9 +192,10 @@ export class LiveSession {
     this.#assertWorking();
     await this.#writer.committed();
     const json = await this.#edges.journal.attachment(this.#spec.id, receiptName(promptId));
-    return json === undefined
-      ? undefined
-      : { seq: await this.#writer.committed(), receipt: JSON.parse(json) as Receipt };
+    if (json === undefined) return undefined;
+    const released = this.state.queue.some(({ id, held }) => id === promptId && !held);
+    const receipt: Receipt = released ? { disposition: 'queued' } : JSON.parse(json);
+    return { seq: await this.#writer.committed(), receipt };
   }
 
   /** Hands the request to the actor at once, and resolves when what came of it is committed. */
@@ -252,6 +253,7 @@ export class LiveSession {
 
   async #publish(state: SessionState): Promise<void> {
     this.#committedState = state;
+    this.#edges.alarms.set(this.#spec.id, state.retry?.at);
     const summary = summarize(this.#spec, state);
     if (summary.conversationId && summary.conversationId !== this.#markedConversation)
       this.#edges.marks.add('conversation', summary.conversationId);

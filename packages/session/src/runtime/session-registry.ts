@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { StoredTurn } from '@acphub/agents';
 import {
   type Acknowledgement,
@@ -8,6 +9,7 @@ import {
   HubError,
   isUnavailable,
   KeyedQueue,
+  nextPrompt,
   sameJson,
   stateAt,
 } from '@acphub/protocol';
@@ -40,6 +42,8 @@ export class SessionRegistry {
 
   constructor(edges: SessionEdges) {
     this.#edges = edges;
+    edges.alarms.onDue = (id) =>
+      this.#retryAsScheduled(id).catch((err) => edges.log.warn({ session: id, err }, 'could not retry a turn yet'));
   }
 
   get live(): LiveSession[] {
@@ -65,11 +69,12 @@ export class SessionRegistry {
       }
       const repeated = request.type === 'prompt' ? await session.receipt(request.promptId) : undefined;
       if (repeated) return { acknowledged: repeated };
-      if (request.type === 'prompt') {
+      const prompts = request.type === 'prompt' || request.type === 'retry' || request.type === 'resume';
+      if (prompts) {
         if (this.#draining) throw HubError.from(DRAINING);
         session = await this.#bringUpToDate(session, { prompts: true });
       }
-      if (!session.running && (request.type === 'prompt' || request.type === 'wake')) this.#makeRoom();
+      if (!session.running && (prompts || request.type === 'wake')) this.#makeRoom();
       return { acknowledged: session.request(request) };
     });
     return acknowledged;
@@ -120,7 +125,7 @@ export class SessionRegistry {
   /** From now on no turn starts: prompts are refused, and queues are kept for the next start. */
   drain(): void {
     this.#draining = true;
-    for (const session of this.#live.values()) session.holdQueue();
+    for (const session of this.#live.values()) session.drain();
   }
 
   /** Resolves once all that has been read is stored. The agents go on, for the next hub to adopt. */
@@ -135,6 +140,12 @@ export class SessionRegistry {
     this.#closing = true;
     const ids = new Set([...this.#live.keys(), ...this.#queues.keys()]);
     await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, reason))));
+    this.#edges.alarms.clear();
+  }
+
+  async #retryAsScheduled(id: string): Promise<void> {
+    const { retry } = (await this.#queues.run(id, () => this.#revive(id))).state;
+    if (retry) await this.request(id, { type: 'retry', promptId: randomUUID(), by: retry.by });
   }
 
   /** Puts the agent that has been idle longest to sleep if another may not start beside it. */
@@ -152,7 +163,7 @@ export class SessionRegistry {
 
   /** Before a prompt or a fork: an agent that lacks a terminal's turns, or was started with old settings, makes way for a new one. */
   async #bringUpToDate(session: LiveSession, { prompts }: { prompts: boolean }): Promise<LiveSession> {
-    const idle = () => !session.state.turn && session.state.queue.length === 0;
+    const idle = () => !session.state.turn && !nextPrompt(session.state);
     if (!idle()) return session;
     const turns = await findTerminalTurns(this.#edges, session.spec, session.state, session.agent.profile);
     if (!idle() || (turns.length === 0 && !(prompts && session.agent.outdated && session.mayRestart))) return session;
@@ -173,14 +184,14 @@ export class SessionRegistry {
     const inheritance = readInheritance(slot.inherited(at.seq));
     await slot.takeOver(inheritance.record && at.seq);
     // A queue starts as soon as there is an actor.
-    if (!inheritance.record && (terminalTurns || at.state.queue.length > 0))
+    if (!inheritance.record && (terminalTurns || nextPrompt(at.state)))
       at = await takeUpTerminalTurns(this.#edges, spec, at, terminalTurns);
     const session: LiveSession = new LiveSession(
       spec,
       at,
       this.#edges,
       () => this.#inBackground(id, () => this.#rest(id, session)),
-      { slot, ...inheritance, restarts, holdsQueue: this.#draining },
+      { slot, ...inheritance, restarts, draining: this.#draining },
     );
     this.#live.set(id, session);
     return session;
@@ -211,7 +222,8 @@ export class SessionRegistry {
     if (!session) return this.#edges.keeper.slot(id).takeOver();
     await session.close(reason, restarts);
     this.#live.delete(id);
-    if (!session.broken && session.state.queue.length === 0) await this.#edges.directory.markUnsettled(id, false);
+    const { state } = session;
+    if (!session.broken && !nextPrompt(state) && !state.retry) await this.#edges.directory.markUnsettled(id, false);
   }
 
   async #inBackground(id: string, task: () => Promise<unknown>): Promise<void> {

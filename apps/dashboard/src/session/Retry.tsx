@@ -1,0 +1,30 @@
+import { atLeast, heldPrompts, mayRetry } from '@acphub/client';
+import { moment } from '../format.ts';
+import { useHub } from '../hub/context.ts';
+import { useAction } from '../hub/use-action.ts';
+import { useSession, useSessionState } from './context.ts';
+
+/** The ways to go on after a turn that failed. */
+export function Retry() {
+  const { person } = useHub();
+  const session = useSession();
+  const state = useSessionState();
+  const { run, blocked } = useAction();
+  const ownOnly = heldPrompts(state).every(({ author }) => author.id === person.id);
+  if (!mayRetry(state) || !atLeast(person, ownOnly ? 'contributor' : 'approver')) return null;
+  const resetsAt = state.lastTurn?.outcome.error?.resetsAt ?? 0;
+  const limited = resetsAt > Date.now();
+  const button = (label: string, work: () => Promise<unknown>) => (
+    <button key={label} type="button" className="button" disabled={blocked} onClick={() => run(work)}>
+      {label}
+    </button>
+  );
+  return (
+    <section className="actions" aria-label="Going on">
+      {limited && <small>{`Limited until ${moment(resetsAt)}${state.retry ? ', and goes on then' : ''}`}</small>}
+      {state.retry && button('Do not go on', () => session.stop())}
+      {limited && !state.retry && button('Continue then', () => session.retry({ atReset: true }))}
+      {button('Retry', () => session.retry())}
+    </section>
+  );
+}
