@@ -37,6 +37,16 @@ inBothModes((open) => {
     for (const id of ['missing', '>', '*', 'a.b', 'a b', '']) expect(await directory.get(id)).toBeUndefined();
   });
 
+  test('changes of the push settings that cross are both kept, and are no invitation', async () => {
+    const { directory, other } = await open();
+    const adding = (endpoint) => (settings) => ({ ...settings, devices: [...settings.devices, { endpoint }] });
+    await Promise.all([directory.changePush(adding('a')), other.directory.changePush(adding('b'))]);
+    await expect
+      .poll(async () => (await directory.push()).devices.map(({ endpoint }) => endpoint).sort())
+      .toEqual(['a', 'b']);
+    expect(await directory.invitations()).toEqual([]);
+  });
+
   test("a watcher hears of sessions, presence and revocations, and a session's invitations go with it", async () => {
     const { directory, other } = await open();
     const hears = watching(other);

@@ -14,6 +14,12 @@ const ROWS = {
   'session/list': ['viewer'],
   'session/load': ['viewer'],
   'session/resume': ['viewer'],
+  '_acphub/push/key': ['viewer'],
+  '_acphub/push/subscribe': [
+    'viewer',
+    { endpoint: 'https://localhost/', keys: { p256dh: 'a'.repeat(87), auth: 'a'.repeat(22) } },
+  ],
+  '_acphub/push/unsubscribe': ['viewer', { endpoint: 'none' }],
   '_acphub/ping': ['viewer'],
   '_acphub/away': ['viewer', { away: false }],
   '_acphub/sessions': ['viewer'],

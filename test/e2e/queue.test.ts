@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { puppetHub, puppetSession, TestHub } from '../kit/hub.ts';
 import { begin } from '../kit/puppets.ts';
-import { lastRequest, realSession } from '../kit/real-agents.ts';
+import { bash, escalated, lastRequest, realSession } from '../kit/real-agents.ts';
 import { gate } from '../kit/waiting.ts';
 
 const BROKEN = { code: -32603, message: 'Too many requests' };
@@ -162,6 +162,19 @@ describe.each([
   ['claude', (until) => ({ content: ['Streaming'], until })],
   ['codex', (until) => [{ text: 'Streaming', until }]],
 ])('%s', (agent, streaming) => {
+  test('a rejection takes its message to the model in the same turn', async () => {
+    const { hub, model, a, id } = await realSession(agent);
+    model.plays((agent === 'claude' ? bash : escalated)('touch no'));
+    const response = a.prompt(id, 'Go');
+    await a.asks.next();
+    await hub.json(['deny', id, '--message', 'Use the staging server']);
+    expect([(await response).stopReason, lastRequest(model)]).toEqual([
+      'end_turn',
+      expect.stringContaining('Use the staging server'),
+    ]);
+    expect((await hub.cli(['log', id])).stdout).toContain('Reject: Use the staging server');
+  });
+
   test('a steer that Stop keeps from the model is back in the queue, and one that it got is not', async () => {
     const { hub, model, a, id } = await realSession(agent);
     const session = await (await hub.client()).open(id);

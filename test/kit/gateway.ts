@@ -10,7 +10,11 @@ import { scratchFolder, silentLog } from './scratch.ts';
 export async function bareGateway(options) {
   const store = openStore(join(scratchFolder(), 'db'));
   const ownerToken = 'made-up-token';
-  const owner = { name: 'owner', recognize: (hash) => (hash === hashToken(ownerToken) ? 'token' : undefined) };
+  const owner = {
+    name: 'owner',
+    tokens: () => [],
+    recognize: (hash) => (hash === hashToken(ownerToken) ? 'token' : undefined),
+  };
   const listen = { host: '127.0.0.1', port: 0 };
   const { url, close } = await startGateway({
     ...store,

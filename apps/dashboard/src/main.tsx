@@ -1,8 +1,10 @@
 import { createRoot } from 'react-dom/client';
 import { signInFromAddress } from './hub/sign-in.ts';
 import { App } from './shell/App.tsx';
+import { guardPresses } from './shell/press-guard.ts';
 import './styles/index.css';
 
+guardPresses();
 signInFromAddress();
 addEventListener('hashchange', signInFromAddress);
 

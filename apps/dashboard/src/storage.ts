@@ -1,3 +1,4 @@
+import type { Person } from '@acphub/client';
 import { useRef, useState } from 'react';
 
 const PREFIX = 'acphub.';
@@ -37,14 +38,23 @@ export function useRemembered<Value>(key: string, initial: Value) {
 
 const DRAFTS = ['draft', 'images', 'revision'] as const;
 
-/** Where something is kept that was written for a session and not yet sent. */
-export const draftKey = (kind: (typeof DRAFTS)[number], sessionId: string): string => `${kind}.${sessionId}`;
+let writer = '';
+const suffixOf = ({ id, role }: Person) => (role === 'owner' ? '' : `.${id}`);
 
-/** One session's, or those of all. */
-export function forgetDrafts(sessionId = ''): void {
+/** People may share a browser, and must not see each other's drafts. */
+export function keepDraftsAs(person: Person): void {
+  writer = suffixOf(person);
+}
+
+/** Where something is kept that was written for a session and not yet sent. */
+export const draftKey = (kind: (typeof DRAFTS)[number], sessionId: string): string => `${kind}.${sessionId}${writer}`;
+
+/** One session's, or those of all; one guest's, or everybody's. */
+export function forgetDrafts(sessionId = '', guest?: Person): void {
   try {
-    const starts = DRAFTS.map((kind) => PREFIX + draftKey(kind, sessionId));
+    const starts = DRAFTS.map((kind) => `${PREFIX}${kind}.${sessionId}`);
     for (const key of Object.keys(localStorage))
-      if (starts.some((start) => key.startsWith(start))) localStorage.removeItem(key);
+      if (starts.some((start) => key.startsWith(start)) && key.endsWith(guest ? suffixOf(guest) : ''))
+        localStorage.removeItem(key);
   } catch {}
 }

@@ -8,6 +8,7 @@ import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts'
 import { exitFailure, startTimeout } from './failures.ts';
 import { linesOf } from './lines.ts';
 import { runAgentCommand } from './one-shot.ts';
+import { withTrueDiffs } from './previews.ts';
 import type { Profile } from './profiles.ts';
 import { emptyRecord } from './requests.ts';
 import { versionFailure } from './versions.ts';
@@ -78,7 +79,11 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
     state: saved ? restoredState(saved.state, fresh) : fresh,
     emit(event) {
       if (event.type === 'agent.ready' || event.type === 'agent.failed') startingUp = false;
-      const checked = wellFormed(event);
+      const checked = wellFormed(
+        event.type === 'ask_opened' && event.edits
+          ? { type: event.type, ask: withTrueDiffs(event.ask, event.edits, setup) }
+          : event,
+      );
       if (checked) events.push(checked);
       else skip(event.type, 'it does not have the expected shape');
     },

@@ -81,6 +81,15 @@ export type AgentSignal =
   /** The process cannot go on. With `forgotten`, a new one without the old conversation can. */
   | { type: 'agent.failed'; error: Failure; forgotten?: boolean };
 
+/** What an agent asks to do to one file. */
+export type FileEdit = { path: string } & (
+  | { type: 'write'; text: string }
+  | { type: 'replace'; from: string; to: string; all: boolean }
+  | { type: 'patch'; hunks: string; moveTo?: string }
+  | { type: 'delete' }
+  | { type: 'other'; why: string }
+);
+
 /** What goes into the journal, directly or through the plan machine. */
 export type AgentOutput =
   | PlanInput
@@ -90,12 +99,13 @@ export type AgentOutput =
   | { type: 'steer_unheard' }
   /** Of the warnings on this topic, only these still hold. */
   | { type: 'warnings_checked'; topic: string; keys: string[] }
+  /** With `edits`, the request's diffs are worked out from the files before anyone sees it. */
+  | (EventOf<'ask_opened'> & { edits?: FileEdit[] })
   | EventOf<
       | 'update'
       | 'unknown_update'
       | 'message_retracted'
       | 'subagent'
-      | 'ask_opened'
       | 'ask_closed'
       | 'titled'
       | 'remark'

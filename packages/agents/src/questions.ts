@@ -37,7 +37,9 @@ export function questionForm(questions: Question[]): Pick<QuestionAsk, 'kind' | 
 /** What was chosen and written for one question. */
 export function answersTo(id: string, answer: Answer): string[] {
   if (answer.action !== 'accept') return [];
-  return [answer.content[id] ?? [], answer.content[otherField(id)] ?? []].flat().map(String).filter(Boolean);
+  const [chosen = [], other] = [answer.content[id], answer.content[otherField(id)]];
+  // Where only one choice is allowed, words of one's own stand in place of it.
+  return [other && !Array.isArray(chosen) ? [] : chosen, other ?? []].flat().map(String).filter(Boolean);
 }
 
 export const ALLOW: acp.PermissionOption = { optionId: 'allow', name: 'Allow', kind: 'allow_once' };

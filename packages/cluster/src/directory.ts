@@ -7,9 +7,11 @@ import {
   type Invitation,
   KeyedQueue,
   type ListQuery,
+  type PushSettings,
   type SessionSummary,
   sameJson,
   type Unsubscribe,
+  withRetry,
 } from '@acphub/protocol';
 import type { KV } from '@nats-io/kv';
 import type { Member, Members } from './members.ts';
@@ -18,6 +20,8 @@ import { hasApiCode, isToken, overNats, WRONG_LAST_SEQUENCE } from './nats-conne
 
 /** More than the requests that a session may have open, whose claims are the ones that are repeated. */
 const CLAIMS_KEPT = 512;
+/** It is kept among the invitations, because workers cannot read that bucket. */
+const PUSH = 'push';
 
 export interface DirectoryParts {
   members: Members;
@@ -119,11 +123,31 @@ export class NatsDirectory implements Directory {
   }
 
   async invitations(): Promise<Invitation[]> {
-    return [...this.#parts.invitations.values.values()].sort((a, b) => a.createdAt - b.createdAt);
+    return [...this.#parts.invitations.values]
+      .flatMap(([key, invitation]) => (key === PUSH ? [] : invitation))
+      .sort((a, b) => a.createdAt - b.createdAt);
   }
 
   revoke(id: string): Promise<boolean> {
     return overNats(() => this.#revokeWhere((invitation) => invitation.id === id));
+  }
+
+  async push(): Promise<PushSettings> {
+    return (this.#parts.invitations.values.get(PUSH) as PushSettings | undefined) ?? { devices: [] };
+  }
+
+  changePush(change: (settings: PushSettings) => PushSettings): Promise<PushSettings> {
+    const { invitations } = this.#parts;
+    const attempt = async () => {
+      const entry = await invitations.bucket.get(PUSH);
+      const changed = change(entry?.json<PushSettings>() ?? { devices: [] });
+      await invitations.bucket.put(PUSH, JSON.stringify(changed), { previousSeq: entry?.revision ?? 0 });
+      await invitations.fetch(PUSH);
+      return changed;
+    };
+    return overNats(() =>
+      withRetry(attempt, { waitMs: 0, retries: (error) => hasApiCode(error, WRONG_LAST_SEQUENCE) }),
+    );
   }
 
   claimNotification(id: string, key: string): Promise<boolean> {

@@ -7,6 +7,8 @@ import { Feeds } from './delivery/feed.ts';
 import { Presence } from './delivery/presence.ts';
 import { createDispatcher } from './methods/dispatch.ts';
 import { type Call, startNotifier } from './notifications/notifier.ts';
+import { postPublicly } from './notifications/public-https.ts';
+import { pushChannel } from './notifications/push.ts';
 import { callWebhook, type Webhook } from './notifications/webhook.ts';
 import type { Services } from './services.ts';
 import { Connection } from './transport/client-connection.ts';
@@ -27,6 +29,7 @@ export interface GatewayOptions extends Omit<Services, 'feeds' | 'url' | 'discon
   healthy?(): boolean;
   webhook(): Webhook | undefined;
   heartbeatMs?: number;
+  postPush?: typeof postPublicly;
   limits?: ConnectionLimits;
 }
 
@@ -50,6 +53,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     healthy = () => true,
     webhook,
     heartbeatMs,
+    postPush = postPublicly,
     limits = CONNECTION_LIMITS,
     ...edges
   } = options;
@@ -99,9 +103,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     if (change.type === 'session_removed') for (const connection of connections) connection.sessionRemoved(change.id);
     if (change.type === 'invitation_revoked') disconnect(change.id);
   });
-  const stopNotifier = startNotifier(services, async () => {
+  const stopNotifier = startNotifier(services, async (summary) => {
     const target = webhook();
-    return target ? [(call: Call) => callWebhook(target, call, log)] : [];
+    const pushes = await pushChannel(services, postPush, summary);
+    return target ? [...pushes, (call: Call) => callWebhook(target, call, log)] : pushes;
   });
   const heartbeat = setInterval(() => {
     for (const connection of connections) connection.heartbeat();

@@ -32,7 +32,10 @@ export type Ask = PermissionAsk | QuestionAsk;
 
 export type FormValues = Record<string, ElicitationContentValue>;
 export type Answer =
-  { action: 'select'; optionId: string } | { action: 'accept'; content: FormValues } | { action: 'decline' };
+  /** A rejection may have a `message` for the agent. */
+  | { action: 'select'; optionId: string; message?: string }
+  | { action: 'accept'; content: FormValues }
+  | { action: 'decline' };
 
 /** One field of a question, in one shape whichever way the schema spells it. */
 export interface Field {
@@ -43,6 +46,7 @@ export interface Field {
   required: boolean;
   secret: boolean;
   choices?: EnumOption[];
+  default?: ElicitationContentValue;
 }
 
 interface Choices {
@@ -51,7 +55,13 @@ interface Choices {
   enum?: string[] | null;
 }
 
-type PropertySchema = Choices & { type: string; title?: string; description?: string; items?: Choices };
+type PropertySchema = Choices & {
+  type: string;
+  title?: string;
+  description?: string;
+  items?: Choices;
+  default?: ElicitationContentValue | null;
+};
 
 export function fieldsOf({ schema }: QuestionAsk): Field[] {
   return Object.entries(schema.properties ?? {}).map(([name, property]) => {
@@ -63,6 +73,7 @@ export function fieldsOf({ schema }: QuestionAsk): Field[] {
       title: title ?? name,
       description: description ?? undefined,
       required: schema.required?.includes(name) ?? false,
+      default: (property as PropertySchema).default ?? undefined,
       secret: hubMeta(property as object).secret ?? false,
       choices: oneOf ?? anyOf ?? values?.map((value) => ({ const: value, title: value })),
     };
@@ -80,8 +91,11 @@ export function fits({ type, choices }: Field, value: ElicitationContentValue): 
 export function answerProblem(ask: Ask, answer: Answer): string | undefined {
   if (ask.kind === 'permission') {
     const ids = ask.options.map((option) => option.optionId);
-    if (answer.action === 'select' && ids.includes(answer.optionId)) return undefined;
-    return `Choose one of the request's options: ${ids.join(', ')}.`;
+    const chosen = ask.options.find(({ optionId }) => answer.action === 'select' && optionId === answer.optionId);
+    if (answer.action !== 'select' || !chosen) return `Choose one of the request's options: ${ids.join(', ')}.`;
+    return answer.message && !chosen.kind.startsWith('reject')
+      ? 'Only a rejection can carry a message. Send a prompt instead.'
+      : undefined;
   }
   if (answer.action === 'decline') return undefined;
   if (answer.action === 'select') return 'This is a question: accept it with values, or decline it.';
@@ -113,10 +127,9 @@ export const askReason = (ask: Ask): string =>
 /** An answer as people read it. */
 export function answerText(ask: Ask, answer: Answer | undefined): string {
   if (answer?.action === 'accept') return Object.values(answer.content).join(', ');
-  const options = ask.kind === 'permission' && answer?.action === 'select' ? ask.options : [];
-  return (
-    options.find(({ optionId }) => answer?.action === 'select' && optionId === answer.optionId)?.name ?? 'no answer'
-  );
+  if (answer?.action !== 'select' || ask.kind !== 'permission') return 'no answer';
+  const name = ask.options.find(({ optionId }) => optionId === answer.optionId)?.name ?? 'no answer';
+  return answer.message ? `${name}: ${answer.message}` : name;
 }
 
 /** The narrowest yes or no that an ask offers. A question has no plain yes. */

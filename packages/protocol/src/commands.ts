@@ -9,8 +9,15 @@ export type Command = {
   by: Author;
   /** The environment of a sender on the session's machine. It may hold secrets, and is never stored. */
   callerEnv?: Env;
-} & (
-  | { type: 'prompt'; promptId: string; content: ContentBlock[]; steer?: boolean; expiresAt?: number }
+} /** With `afterTurn`, it is refused unless it directly follows that turn. */ & (
+  | {
+      type: 'prompt';
+      promptId: string;
+      content: ContentBlock[];
+      afterTurn?: string;
+      steer?: boolean;
+      expiresAt?: number;
+    }
   | { type: 'edit_prompt'; promptId: string; content: ContentBlock[] }
   | { type: 'move_prompt'; promptId: string; index: number }
   | { type: 'withdraw_prompt'; promptId: string }

@@ -186,6 +186,8 @@ export interface HubMeta {
   omitted?: number;
   /** A request's content: why it is made, or what it would grant, rather than what the call does. */
   reason?: boolean;
+  /** A call that counts as failed: a person `rejected` it, or it was `stopped`. */
+  ending?: string;
   /** Question fields: the answer goes to the agent but is not recorded. */
   secret?: boolean;
 }
@@ -196,6 +198,7 @@ const META_TYPES = {
   verbatim: 'boolean',
   omitted: 'number',
   reason: 'boolean',
+  ending: 'string',
   secret: 'boolean',
 };
 

@@ -32,6 +32,8 @@ const holder = z
   .min(1, 'expected a name that is more than white space')
   .max(64)
   .regex(/^\P{Cc}*$/u, 'expected no control characters');
+const base64url = (length: number) =>
+  z.string().regex(new RegExp(`^[\\w-]{${length}}=*$`), 'expected a key in base64url');
 const position = z.object({ journal: id, seq: z.int().min(0) });
 const meta = <Shape extends z.ZodRawShape>(shape: Shape) => z.object({ acphub: z.object(shape).nullish() }).nullish();
 
@@ -102,7 +104,7 @@ export const methodParams = {
   '_acphub/state': session,
   '_acphub/page': session.extend({ through: z.int().min(1), bytes: pageBytes }),
   '_acphub/tool_call': session.extend({ toolCallId: z.string(), sub: z.string().optional() }),
-  '_acphub/send': session.extend({ prompt: content, ...delivery }),
+  '_acphub/send': session.extend({ prompt: content, ...delivery, afterTurn: id.optional() }),
   '_acphub/queue/edit': queuedPrompt.extend({ prompt: content }),
   '_acphub/queue/move': queuedPrompt.extend({ index: z.int().min(0) }),
   '_acphub/queue/withdraw': queuedPrompt,
@@ -114,7 +116,11 @@ export const methodParams = {
   '_acphub/answer': session.extend({
     askId: id,
     answer: z.discriminatedUnion('action', [
-      z.object({ action: z.literal('select'), optionId: z.string() }),
+      z.object({
+        action: z.literal('select'),
+        optionId: z.string(),
+        message: z.string().trim().min(1, 'expected more than white space').max(100_000).optional(),
+      }),
       z.object({ action: z.literal('accept'), content: formValues }),
       z.object({ action: z.literal('decline') }),
     ]),
@@ -129,6 +135,12 @@ export const methodParams = {
       .max(10 * 365 * 86_400)
       .default(7 * 86_400),
   }),
+  '_acphub/push/key': z.object({}),
+  '_acphub/push/subscribe': z.object({
+    endpoint: z.url().max(2000),
+    keys: z.object({ p256dh: base64url(87), auth: base64url(22) }),
+  }),
+  '_acphub/push/unsubscribe': z.object({ endpoint: z.string() }),
   '_acphub/tokens/create': z.object({ name: holder }),
   '_acphub/invitations/list': z.object({}),
   '_acphub/invitations/revoke': z.object({ id }),
@@ -198,6 +210,7 @@ interface Results {
   'session/delete': { _meta: { acphub: Removal } };
   '_acphub/page': Page;
   '_acphub/tool_call': { toolCall: CallUpdate };
+  '_acphub/push/key': { publicKey: string };
   '_acphub/retry': { started: boolean };
   '_acphub/send': Receipt & { promptId: string };
   '_acphub/invitations/create': { invitation: Invitation; url: string; token: string };

@@ -152,6 +152,20 @@ export interface Watcher {
   answers: boolean;
 }
 
+/** A browser's subscription to Web Push, made with one person's invitation or token. */
+export interface PushDevice {
+  credential: string;
+  owner: boolean;
+  endpoint: string;
+  keys: { p256dh: string; auth: string };
+}
+
+export interface PushSettings {
+  /** The hub's own, which subscriptions are tied to. */
+  keys?: { publicKey: string; privateKey: string };
+  devices: PushDevice[];
+}
+
 export type DirectoryChange =
   | { type: 'session'; summary: SessionSummary }
   | { type: 'session_removed'; id: string }
@@ -178,6 +192,10 @@ export interface Directory {
   invitation(tokenHash: string): Promise<Invitation | undefined>;
   invitations(): Promise<Invitation[]>;
   revoke(id: string): Promise<boolean>;
+
+  push(): Promise<PushSettings>;
+  /** `change` may be called again, if another gateway has come between. */
+  changePush(change: (settings: PushSettings) => PushSettings): Promise<PushSettings>;
 
   /** True for exactly one caller per session and key. */
   claimNotification(id: string, key: string): Promise<boolean>;

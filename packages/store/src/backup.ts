@@ -40,6 +40,7 @@ export async function backUp(source: string, target: string): Promise<void> {
       database.run("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE name = 'journal_id'");
       // Nor may it let in someone whose invitation has been revoked since.
       database.run('DELETE FROM invitations');
+      database.run("DELETE FROM meta WHERE name = 'push'");
     });
     await holdWaitingWork(draft);
     linkSync(draft, target);

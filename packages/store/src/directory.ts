@@ -3,6 +3,7 @@ import type {
   DirectoryChange,
   Invitation,
   ListQuery,
+  PushSettings,
   SessionSummary,
   Unsubscribe,
   Watcher,
@@ -113,6 +114,16 @@ export class SqliteDirectory implements Directory {
     return revoked;
   }
 
+  async push(): Promise<PushSettings> {
+    return this.#push();
+  }
+
+  async changePush(change: (settings: PushSettings) => PushSettings): Promise<PushSettings> {
+    const changed = change(this.#push());
+    this.#database.run("REPLACE INTO meta VALUES ('push', ?)", JSON.stringify(changed));
+    return changed;
+  }
+
   async claimNotification(id: string, key: string): Promise<boolean> {
     return this.#database.run('INSERT OR IGNORE INTO notifications VALUES (?, ?)', id, key) > 0;
   }
@@ -120,6 +131,10 @@ export class SqliteDirectory implements Directory {
   watch(listener: (change: DirectoryChange) => void): Unsubscribe {
     this.#watchers.add(listener);
     return () => this.#watchers.delete(listener);
+  }
+
+  #push(): PushSettings {
+    return this.#select<PushSettings>("SELECT value AS json FROM meta WHERE name = 'push'")[0] ?? { devices: [] };
   }
 
   #select<Value>(sql: string, ...values: (string | number | null)[]): Value[] {

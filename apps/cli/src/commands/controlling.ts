@@ -22,6 +22,7 @@ interface AnswerOptions extends CommonOptions {
   ask?: string;
   option?: string;
   answer?: string[];
+  message?: string;
 }
 
 function formAnswer(ask: QuestionAsk, given: string[] = []): Answer {
@@ -47,7 +48,12 @@ function formAnswer(ask: QuestionAsk, given: string[] = []): Answer {
   return { action: 'accept', content };
 }
 
-function answerFor(ask: Ask, verdict: 'allow' | 'reject', { option, answer }: AnswerOptions): Answer {
+function answerFor(ask: Ask, verdict: 'allow' | 'reject', { option, answer, message }: AnswerOptions): Answer {
+  if (ask.kind === 'question' && message)
+    throw new CliError(
+      ExitCode.usage,
+      'A question is declined without a message. Answer it with `acphub approve`, or send a prompt.',
+    );
   if (ask.kind === 'question') return verdict === 'allow' ? formAnswer(ask, answer) : { action: 'decline' };
   const offered = ask.options.map(({ optionId, name }) => `${optionId} (${name})`).join(', ');
   if (answer?.length)
@@ -56,7 +62,7 @@ function answerFor(ask: Ask, verdict: 'allow' | 'reject', { option, answer }: An
       `This request takes no --answer. Use \`acphub deny\`, or --option with one of: ${offered}.`,
     );
   const chosen = option ? { action: 'select' as const, optionId: option } : plainAnswer(ask, verdict);
-  if (chosen) return chosen;
+  if (chosen?.action === 'select') return { ...chosen, message };
   throw new CliError(
     ExitCode.usage,
     `This request cannot be decided just once. Use \`acphub approve --option\` with one of: ${offered}.`,

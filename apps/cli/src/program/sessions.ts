@@ -81,6 +81,7 @@ export function addSessionCommands(program: Command) {
     .action(lazily(controlling, 'approve'));
   hubCommand(program, 'deny <session>', "Reject the session's oldest request", 'deny fix-login')
     .option('--ask <id>', 'only this request')
+    .option('-m, --message <text>', 'tell the agent why, or what to do instead')
     .action(lazily(controlling, 'deny'));
   hubCommand(program, 'cancel <session>', 'Stop the running turn and background work', 'cancel fix-login --queue')
     .option('--queue', 'withdraw the queued prompts, which are otherwise held')

@@ -30,7 +30,9 @@ export function choiceLines(ask: Ask, progress?: Progress): string[] {
   const field = fieldAt(ask, progress);
   if (!field) return [];
   return [
-    visible(`${field.description ?? field.title}${field.required ? '' : ' (Enter skips)'}`),
+    visible(
+      `${field.description ?? field.title}${field.default !== undefined ? ` (Enter: ${field.default})` : field.required ? '' : ' (Enter skips)'}`,
+    ),
     ...numbered(field.choices?.map(({ title }) => title) ?? []),
   ];
 }
@@ -45,13 +47,15 @@ export function misfit(ask: Ask, progress?: Progress): string {
 /** What a typed line does to an ask: answers it, moves on to its next field, or nothing. */
 export function applyLine(ask: Ask, line: string, earlier?: Progress): { answer?: Answer; progress?: Progress } {
   if (ask.kind === 'permission') {
-    const option = /^\d+$/.test(line) ? ask.options[Number(line) - 1] : undefined;
-    return { answer: option && { action: 'select', optionId: option.optionId } };
+    const [, place, message] = /^(\d+)(?:\s+(.+))?$/s.exec(line) ?? [];
+    const option = ask.options[Number(place) - 1];
+    if (!option || (message && !option.kind.startsWith('reject'))) return {};
+    return { answer: { action: 'select', optionId: option.optionId, message } };
   }
   const fields = fieldsOf(ask);
   const progress = progressOn(ask, earlier);
   const field = fields[progress.field];
-  const value = field && line ? parseValue(field, line) : undefined;
+  const value = field && (line ? parseValue(field, line) : field.default);
   if (field && value === undefined && (line || field.required)) return {};
   const content = field && value !== undefined ? { ...progress.content, [field.name]: value } : progress.content;
   if (progress.field + 1 < fields.length) return { progress: { ...progress, field: progress.field + 1, content } };

@@ -1,7 +1,10 @@
 import { type Ask, type acp, askTitle, openCall, type SessionState } from '@acphub/client';
 import { MessageCircleQuestion, ShieldQuestion } from 'lucide-react';
+import { useEffect, useRef, useState } from 'react';
+import { useSearchParams } from 'wouter';
 import { CallDetail, commandOf } from '../content/CallDetail.tsx';
-import { AwaitingApprover, Choices } from './Choices.tsx';
+import { AwaitingApprover } from './Choices.tsx';
+import { Decision } from './Decision.tsx';
 import { PlanCard } from './PlanCard.tsx';
 import { QuestionForm } from './QuestionForm.tsx';
 import { useAnswer } from './use-answer.ts';
@@ -15,7 +18,11 @@ interface Props {
 }
 
 export function AskCard({ sessionId, ask, state, announced }: Props) {
-  const answer = useAnswer(sessionId, ask.id);
+  const sought = useSearchParams()[0].get('ask') === ask.id;
+  const card = useRef<HTMLElement>(null);
+  useEffect(() => void (sought && card.current?.focus()), [sought]);
+  const [begun, setBegun] = useState(false);
+  const answer = useAnswer(sessionId, ask.id, begun);
   if (ask.kind === 'permission' && state.proposal && ask.planId === state.proposal.planId) {
     return <PlanCard sessionId={sessionId} proposal={state.proposal} ask={ask} />;
   }
@@ -27,7 +34,14 @@ export function AskCard({ sessionId, ask, state, announced }: Props) {
   const titleIsCommand = call && commandOf(call)?.includes(call.title ?? '');
   const subagent = state.subagents.find(({ id }) => id === ask.sub);
   return (
-    <section className="ask" aria-label={call ? 'Permission request' : 'Question'} tabIndex={-1} data-ask>
+    <section
+      ref={card}
+      className="ask"
+      aria-label={call ? 'Permission request' : 'Question'}
+      tabIndex={-1}
+      data-ask
+      onInput={() => setBegun(true)}
+    >
       <header>
         {call ? <ShieldQuestion /> : <MessageCircleQuestion />}
         <strong>{titleIsCommand ? 'Run this command?' : call?.title || askTitle(ask)}</strong>
@@ -37,7 +51,7 @@ export function AskCard({ sessionId, ask, state, announced }: Props) {
       {!answer ? (
         <AwaitingApprover />
       ) : ask.kind === 'permission' ? (
-        <Choices options={ask.options} answer={answer} />
+        <Decision ask={ask} answer={answer} />
       ) : (
         <QuestionForm ask={ask} answer={answer} />
       )}

@@ -20,8 +20,7 @@ export function Choices({ options, answer, children }: Props) {
           className={kind === 'allow_once' ? 'button primary' : 'button'}
           data-lasting={kind.endsWith('always') || undefined}
           disabled={blocked}
-          // The second half of a double click would land on the next request.
-          onClick={({ detail }) => detail < 2 && run(() => answer({ action: 'select', optionId }))}
+          onClick={() => run(() => answer({ action: 'select', optionId }))}
         >
           {name}
         </button>

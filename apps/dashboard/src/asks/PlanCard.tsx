@@ -1,4 +1,4 @@
-import { atLeast, messageOf, type PermissionAsk, type ProposalEvent, plainAnswer, textBlock } from '@acphub/client';
+import { atLeast, type PermissionAsk, type ProposalEvent, plainAnswer, textBlock } from '@acphub/client';
 import { ScrollText } from 'lucide-react';
 import { useState } from 'react';
 import { Markdown } from '../content/Markdown.tsx';
@@ -6,9 +6,8 @@ import { useHub } from '../hub/context.ts';
 import { draftKey, useRemembered } from '../storage.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { Form, Labelled } from '../ui/Form.tsx';
-import { toast } from '../ui/Toasts.tsx';
 import { AwaitingApprover, Choices } from './Choices.tsx';
-import { useAnswer } from './use-answer.ts';
+import { toastIfLost, useAnswer } from './use-answer.ts';
 
 const GO_AHEAD = [{ optionId: 'approve', name: 'Approve', kind: 'allow_once' as const }];
 
@@ -16,18 +15,24 @@ interface Props {
   sessionId: string;
   proposal: ProposalEvent;
   ask?: PermissionAsk;
-  /** The agent ended its turn on this plan without asking, so the verdict goes to it as a prompt. */
-  awaitsPrompt?: boolean;
+  /** The turn that ended on this plan without a request, so that the verdict goes to the agent as a prompt. */
+  afterTurn?: string;
 }
 
-function Verdict({ sessionId, ask }: Pick<Props, 'sessionId' | 'ask'>) {
+function Verdict({ sessionId, proposal: { planId }, ask, afterTurn }: Props) {
   const { client } = useHub();
-  const answer = useAnswer(sessionId, ask?.id ?? '');
   // Not left to the field, which goes when the card scrolls away.
-  const [changes, setChanges] = useRemembered(draftKey('revision', sessionId), '');
+  const [draft, setDraft] = useRemembered<{ planId: string; text: string } | undefined>(
+    draftKey('revision', sessionId),
+    undefined,
+  );
+  const changes = draft?.planId === planId ? draft.text : '';
+  const setChanges = (text: string) => setDraft(text ? { planId, text } : undefined);
+  const answer = useAnswer(sessionId, ask?.id, changes !== '');
   const [asked, setAsked] = useState(false);
   if (!answer) return <AwaitingApprover />;
-  const say = (text: string) => client.request('_acphub/send', { sessionId, prompt: [textBlock(text)] });
+  const say = (text: string) =>
+    client.request('_acphub/send', { sessionId, prompt: [textBlock(text)], afterTurn }).catch(toastIfLost);
 
   function close() {
     setChanges('');
@@ -35,12 +40,11 @@ function Verdict({ sessionId, ask }: Pick<Props, 'sessionId' | 'ask'>) {
   }
 
   async function revise() {
+    const message = changes.trim();
+    if (!message) throw new Error('Say what should change.');
     const rejection = ask && plainAnswer(ask, 'reject');
-    if (rejection) await answer?.(rejection);
-    // The answer has taken this form off the page, so it cannot show a failure from here on.
-    await say(changes.trim()).then(close, (failure) =>
-      toast('error', `The changes were not sent. ${messageOf(failure)}`),
-    );
+    await (rejection?.action === 'select' ? answer?.({ ...rejection, message }) : say(message));
+    close();
   }
 
   if (asked || changes) {
@@ -74,9 +78,9 @@ function Verdict({ sessionId, ask }: Pick<Props, 'sessionId' | 'ask'>) {
   );
 }
 
-export function PlanCard({ sessionId, proposal, ask, awaitsPrompt }: Props) {
+export function PlanCard({ sessionId, proposal, ask, afterTurn }: Props) {
   const { person } = useHub();
-  const undecided = ask !== undefined || (awaitsPrompt && atLeast(person, 'approver'));
+  const undecided = ask !== undefined || (afterTurn !== undefined && atLeast(person, 'approver'));
   return (
     <section className="plan" aria-label="Proposed plan" tabIndex={-1} data-ask={undecided || undefined}>
       <header>
@@ -91,7 +95,7 @@ export function PlanCard({ sessionId, proposal, ask, awaitsPrompt }: Props) {
       </div>
       {undecided && (
         <footer>
-          <Verdict sessionId={sessionId} ask={ask} />
+          <Verdict sessionId={sessionId} proposal={proposal} ask={ask} afterTurn={ask ? undefined : afterTurn} />
         </footer>
       )}
     </section>

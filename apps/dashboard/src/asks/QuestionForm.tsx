@@ -1,4 +1,5 @@
 import { type Answer, type Field, type FormValues, fieldsOf, type QuestionAsk } from '@acphub/client';
+import type { SyntheticEvent } from 'react';
 import { useAction } from '../hub/use-action.ts';
 import { Choice, Form, Labelled } from '../ui/Form.tsx';
 
@@ -31,6 +32,7 @@ function Input({ field, question }: { field: Field; question: string }) {
             type={kind}
             step={type === 'number' ? 'any' : undefined}
             required={required}
+            defaultValue={field.default === undefined ? undefined : String(field.default)}
             autoComplete="off"
           />
         )}
@@ -49,6 +51,7 @@ function Input({ field, question }: { field: Field; question: string }) {
           type={single ? 'radio' : 'checkbox'}
           name={name}
           value={choice.const}
+          defaultChecked={field.default === true || [field.default].flat().includes(choice.const)}
           required={single && required}
         />
       ))}
@@ -56,14 +59,29 @@ function Input({ field, question }: { field: Field; question: string }) {
   );
 }
 
+/** A question's "Other" stands in place of its single choice, so filling in either empties the other. */
+function keepOneAnswer({ target, currentTarget: form }: SyntheticEvent<HTMLFormElement>) {
+  const { name, type } = target as HTMLInputElement;
+  for (const input of form.querySelectorAll('input')) {
+    if (type === 'radio' && input.name === `${name}_other`) input.value = '';
+    else if (input.type === 'radio' && name === `${input.name}_other`) input.checked = false;
+  }
+}
+
 export function QuestionForm({ ask, answer }: { ask: QuestionAsk; answer(answer: Answer): Promise<unknown> }) {
   const { run } = useAction();
   const fields = fieldsOf(ask);
+  async function submit(form: FormData) {
+    const content = valuesOf(fields, form);
+    if (Object.keys(content).length === 0) throw new Error('Choose or write an answer, or press Skip.');
+    await answer({ action: 'accept', content });
+  }
   return (
     <Form
+      onInput={keepOneAnswer}
       submit="Answer"
       cancel="Skip"
-      onSubmit={(form) => answer({ action: 'accept', content: valuesOf(fields, form) })}
+      onSubmit={submit}
       onCancel={() => run(() => answer({ action: 'decline' }))}
     >
       {fields.map((field) => (

@@ -1,9 +1,32 @@
-import { type Answer, atLeast } from '@acphub/client';
+import { type Answer, atLeast, ErrorCode, hasCode, messageOf } from '@acphub/client';
+import { useEffect, useRef } from 'react';
 import { useHub } from '../hub/context.ts';
+import { toast } from '../ui/Toasts.tsx';
 
-/** Sends an answer. Undefined for someone whose role may not. */
-export function useAnswer(sessionId: string, askId: string): ((answer: Answer) => Promise<unknown>) | undefined {
+/** The card goes when its request closes, and so cannot itself show that someone else was first. */
+export function toastIfLost(error: unknown): void {
+  if (!hasCode(error, ErrorCode.conflict)) throw error;
+  toast('warning', messageOf(error));
+}
+
+/** Sends an answer. Undefined for someone whose role may not. Whoever has `begun` one is told if the request closes. */
+export function useAnswer(sessionId: string, askId: string | undefined, begun = false) {
   const { client, person } = useHub();
+  const mine = useRef({ begun, sent: false });
+  mine.current.begun = begun;
+  useEffect(
+    () => () => {
+      if (!askId || !mine.current.begun || mine.current.sent) return;
+      client.call('_acphub/state', { sessionId }, (reply) => {
+        if (!reply.error && !reply.result.state.asks.some(({ id }) => id === askId))
+          toast('warning', 'Your answer was not sent: someone else answered first, or the agent withdrew the request.');
+      });
+    },
+    [client, sessionId, askId],
+  );
   if (!atLeast(person, 'approver')) return undefined;
-  return (answer) => client.request('_acphub/answer', { sessionId, askId, answer });
+  return (answer: Answer): Promise<unknown> => {
+    mine.current.sent = true;
+    return client.request('_acphub/answer', { sessionId, askId: askId ?? '', answer }).catch(toastIfLost);
+  };
 }

@@ -1,9 +1,11 @@
 import { connect, ErrorCode, HubClient, Observable, type Person, ROLES } from '@acphub/client';
-import { forgetDrafts, recall, remember } from '../storage.ts';
+import { stopNotifications } from '../shell/notifications.ts';
+import { forgetDrafts, keepDraftsAs, recall, remember } from '../storage.ts';
 
 const HEARTBEAT_MS = 4000;
+const LINKS_KEPT = 50;
 
-interface Saved {
+interface Saved extends Partial<Pick<Person, 'role' | 'sessionId'>> {
   token: string;
   reach: number;
 }
@@ -13,15 +15,39 @@ export const account = new Observable<{ client?: HubClient; refusal?: string; re
 
 const reachOf = ({ role, sessionId }: Person) => ROLES.indexOf(role) + (sessionId === undefined ? ROLES.length : 0);
 
+const savedLinks = () => recall<Saved[]>('links') ?? [];
+
 /** Each tab keeps its own token, and the browser the widest: trying out a share link does not sign the owner out. */
 function keep(token: string, person: Person) {
-  const reach = reachOf(person);
-  if (reach >= (recall<Saved>('token')?.reach ?? 0)) remember('token', { token, reach });
+  const saved = { token, reach: reachOf(person), role: person.role, sessionId: person.sessionId };
+  if (saved.reach >= (recall<Saved>('token')?.reach ?? 0)) remember('token', saved);
+  if (person.sessionId)
+    remember('links', [...savedLinks().filter((link) => link.token !== token), saved].slice(-LINKS_KEPT));
+  remember('scope', person.sessionId, 'sessionStorage');
 }
 
 function forget(token: string | undefined) {
   remember('token', undefined, 'sessionStorage');
   if (recall<Saved>('token')?.token === token) remember('token', undefined);
+  remember(
+    'links',
+    savedLinks().filter((link) => link.token !== token),
+  );
+}
+
+/** This tab's token if it reaches the session in the address, and else the browser's strongest that does. */
+function tokenFromBefore(): string | undefined {
+  const wanted = /^\/sessions\/([^/]+)/.exec(location.pathname)?.[1];
+  const reaches = (sessionId?: string) => !wanted || !sessionId || sessionId === wanted;
+  const signedOutSince = (recall<number>('signedOut') ?? 0) > (recall<number>('signedIn', 'sessionStorage') ?? 0);
+  const own = signedOutSince ? undefined : recall<string>('token', 'sessionStorage');
+  if (own && reaches(recall('scope', 'sessionStorage'))) return own;
+  const widest = recall<Saved>('token');
+  const fitting = [...(widest ? [widest] : []), ...(wanted ? savedLinks() : [])].filter(({ sessionId }) =>
+    reaches(sessionId),
+  );
+  const strength = ({ reach }: Saved) => reach % ROLES.length;
+  return (fitting.sort((a, b) => strength(b) - strength(a))[0] ?? widest)?.token ?? own;
 }
 
 export const tokenIn = (link: string): string | undefined => /#token=([^&\s]*)/.exec(link)?.[1];
@@ -29,22 +55,36 @@ export const tokenIn = (link: string): string | undefined => /#token=([^&\s]*)/.
 export function signIn(token: string): void {
   account.get().client?.close();
   remember('token', token, 'sessionStorage');
+  remember('signedIn', Date.now(), 'sessionStorage');
   const client = new HubClient({ url: location.origin, token, heartbeatMs: HEARTBEAT_MS });
   client.setAway(document.hidden);
   client.status.subscribe(({ state, person, error }) => {
-    if (state === 'open' && person) keep(token, person);
+    if (state === 'open' && person) {
+      keep(token, person);
+      keepDraftsAs(person);
+    }
     if (error?.code !== ErrorCode.forbidden) return;
     forget(token);
+    if (person && person.role !== 'owner') forgetDrafts('', person);
     account.set({ refusal: error.message });
   });
   account.set({ client });
 }
 
-export function signOut(): void {
+function leave() {
   account.get().client?.close();
-  forget(recall('token', 'sessionStorage'));
-  forgetDrafts();
+  remember('token', undefined, 'sessionStorage');
   account.set({});
+}
+
+/** Signs this browser out: every tab, with its drafts and its notifications. */
+export async function signOut(): Promise<void> {
+  const { client } = account.get();
+  for (const key of ['token', 'links']) remember(key, undefined);
+  remember('signedOut', Date.now());
+  forgetDrafts();
+  if (client) await stopNotifications(client).catch(reportError);
+  leave();
 }
 
 async function isOwners(token: string): Promise<boolean> {
@@ -76,10 +116,11 @@ export function signInFromAddress(): void {
   if (linked !== undefined || code) history.replaceState(null, '', location.pathname + location.search);
   else if (account.get().client) return;
   if (code) return void redeem(code);
-  const token = linked ?? recall<string>('token', 'sessionStorage') ?? recall<Saved>('token')?.token;
+  const token = linked ?? tokenFromBefore();
   if (token) signIn(token);
 }
 
+addEventListener('storage', ({ key, newValue }) => key === 'acphub.signedOut' && newValue && leave());
 addEventListener('online', () => account.get().client?.reconnect());
 document.addEventListener('visibilitychange', () => {
   const { client } = account.get();

@@ -4,11 +4,11 @@ import { openDialog } from '../dialogs/current.ts';
 import { useHub, useObservable } from '../hub/context.ts';
 import { signOut } from '../hub/sign-in.ts';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
-import { canNotify, toggleNotifications } from './notifications.ts';
+import { toggleNotifications } from './notifications.ts';
 import { THEMES, theme, wantsNotifications } from './preferences.ts';
 
 export function AccountMenu() {
-  const { person } = useHub();
+  const { client, person } = useHub();
   const currentTheme = useObservable(theme);
   const notifying = useObservable(wantsNotifications);
   return (
@@ -25,11 +25,9 @@ export function AccountMenu() {
           </button>
         ))}
       </fieldset>
-      {canNotify && (
-        <MenuItem icon={notifying ? BellOff : Bell} onSelect={toggleNotifications}>
-          Turn notifications {notifying ? 'off' : 'on'}
-        </MenuItem>
-      )}
+      <MenuItem icon={notifying ? BellOff : Bell} onSelect={() => toggleNotifications(client)}>
+        Turn notifications {notifying ? 'off' : 'on'}
+      </MenuItem>
       {mayCreateSessions(person) && (
         <MenuItem icon={Bot} onSelect={() => openDialog('agents')}>
           Agents

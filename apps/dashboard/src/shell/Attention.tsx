@@ -3,7 +3,7 @@ import { useEffect, useRef } from 'react';
 import { useRoute } from 'wouter';
 import { sessionPath } from '../format.ts';
 import { useHub, useSessions } from '../hub/context.ts';
-import { notify } from './notifications.ts';
+import { notify, subscribeToPush } from './notifications.ts';
 
 /** What happened between two summaries of a session that is worth calling someone back for. */
 function newsOf(before: SessionSummary | undefined, { asks, lastTurn, turnStartedAt }: SessionSummary) {
@@ -17,7 +17,9 @@ const setIcon = (path: string) => document.querySelector('link[rel=icon]')?.setA
 
 /** Keeps the tab's title and icon true, and raises notifications. */
 export function Attention() {
-  const { online } = useHub();
+  const { client, online } = useHub();
+  // Whoever turned notifications on was told then if push does not work here.
+  useEffect(() => void subscribeToPush(client).catch(() => {}), [client]);
   const sessions = useSessions();
   const [, route] = useRoute('/sessions/:id');
   const name = sessions?.find(({ id }) => id === route?.id)?.name;

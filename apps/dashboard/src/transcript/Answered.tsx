@@ -10,7 +10,7 @@ function verdictOf({ ask, closed }: AskEntry): { verb: string; detail?: string; 
   const granted = option?.kind.startsWith('allow') ?? false;
   return {
     verb: granted ? 'approved' : 'rejected',
-    detail: option?.kind.endsWith('always') ? option.name : undefined,
+    detail: answer.message ?? (option?.kind.endsWith('always') ? option.name : undefined),
     granted,
   };
 }

@@ -24,6 +24,11 @@ import { Spinner } from '../ui/Spinner.tsx';
 /** A diff up to this long is shown without being asked for. */
 const GLANCE_LINES = 16;
 
+const ENDINGS = new Map<string | undefined, string>([
+  ['rejected', 'Rejected'],
+  ['stopped', 'Stopped'],
+]);
+
 const ICONS: Partial<Record<acp.ToolKind, LucideIcon>> = {
   read: FileText,
   edit: Pencil,
@@ -58,6 +63,7 @@ function Detail({ call: { update, sub, whole } }: { call: CallEvent }) {
 const Call = memo(({ call, sought }: { call: CallEvent; sought?: string }) => {
   const { toolCallId, title, kind, status, content } = call.update;
   const Icon = ICONS[kind ?? 'other'] ?? Wrench;
+  const ending = ENDINGS.get(hubMeta(call.update).ending);
   const diffs = diffsIn(content);
   const smallEdit =
     status === 'completed' &&
@@ -69,7 +75,7 @@ const Call = memo(({ call, sought }: { call: CallEvent; sought?: string }) => {
       <Icon />
       <span className={kind === 'execute' ? 'clip mono' : 'clip'}>{title}</span>
       {diffs.length > 0 && <LineCounts diffs={diffs} />}
-      {status === 'failed' && <span className="tag bad">Failed</span>}
+      {status === 'failed' && <span className={ending ? 'tag' : 'tag bad'}>{ending ?? 'Failed'}</span>}
       {!isSettled(status) && <Spinner />}
     </>
   );

@@ -62,7 +62,15 @@ function PlanRow({ row: { proposal }, closing }: { row: RowOf<'plan'>; closing?:
   const ask = useSessionState()
     .asks.filter((each) => each.kind === 'permission')
     .find(({ planId, sub }) => planId === proposal.planId && !sub);
-  return <PlanCard sessionId={useSession().id} proposal={proposal} ask={ask} awaitsPrompt={closing} />;
+  const { lastTurn } = useSessionState();
+  return (
+    <PlanCard
+      sessionId={useSession().id}
+      proposal={proposal}
+      ask={ask}
+      afterTurn={closing ? lastTurn?.id : undefined}
+    />
+  );
 }
 
 function SubagentRow({

@@ -6,6 +6,7 @@ import {
   diffsIn,
   type Entry,
   type EventOf,
+  hubMeta,
   isCall,
   isTextChunk,
   laneOf,
@@ -119,7 +120,8 @@ class Layout {
         this.#turn.diffs = this.#turn.diffs.concat(diffsIn(entry.update.content));
       if (this.#planCalls.has(entry.update.toolCallId)) return;
       // The subagent's own row stands for the call that started it, unless that has a failure to explain.
-      const explains = entry.update.status === 'failed' && entry.update.content?.length;
+      const explains =
+        entry.update.status === 'failed' && entry.update.content?.length && !hubMeta(entry.update).ending;
       if (this.#delegations.has(entry.update.toolCallId) && !explains) return;
     }
     const anchor = entry.type === 'ask_opened' ? entry.ask.id : anchorOf(entry);

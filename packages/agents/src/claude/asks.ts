@@ -11,7 +11,7 @@ import {
   reasons,
 } from '../questions.ts';
 import { take } from '../requests.ts';
-import { describeTool } from './tools.ts';
+import { describeTool, editsOf } from './tools.ts';
 import { noteScheduledJobs } from './turns.ts';
 import {
   type ClaudeWire,
@@ -153,7 +153,9 @@ export function receiveRequest(wire: ClaudeWire, { request_id: id, request }: Co
     return wire.send({ type: 'control_response', response });
   }
   wire.state.asks[id] = request;
-  wire.emit({ type: 'ask_opened', ask });
+  const edits =
+    request.subtype === 'can_use_tool' ? editsOf(request.tool_name, request.input, wire.setup.cwd) : undefined;
+  wire.emit({ type: 'ask_opened', ask, edits });
 }
 
 export function withdrawAsk(wire: ClaudeWire, askId: string) {
@@ -173,11 +175,12 @@ function decision(wire: ClaudeWire, request: PermissionRequest, answer: Answer) 
   if (choice?.kind.startsWith('allow')) {
     return { behavior: 'allow', updatedInput: request.input, updatedPermissions: choice.grants };
   }
+  const said = answer.action === 'select' ? answer.message : undefined;
   const message =
     request.tool_name === 'ExitPlanMode'
-      ? 'The user did not approve the plan. Stay in plan mode and wait for their feedback.'
+      ? `The user did not approve the plan. Stay in plan mode and ${said ? 'revise it' : 'wait for their feedback'}.`
       : 'The user rejected this tool call.';
-  return { behavior: 'deny', message };
+  return { behavior: 'deny', message: said ? `${message} They said: ${said}` : message };
 }
 
 export function answerAsk(wire: ClaudeWire, askId: string, answer: Answer) {

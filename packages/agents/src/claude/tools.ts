@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { acp, ToolCallFields } from '@acphub/protocol';
+import type { FileEdit } from '../driver.ts';
 import { asText, resultContent } from '../event-builders.ts';
 import { displayPath } from '../paths.ts';
 import type { ToolInput } from './wire.ts';
@@ -53,6 +54,19 @@ function summarize(name: string, input: ToolInput, cwd: string): ToolCallFields 
     default:
       return { kind: 'other', title: name.replace(/^mcp__(.+?)__/, '$1: ') };
   }
+}
+
+export function editsOf(name: string, input: ToolInput, cwd: string): FileEdit[] | undefined {
+  const field = (key: string) => asText(input[key]) ?? '';
+  const path = resolve(cwd, field('file_path') || field('notebook_path'));
+  if (name === 'Write') return [{ type: 'write', path, text: field('content') }];
+  if (name === 'Edit')
+    return [
+      { type: 'replace', path, from: field('old_string'), to: field('new_string'), all: input.replace_all === true },
+    ];
+  if (name !== 'NotebookEdit') return undefined;
+  const why = `it is a notebook. This is to ${field('edit_mode') || 'replace'} a cell, at ${field('cell_id') || 'the start'}`;
+  return [{ type: 'other', path, why }];
 }
 
 export const describeTool = (name: string, input: ToolInput, cwd: string): ToolCallFields => ({

@@ -1,7 +1,7 @@
 import { type Answer, type Ask, type acp, isRecord, type RpcId, type ToolCallFields } from '@acphub/protocol';
 import { ALLOW, answersTo, elicitationAsk, elicitationResult, questionForm, REJECT, reasons } from '../questions.ts';
 import { refuse, respond, take } from '../requests.ts';
-import { describeChanges, unwrapShell } from './tools.ts';
+import { describeChanges, editOf, unwrapShell } from './tools.ts';
 import { type CodexWire, type Decision, type ExtraPermissions, type ServerRequest, subOf } from './wire.ts';
 
 const ALWAYS = 'allow_always';
@@ -130,7 +130,9 @@ export function openAsk(wire: CodexWire, request: ServerRequest) {
   const ask = request.params && askFor(wire, request);
   if (!ask) return refuse(wire, request.id, `acphub does not serve ${request.method}`);
   wire.state.asks[ask.id] = request;
-  wire.emit({ type: 'ask_opened', ask });
+  const changes =
+    request.method === 'item/fileChange/requestApproval' ? wire.state.changes[request.params.itemId] : undefined;
+  wire.emit({ type: 'ask_opened', ask, edits: changes?.map(editOf) });
 }
 
 export function withdrawAsk(wire: CodexWire, requestId: RpcId) {

@@ -1,4 +1,4 @@
-import { headline, noticeEvent } from '@acphub/protocol';
+import { headline, noticeEvent, textBlock } from '@acphub/protocol';
 import type { AgentCommand, Driver } from '../driver.ts';
 import { asText, callChanged, checklistFrom } from '../event-builders.ts';
 import { emptyRecord, take } from '../requests.ts';
@@ -39,6 +39,9 @@ function obey(wire: CodexWire, command: AgentCommand) {
     case 'cancel':
       return state.released ? undefined : cancel(wire);
     case 'answer':
+      // Codex's rejections carry no words. In place of an answer to a plan, a prompt is its rejection.
+      if (command.answer.action === 'select' && command.answer.message)
+        sendPrompt(wire, [textBlock(command.answer.message)]);
       return decidePlan(wire, command.askId, command.answer) || answerAsk(wire, command.askId, command.answer);
     case 'configure':
       return configure(wire, changeFor(state, command.optionId, command.value), { ticket: command.ticket });

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { type acp, type ToolCallFields, verbatimOutput } from '@acphub/protocol';
+import type { FileEdit } from '../driver.ts';
 import { resultContent } from '../event-builders.ts';
 import { displayPath } from '../paths.ts';
 import type { CommandDetails, FileChange, Item } from './wire.ts';
@@ -42,6 +43,12 @@ function diffsOf({ path, kind, diff }: FileChange): acp.ToolCallContent[] {
           .join('');
       return { type: 'diff', path: kind.move_path ?? path, oldText: side(' -'), newText: side(' +') };
     });
+}
+
+export function editOf({ path, kind, diff }: FileChange): FileEdit {
+  if (kind.type === 'add') return { type: 'write', path, text: diff };
+  if (kind.type === 'delete') return { type: 'delete', path };
+  return { type: 'patch', path, hunks: diff.replace(/\n\nMoved to: .*$/, ''), moveTo: kind.move_path ?? undefined };
 }
 
 const VERBS = { add: 'Create', delete: 'Delete', update: 'Edit' };

@@ -19,6 +19,7 @@ import { hubMethods } from './hub.ts';
 import { invitationMethods } from './invitations.ts';
 import { libraryMethods } from './library.ts';
 import { promptingMethods } from './prompting.ts';
+import { pushMethods } from './push.ts';
 
 const MAX_REQUESTS_IN_FLIGHT = 1024;
 /** With more than this many in flight, requests begin one by one, and only while their client keeps up in reading. */
@@ -32,6 +33,7 @@ const handlers: Handlers = {
   ...controllingMethods,
   ...invitationMethods,
   ...libraryMethods,
+  ...pushMethods,
 };
 
 const isMethod = (name: string): name is Method => Object.hasOwn(handlers, name);

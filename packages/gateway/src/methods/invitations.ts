@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { type Author, ErrorCode, HubError } from '@acphub/protocol';
 import { hashToken, newToken } from '../access/tokens.ts';
+import { dropDevices } from '../notifications/push.ts';
 import type { Services } from '../services.ts';
 import type { Handlers } from './define.ts';
 
@@ -59,6 +60,7 @@ export const invitationMethods = {
     role: 'owner',
     async handle({ id }, { directory, host, connection, owner, disconnect, respond }) {
       if (owner.revoke(id)) {
+        await dropDevices({ directory }, ({ credential }) => credential === id);
         // The caller may be one of those who used it.
         respond({});
         return disconnect(id);

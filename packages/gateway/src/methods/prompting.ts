@@ -84,11 +84,18 @@ export const promptingMethods = {
 
   '_acphub/send': {
     role: 'contributor',
-    async handle({ sessionId, prompt: content, key, steer }, context) {
+    async handle({ sessionId, prompt: content, key, steer, afterTurn }, context) {
       assertMaySend(context.connection.person, content);
       const promptId = promptIdFor(context.connection.person, key);
       const { expiresAt } = context.connection.person;
-      const { receipt } = await command(context, sessionId, { type: 'prompt', promptId, content, steer, expiresAt });
+      const { receipt } = await command(context, sessionId, {
+        type: 'prompt',
+        promptId,
+        content,
+        steer,
+        expiresAt,
+        afterTurn,
+      });
       return { promptId, disposition: 'started', ...receipt };
     },
   },

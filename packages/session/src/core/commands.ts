@@ -13,6 +13,7 @@ import {
   type Prompt,
   promptNotQueued,
   type SessionState,
+  textBlock,
   updateEvent,
   withoutSecrets,
   withValue,
@@ -23,6 +24,8 @@ import { callOffRetry, holdQueue, replaceHeldCopy } from './queue.ts';
 import type { SessionStep } from './step.ts';
 
 const MAX_TITLE = 200;
+
+const OVERTAKEN: Failure = { code: ErrorCode.conflict, message: 'Someone else has replied to that first.' };
 
 const promptOf = ({ promptId: id, content, by: author, at, expiresAt }: On<'prompt'>): Prompt => ({
   id,
@@ -35,7 +38,8 @@ const promptOf = ({ promptId: id, content, by: author, at, expiresAt }: On<'prom
 export function acceptPrompt(step: SessionStep, command: On<'prompt'>) {
   const { ticket } = command;
   const waits = step.state.turn !== undefined || nextPrompt(step.state) !== undefined;
-  const error = waits ? queueRefusal(step.state, command.content) : undefined;
+  const overtaken = command.afterTurn !== undefined && (waits || step.state.lastTurn?.id !== command.afterTurn);
+  const error = overtaken ? OVERTAKEN : waits ? queueRefusal(step.state, command.content) : undefined;
   if (error) return step.settle({ ticket, error });
   replaceHeldCopy(step, command);
   if (waits) step.record({ type: 'prompt_queued', prompt: promptOf(command) });
@@ -93,6 +97,11 @@ export function answerAsk(step: SessionStep, command: On<'answer'>) {
 
   closeAsk(step, command);
   step.tell({ type: 'answer', askId, answer });
+  // An agent that cannot be steered has no way to hear it sooner than as its next prompt.
+  if (answer.action !== 'select' || !answer.message || step.context.abilities?.steers) return;
+  const prompt = { id: step.newId(), content: [textBlock(answer.message)], author: command.by, at: command.at };
+  step.record({ type: 'prompt_queued', prompt });
+  step.record({ type: 'prompt_moved', promptId: prompt.id, index: 0, by: command.by });
 }
 
 /** Records a valid answer. */
@@ -110,7 +119,15 @@ export function closeAsk(step: SessionStep, { ticket, askId, answer, by }: On<'a
   );
   if (!rejected && kind !== 'switch_mode' && toolCallId !== askId) return;
   step.record(
-    updateEvent({ sessionUpdate: 'tool_call_update', toolCallId, status: rejected ? 'failed' : 'completed' }, ask.sub),
+    updateEvent(
+      {
+        sessionUpdate: 'tool_call_update',
+        toolCallId,
+        status: rejected ? 'failed' : 'completed',
+        _meta: rejected ? { acphub: { ending: 'rejected' } } : undefined,
+      },
+      ask.sub,
+    ),
   );
 }
 

@@ -60,6 +60,7 @@ export function fallAsleep(step: SessionStep) {
 
 export function interruptAgent(step: SessionStep) {
   step.closeAsks();
+  step.markCallsStopped();
   step.tell({ type: 'cancel' });
 }
 

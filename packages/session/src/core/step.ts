@@ -60,6 +60,8 @@ export interface SessionContext extends Omit<SessionInput, 'adopted'> {
   waiting: string[];
 }
 
+const STOPPED = { acphub: { ending: 'stopped' } };
+
 /** History from elsewhere may have no times. */
 type Moment = { at?: number };
 
@@ -216,13 +218,19 @@ export class SessionStep {
     for (const { id } of this.state.asks) this.record({ type: 'ask_closed', askId: id });
   }
 
+  /** The agent will report these as failed, which is not what happened to them. */
+  markCallsStopped(): void {
+    for (const { id, sub } of this.state.calls) this.#changeCall({ toolCallId: id, _meta: STOPPED }, sub);
+  }
+
   /** Ends everything that the agent had under way. */
   closeWork(status: 'cancelled' | 'failed'): void {
     this.closeAsks();
     for (const { checklist: _, steps: __, report: ___, ...subagent } of this.state.subagents) {
       if (subagent.status === 'running') this.#noteSubagent({ ...subagent, status });
     }
-    for (const { id, sub } of this.state.calls) this.#changeCall({ toolCallId: id, status: 'failed' }, sub);
+    const _meta = status === 'cancelled' ? STOPPED : undefined;
+    for (const { id, sub } of this.state.calls) this.#changeCall({ toolCallId: id, status: 'failed', _meta }, sub);
     this.absorb({ type: 'background_changed', tasks: 0 });
     this.#stepPlan({ type: 'plan.calls_closed' });
   }

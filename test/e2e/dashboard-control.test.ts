@@ -1,0 +1,183 @@
+// What happens on the page when things change under a person, or two people act at once.
+import { describe, expect } from 'vitest';
+import { button, composer, eventually, ownerLink, region, send, withBrowser } from '../kit/browser.ts';
+import { puppetSession } from '../kit/hub.ts';
+import { begin } from '../kit/puppets.ts';
+
+const { open, test } = withBrowser();
+
+/** The owner's page and an approver's, on a session in a turn. */
+async function twoPeople() {
+  const rig = await puppetSession();
+  const { hub, a, id, agent } = rig;
+  const turn = await begin(a, id, agent);
+  const guest = await hub.invite('approver', id);
+  const [first, second] = await Promise.all([open(ownerLink(hub, id)), open(guest.url)]);
+  return { ...rig, turn, first, second, guest };
+}
+
+/** Waits until the control takes presses, and gives a way to press where it is now. */
+async function aimAt(page, control) {
+  await control.click({ trial: true });
+  const { x, y, width, height } = await control.boundingBox();
+  return (options) => page.mouse.click(x + width / 2, y + height / 2, options);
+}
+
+const question = (agent, properties) =>
+  agent.request('elicitation/create', {
+    sessionId: 'native',
+    mode: 'form',
+    message: 'Which?',
+    requestedSchema: { type: 'object', properties },
+  });
+
+describe('answers', () => {
+  test('a press that was meant for a request which another has just answered does not approve the next', async () => {
+    const { agent, first, second } = await twoPeople();
+    const answers = [agent.ask('Run one')];
+    const press = await aimAt(second, button(second, 'Yes'));
+    // The page's clock stands still from here, so that the press comes as soon after as it would.
+    await second.clock.install();
+    await second.clock.pauseAt(Date.now() + 1000);
+    await button(first, 'Yes').click();
+    await answers[0];
+    answers.push(agent.ask('Run two'));
+    await eventually(async () => {
+      await second.clock.runFor(20);
+      return region(second, 'Permission request').getByText('Run two').count();
+    }).toBe(1);
+    await press();
+    await second.getByText('only just appeared or moved').waitFor();
+    await button(first, 'No').click();
+    expect(await Promise.all(answers)).toEqual(['yes', 'no']);
+  });
+
+  test('a double click withdraws one prompt', async () => {
+    const { hub, id, first } = await twoPeople();
+    for (const words of ['one', 'two', 'three']) await hub.json(['send', id, words]);
+    await region(first, 'Queue').getByText('three').waitFor();
+    const withdraw = await aimAt(first, button(first, 'Withdraw').last());
+    await withdraw({ clickCount: 2, delay: 100 });
+    await send(first, 'four');
+    await eventually(() => region(first, 'Queue').locator('.clip').allTextContents()).toEqual(['one', 'two', 'four']);
+  });
+
+  test('two people who approve a plan that has no request behind it start one turn', async () => {
+    const { hub, id, agent, turn, first } = await twoPeople();
+    agent.update('plan_update', { plan: { type: 'markdown', planId: 'plan', content: '# Plan' } });
+    turn.end();
+    await button(first, 'Approve').waitFor();
+    const client = await hub.client();
+    const { lastTurn } = (await client.request('_acphub/state', { sessionId: id })).state;
+    await button(first, 'Approve').click();
+    await agent.prompts.next();
+    const late = { sessionId: id, prompt: [{ type: 'text', text: 'Approved' }], afterTurn: lastTurn.id };
+    await expect(client.request('_acphub/send', late)).rejects.toThrow('Someone else has replied');
+  });
+
+  test('a form sends what it shows, and whoever was still filling it in is told', async () => {
+    const { agent, first, second } = await twoPeople();
+    const answer = question(agent, {
+      q: { type: 'string', enum: ['red', 'blue'] },
+      q_other: { type: 'string', title: 'Other' },
+    });
+    await button(first, 'Answer').click();
+    await first.getByText('Choose or write an answer').waitFor();
+    await second.getByLabel('Other').fill('half a thought');
+    await first.getByLabel('red').check();
+    await first.getByLabel('Other').fill('green');
+    await button(first, 'Answer').click();
+    expect((await answer).content).toEqual({ q_other: 'green' });
+    await second.getByText('Your answer was not sent').waitFor();
+
+    const withDefaults = question(agent, {
+      size: { type: 'integer', default: 3 },
+      sure: { type: 'boolean', default: true },
+    });
+    await first.getByLabel('size').waitFor();
+    await button(first, 'Answer').click();
+    expect((await withDefaults).content).toEqual({ size: 3, sure: true });
+  });
+
+  test('a rejected call says so, and its message is the next prompt of an agent that cannot be steered', async () => {
+    const { agent, turn, first } = await twoPeople();
+    const answer = agent.ask();
+    await button(first, 'Say why not…').click();
+    await first.getByLabel('What should it do instead?').fill('Try the other one');
+    await button(first, 'Reject and tell it').click();
+    await first.locator('.tag', { hasText: 'Rejected' }).waitFor();
+    turn.end();
+    expect([await answer, (await agent.prompts.next()).text]).toEqual(['no', 'Try the other one']);
+  });
+});
+
+describe('the queue', () => {
+  test("Stop ends another's turn and holds the prompt; Resume runs it, and Retry goes on after a failure", async () => {
+    const { agent, turn, second: page } = await twoPeople();
+    agent.update('tool_call', { toolCallId: 'call', title: 'Build', status: 'in_progress' });
+    await send(page, 'Mine');
+    await region(page, 'Queue').waitFor();
+    await button(page, 'Stop').click();
+    expect((await turn.response).stopReason).toBe('cancelled');
+    await page.locator('.tag', { hasText: 'Stopped' }).waitFor();
+    await button(page, 'Resume').click();
+    (await agent.prompts.next()).fail({ code: -32603, message: 'Broken' });
+    await button(page, 'Retry').click();
+    expect((await agent.prompts.next()).text).toContain('Go on');
+  });
+
+  test('a prompt whose turn comes while it is being edited says so, and keeps the text', async () => {
+    const { agent, turn, first: page } = await twoPeople();
+    await send(page, 'Old');
+    await button(page, 'Edit').click();
+    await page.getByLabel('Queued prompt').fill('New');
+    turn.end();
+    await page.getByText('has left the queue without your changes').waitFor();
+    await button(page, 'Send as a new prompt').click();
+    (await agent.prompts.next()).end();
+    expect((await agent.prompts.next()).text).toBe('New');
+  });
+});
+
+describe('links', () => {
+  const newTab = async (page, url) => {
+    const tab = await page.context().newPage();
+    await tab.goto(url);
+    return tab;
+  };
+
+  test('signing out takes every tab out, for good', async () => {
+    const { hub, first } = await twoPeople();
+    await composer(first).waitFor();
+    const tab = await newTab(first, hub.url);
+    await button(tab, 'Settings').click();
+    await button(tab, 'Sign out').click();
+    for (const page of [first, tab]) {
+      await page.getByText('Sign in to acphub').waitFor();
+      await page.reload();
+      await page.getByText('Sign in to acphub').waitFor();
+    }
+  });
+
+  test('each link of a guest works in a new tab, with its own role', async () => {
+    const { hub, a, id, second } = await twoPeople();
+    await composer(second).waitFor();
+    const other = await a.create();
+    for (const { url } of [await hub.invite('viewer', other), await hub.invite('viewer')])
+      await button(await newTab(second, url), 'Settings')
+        .first()
+        .waitFor({ state: 'attached' });
+    await composer(await newTab(second, `${hub.url}/sessions/${id}`)).waitFor();
+    await (await newTab(second, `${hub.url}/sessions/${other}`)).getByText('You are watching as a viewer').waitFor();
+  });
+
+  test("a revoked guest's draft is not shown to the next person there", async () => {
+    const { hub, id, second: page, guest } = await twoPeople();
+    await composer(page).fill('A private thought');
+    await hub.json(['share', 'revoke', guest.invitation.id]);
+    await page.getByText('Sign in to acphub').waitFor();
+    expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain('private thought');
+    await page.goto(ownerLink(hub, id));
+    expect(await composer(page).inputValue()).toBe('');
+  });
+});
