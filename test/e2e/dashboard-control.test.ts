@@ -1,8 +1,9 @@
 // What happens on the page when things change under a person, or two people act at once.
 import { describe, expect } from 'vitest';
 import { button, composer, eventually, ownerLink, region, send, withBrowser } from '../kit/browser.ts';
+import { DESKTOP } from '../kit/chromium.mjs';
 import { puppetSession } from '../kit/hub.ts';
-import { begin } from '../kit/puppets.ts';
+import { begin, steps } from '../kit/puppets.ts';
 
 const { open, test } = withBrowser();
 
@@ -111,6 +112,33 @@ describe('answers', () => {
   });
 });
 
+test.each([
+  ['a long diff on the overview', DESKTOP.viewport, false, 'diff'],
+  ['a long diff on a short phone', { width: 390, height: 400 }, true, 'diff'],
+  ['two questions', { width: 1280, height: 800 }, true, 'questions'],
+])('with %s, the request and its buttons can both be reached', async (_, viewport, inSession, kind) => {
+  const { hub, a, id, agent } = await puppetSession();
+  await begin(a, id, agent);
+  agent.update('plan', { entries: steps('completed', 'in_progress', 'pending', 'pending') });
+  const newText = Array.from({ length: 1500 }, (_, line) => `line ${line}\n`).join('');
+  const choices = { type: 'string', enum: ['one', 'two', 'three', 'four'] };
+  if (kind === 'diff') agent.ask('Write', { content: [{ type: 'diff', path: '/a.txt', newText }] });
+  else question(agent, { a: choices, a_other: { type: 'string' }, b: choices, b_other: { type: 'string' } });
+  const page = await open(ownerLink(hub, inSession ? id : undefined), { viewport });
+  const [answer, last] =
+    kind === 'diff'
+      ? [button(page, 'Yes'), page.getByText('line 1499')]
+      : [button(page, 'Answer'), page.getByLabel('b_other')];
+  const isOnTop = (target) =>
+    target.evaluate((element) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    });
+  await eventually(() => isOnTop(answer)).toBe(true);
+  await last.evaluate((element) => element.scrollIntoView({ block: 'center' }));
+  expect([await isOnTop(last), await isOnTop(answer)]).toEqual([true, true]);
+});
+
 describe('the queue', () => {
   test("Stop ends another's turn and holds the prompt; Resume runs it, and Retry goes on after a failure", async () => {
     const { agent, turn, second: page } = await twoPeople();
@@ -169,6 +197,13 @@ describe('links', () => {
         .waitFor({ state: 'attached' });
     await composer(await newTab(second, `${hub.url}/sessions/${id}`)).waitFor();
     await (await newTab(second, `${hub.url}/sessions/${other}`)).getByText('You are watching as a viewer').waitFor();
+  });
+
+  test('a guest whose session is deleted is told that', async () => {
+    const { hub, id, second } = await twoPeople();
+    await composer(second).waitFor();
+    await hub.json(['rm', id]);
+    await second.getByText('The session that this link was for has been deleted').waitFor();
   });
 
   test("a revoked guest's draft is not shown to the next person there", async () => {

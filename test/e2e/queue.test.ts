@@ -2,14 +2,10 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { puppetHub, puppetSession, TestHub } from '../kit/hub.ts';
+import { puppetHub, puppetSession, queueOf, TestHub } from '../kit/hub.ts';
 import { begin } from '../kit/puppets.ts';
-import { bash, escalated, lastRequest, realSession } from '../kit/real-agents.ts';
-import { gate } from '../kit/waiting.ts';
 
 const BROKEN = { code: -32603, message: 'Too many requests' };
-const queueOf = async (hub, id) =>
-  (await hub.json(['status', id])).queue.map(({ content, held }) => `${content[0].text}${held ? ' (held)' : ''}`);
 const textsOf = (agent) => agent.prompts.all.map(({ text }) => text);
 
 /** A running turn, and another client of its session. */
@@ -155,42 +151,5 @@ describe('a guest', () => {
       await expect(bob.request('session/delete', { sessionId })).rejects.toThrow('Only they or the owner');
     await ann.request('session/delete', { sessionId: anns.id });
     await expect(hub.invite('viewer', undefined, { name: ' Owner' })).rejects.toThrow('taken for the owner');
-  });
-});
-
-describe.each([
-  ['claude', (until) => ({ content: ['Streaming'], until })],
-  ['codex', (until) => [{ text: 'Streaming', until }]],
-])('%s', (agent, streaming) => {
-  test('a rejection takes its message to the model in the same turn', async () => {
-    const { hub, model, a, id } = await realSession(agent);
-    model.plays((agent === 'claude' ? bash : escalated)('touch no'));
-    const response = a.prompt(id, 'Go');
-    await a.asks.next();
-    await hub.json(['deny', id, '--message', 'Use the staging server']);
-    expect([(await response).stopReason, lastRequest(model)]).toEqual([
-      'end_turn',
-      expect.stringContaining('Use the staging server'),
-    ]);
-    expect((await hub.cli(['log', id])).stdout).toContain('Reject: Use the staging server');
-  });
-
-  test('a steer that Stop keeps from the model is back in the queue, and one that it got is not', async () => {
-    const { hub, model, a, id } = await realSession(agent);
-    const session = await (await hub.client()).open(id);
-    const [first, never] = [gate(), gate()];
-    model.plays(streaming(first.opened), streaming(never.opened));
-    const response = a.prompt(id, 'Go');
-    await a.sees('Streaming');
-    await session.send('Heard', { steer: true });
-    await session.configure('mode', session.view.get().state.options.find(({ id }) => id === 'mode').currentValue);
-    first.open();
-    await a.sees('StreamingStreaming');
-    await session.send('Unheard', { steer: true });
-    await session.stop();
-    expect([(await response).stopReason, await queueOf(hub, id)]).toEqual(['cancelled', ['Unheard (held)']]);
-    await session.resume();
-    await session.view.until(({ state }) => state.lastTurn.outcome.stopReason === 'end_turn');
-    expect(lastRequest(model).match(/Heard|Unheard/g)).toEqual(['Heard', 'Unheard']);
   });
 });

@@ -179,3 +179,7 @@ export async function puppetSession({ capabilities, ...options } = {}) {
   const id = await a.create();
   return { hub, puppets, a, id, agent: await puppets.next() };
 }
+
+/** Each queued prompt's text, and whether it is held. */
+export const queueOf = async (hub, id) =>
+  (await hub.json(['status', id])).queue.map(({ content, held }) => `${content[0].text}${held ? ' (held)' : ''}`);

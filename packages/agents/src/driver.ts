@@ -31,7 +31,7 @@ export interface Setup {
 
 export type AgentCommand =
   /** Starts a turn, or steers the running one. */
-  | { type: 'prompt'; content: acp.ContentBlock[] }
+  | { type: 'prompt'; content: acp.ContentBlock[]; literal?: boolean }
   | { type: 'cancel' }
   | { type: 'answer'; askId: string; answer: Answer }
   | { type: 'configure'; ticket: string; optionId: string; value: OptionValue };
@@ -109,6 +109,7 @@ export type AgentOutput =
       | 'ask_closed'
       | 'titled'
       | 'remark'
+      | 'retrying'
       | 'schedule_changed'
       | 'limits_changed'
       | 'background_changed'

@@ -19,6 +19,8 @@ import { Session } from './session.ts';
 
 export type ClientOptions = (Address | { address(): Address | Promise<Address> }) & {
   heartbeatMs?: number;
+  /** Gives a link up after one silent heartbeat that follows a request, in place of three. */
+  alert?: boolean;
   /** The environment for the agents of sessions that this client makes. A hub on another machine ignores it. */
   env?: Env;
 };
@@ -73,6 +75,7 @@ export class HubClient {
     this.#link = new ReconnectingSocket({
       address: 'address' in options ? options.address : () => options,
       heartbeatMs: options.heartbeatMs,
+      alert: options.alert,
       onOpen: () => this.#greet(),
       onMessage: (json) => this.#peer?.receive(json),
       onLoss: (loss) => this.#lose(loss),

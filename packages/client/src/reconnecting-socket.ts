@@ -2,6 +2,7 @@ import { CloseCode, ErrorCode, encodeRpc, HubError, messageOf, SUBPROTOCOL, TOKE
 import { dropWebSocket, openWebSocket } from '#websocket';
 
 const HEARTBEAT_MS = 8000;
+const HANGING_MS = 500;
 const RETRY_MS = { first: 100, last: 3000 };
 const PING = encodeRpc({ id: 'ping', method: '_acphub/ping' });
 /** The start of any response to it. */
@@ -29,6 +30,8 @@ export interface SocketOptions {
   onLoss(loss: SocketLoss): void;
   /** The hub is pinged after two silent beats, and the link counts as dead after three. */
   heartbeatMs?: number;
+  /** A person is waiting, so the link counts as dead after one silent beat that follows a message. */
+  alert?: boolean;
 }
 
 function socketUrl(url: string): string {
@@ -44,6 +47,9 @@ export class ReconnectingSocket {
   #socket?: WebSocket;
   #retry?: ReturnType<typeof setTimeout>;
   #heartbeat?: ReturnType<typeof setInterval>;
+  #doubt?: ReturnType<typeof setTimeout>;
+  #onSilence = () => {};
+  #attemptedAt = 0;
   #failures = 0;
   #closed = false;
 
@@ -54,12 +60,18 @@ export class ReconnectingSocket {
 
   /** What is sent while the link is down is lost. */
   send(json: string): void {
-    if (this.#socket?.readyState === 1) this.#socket.send(json);
+    if (this.#socket?.readyState !== 1) return;
+    this.#socket.send(json);
+    if (this.#options.alert) this.#expectAnswer();
   }
 
-  /** Skips the wait before the next attempt. */
+  /** Skips the wait before the next attempt, gives up one that hangs, or checks that an open link is alive. */
   retryNow(): void {
-    if (this.#retry !== undefined) void this.#attempt();
+    const socket = this.#socket;
+    const hangs = socket?.readyState === 0 && performance.now() - this.#attemptedAt > HANGING_MS;
+    if (this.#retry === undefined && !hangs) return this.send(PING);
+    void this.#attempt();
+    if (socket) dropWebSocket(socket);
   }
 
   close(): void {
@@ -67,8 +79,22 @@ export class ReconnectingSocket {
     this.#release()?.close();
   }
 
+  /** Someone has just acted, so a dead link is found within one beat. A large message may still be on its way out. */
+  #expectAnswer(): void {
+    const half = (this.#options.heartbeatMs ?? HEARTBEAT_MS) / 2;
+    const giveUp = () => {
+      this.#doubt = undefined;
+      if (!this.#socket?.bufferedAmount) this.#onSilence();
+    };
+    this.#doubt ??= setTimeout(() => {
+      this.#doubt = setTimeout(giveUp, half);
+      this.send(PING);
+    }, half);
+  }
+
   async #attempt(): Promise<void> {
     this.#release();
+    this.#attemptedAt = performance.now();
     try {
       const { url, token } = await this.#options.address();
       if (!/^[\w-]+$/.test(token))
@@ -91,6 +117,8 @@ export class ReconnectingSocket {
     socket.onopen = () => this.#options.onOpen();
     socket.onmessage = ({ data }) => {
       silentBeats = this.#failures = 0;
+      clearTimeout(this.#doubt);
+      this.#doubt = undefined;
       if (!data.startsWith(PONG)) this.#options.onMessage(data);
     };
     socket.onerror = (event) => {
@@ -104,9 +132,10 @@ export class ReconnectingSocket {
         (['stopping', 'restarting'] as const).find((intent) => CloseCode[intent] === code),
       );
     };
+    this.#onSilence = () => this.#lose(unreachable('it has gone silent'));
     this.#heartbeat = setInterval(() => {
       if (++silentBeats < 3) return silentBeats > 1 && this.send(PING);
-      this.#lose(unreachable('it has gone silent'));
+      this.#onSilence();
     }, this.#options.heartbeatMs ?? HEARTBEAT_MS);
   }
 
@@ -127,7 +156,8 @@ export class ReconnectingSocket {
     const socket = this.#socket;
     clearTimeout(this.#retry);
     clearInterval(this.#heartbeat);
-    this.#socket = this.#retry = undefined;
+    clearTimeout(this.#doubt);
+    this.#socket = this.#retry = this.#doubt = undefined;
     if (socket) socket.onopen = socket.onmessage = socket.onclose = null;
     return socket;
   }

@@ -65,7 +65,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const requests = new InFlight();
   const disconnect = (credential: string) => {
     for (const connection of connections) {
-      if (connection.credential === credential) connection.close(CloseCode.unauthorized, 'This token was revoked.');
+      if (connection.credential === credential)
+        connection.close(
+          CloseCode.unauthorized,
+          'This link or token was revoked. Ask whoever shared it for a new one.',
+        );
     }
   };
   const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url, disconnect };

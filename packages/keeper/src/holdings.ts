@@ -10,7 +10,7 @@ interface HeldRecord {
 }
 
 /** Tells whoever must end the agents if this process dies. Returns a function for when the agent is gone. */
-export type NoteAgent = (pid: number, lineage: string) => () => void;
+export type NoteAgent = (lineage: string, pid?: number) => () => void;
 
 /** All that the keeper holds from one hub to the next: agents, records and notes. It looks into none of them. */
 export class Holdings {
@@ -79,9 +79,12 @@ export class Holdings {
 
   #start(message: Extract<HubMessage, { type: 'start' }>, about: string): void {
     const lineage = `${this.#lineage}/${message.agent}`;
+    // Starting takes some milliseconds, in which this process may be killed too.
+    const started = this.#noteAgent(lineage);
     const agent = new HeldAgent(message, about, lineage, this.#onRead);
     const { pid, exited } = agent.child;
-    if (pid !== undefined) exited.then(this.#noteAgent(pid, lineage));
+    if (pid !== undefined) exited.then(this.#noteAgent(lineage, pid));
+    started();
     this.#agents.set(agent.id, agent);
     this.#send({ type: 'started', agent: agent.id, pid });
     agent.attach(this.#send);

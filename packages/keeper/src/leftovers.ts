@@ -15,7 +15,7 @@ export function unlessRefused(work: () => void): void {
 /** Each note is an empty file, so that it can be made on a full disk. */
 export const agentNotesIn =
   (folder: string): NoteAgent =>
-  (pid, lineage) => {
+  (lineage, pid = 0) => {
     const file = join(folder, [process.pid, pid, ...lineage.split('/')].join('.'));
     unlessRefused(() => writeFileSync(file, '', { mode: 0o600 }));
     return () => unlessRefused(() => rmSync(file));
@@ -30,8 +30,7 @@ export async function endLeftovers(folder: string): Promise<void> {
     const [pid, lineage] = [Number(agent), parts.join('/')];
     // The folder may be a copy of one whose keeper still runs. In a container, this keeper may have that one's pid.
     const kept = processes.some(
-      (each) =>
-        each.pid === pid && each.lineage === lineage && each.parent === Number(keeper) && each.parent !== process.pid,
+      (each) => each.lineage === lineage && each.parent === Number(keeper) && each.parent !== process.pid,
     );
     if (!kept) await endLineage(lineage, { agents: stillOf(lineage, [pid], processes) });
     rmSync(join(folder, name), { force: true, recursive: true });

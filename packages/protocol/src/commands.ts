@@ -9,14 +9,16 @@ export type Command = {
   by: Author;
   /** The environment of a sender on the session's machine. It may hold secrets, and is never stored. */
   callerEnv?: Env;
-} /** With `afterTurn`, it is refused unless it directly follows that turn. */ & (
+} & (
   | {
       type: 'prompt';
       promptId: string;
       content: ContentBlock[];
+      /** It is refused unless it directly follows this turn. */
       afterTurn?: string;
       steer?: boolean;
       expiresAt?: number;
+      literal?: boolean;
     }
   | { type: 'edit_prompt'; promptId: string; content: ContentBlock[] }
   | { type: 'move_prompt'; promptId: string; index: number }

@@ -18,6 +18,8 @@ export interface Prompt {
   at?: number;
   /** When its author's invitation ends. It does not start after that. */
   expiresAt?: number;
+  /** Its author may not command the agent, so nothing in it is to be taken for a command or a file to pull in. */
+  literal?: boolean;
 }
 
 export type Outcome =
@@ -108,6 +110,8 @@ export type SessionEvent =
   | { type: 'ask_closed'; askId: string; answer?: Answer; by?: Author }
   | { type: 'titled'; title: string; by?: Author }
   | { type: 'background_changed'; tasks: number; names?: string[] }
+  /** The agent waits to try its model again, until its next output. */
+  | { type: 'retrying'; text: string }
   | { type: 'warnings_lifted'; keys: string[] }
   | { type: 'schedule_changed'; jobs: number }
   | { type: 'limits_changed'; limits: UsageLimit[] }

@@ -62,6 +62,8 @@ export interface Turn {
   steers?: Prompt[];
   /** It goes on with a turn that failed, and releases the held prompts if it succeeds. */
   retries?: boolean;
+  /** Why the agent is waiting for its model, while it is. */
+  waiting?: string;
 }
 
 /** What is true of a session now. It holds no transcript, so it stays small and serves as a checkpoint. */
@@ -123,8 +125,11 @@ const replacing = <Item extends { id: string }>(items: Item[], id: string, chang
 /** The state after one event. It is the same object when the event only adds to the transcript. */
 export function reduce(state: SessionState, event: SessionEvent): SessionState {
   switch (event.type) {
-    case 'update':
-      return reduceUpdate(state, event);
+    case 'update': {
+      const { turn } = state;
+      const goesOn = turn?.waiting && (isTextChunk(event) || isCall(event));
+      return reduceUpdate(goesOn ? { ...state, turn: { ...turn, waiting: undefined } } : state, event);
+    }
     case 'proposal':
       if (event.status === 'draft') return { ...state, draft: { planId: event.planId, sub: event.sub } };
       return { ...state, draft: undefined, proposal: event.status === 'completed' ? event : state.proposal };
@@ -154,6 +159,8 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       const steers = [...(turn?.steers ?? []), event.prompt].slice(-REMEMBERED_STEERS);
       return { ...state, turn: turn && { ...turn, prompts: [...turn.prompts, { id, author }], steers } };
     }
+    case 'retrying':
+      return { ...state, turn: state.turn && { ...state.turn, waiting: event.text } };
     case 'retry_scheduled':
       return { ...state, retry: event.retry };
     case 'turn_started': {

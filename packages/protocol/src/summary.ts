@@ -46,7 +46,7 @@ export interface SessionIdentity {
 export interface SessionSummary extends SessionIdentity {
   name: string;
   status: Status;
-  /** The checklist entry in progress. */
+  /** The checklist entry in progress, or why the agent waits for its model. */
   step?: string;
   progress?: { done: number; total: number };
   cost?: { amount: number; currency: string };
@@ -93,7 +93,7 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
     createdBy,
     conversationId: state.memory?.fork ? undefined : state.memory?.conversationId,
     status: statusOf(state),
-    step: active && headline(wordingOf(active), 200),
+    step: turn?.waiting ?? (active && headline(wordingOf(active), 200)),
     progress: checklist.length > 0 ? { done: doneIn(checklist), total: checklist.length } : undefined,
     cost: state.usage?.cost ?? undefined,
     queued: state.queue.length,

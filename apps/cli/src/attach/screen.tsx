@@ -140,7 +140,8 @@ export function Screen({ client, session, send }: ScreenProps) {
     redraw();
   });
 
-  const status = link === 'open' ? statusOf(state).replace('_', ' ') : 'link lost, reconnecting';
+  const status =
+    link === 'open' ? (state.turn?.waiting ?? statusOf(state).replace('_', ' ')) : 'link lost, reconnecting';
   const settings = state.options.map(({ currentValue }) => currentValue).join(' ');
   const goingOn = [
     mayRetry(state) && 'Ctrl-R retries',

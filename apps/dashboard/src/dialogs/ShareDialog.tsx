@@ -93,6 +93,11 @@ function NewLink({ invited: { url, invitation }, onDone }: { invited: Invited; o
   );
 }
 
+const lifeOf = ({ createdAt, expiresAt }: Invitation) =>
+  expiresAt === undefined
+    ? `since ${moment(createdAt)}`
+    : `${expiresAt < Date.now() ? 'expired' : 'until'} ${moment(expiresAt)}`;
+
 /** Shares one session, or without one the whole hub. */
 export function ShareDialog({ sessionId, onClose }: Closable & { sessionId?: string }) {
   const { client } = useHub();
@@ -131,7 +136,7 @@ export function ShareDialog({ sessionId, onClose }: Closable & { sessionId?: str
               <li key={each.id}>
                 <div>
                   <strong>{each.name}</strong> <span className="tag">{each.role}</span>
-                  <small className="clip">{`${scopeOf(each)} · ${each.expiresAt ? `until ${moment(each.expiresAt)}` : `since ${moment(each.createdAt)}`}`}</small>
+                  <small className="clip">{`${scopeOf(each)} · ${lifeOf(each)}`}</small>
                 </div>
                 <button
                   type="button"

@@ -56,7 +56,7 @@ export function signIn(token: string): void {
   account.get().client?.close();
   remember('token', token, 'sessionStorage');
   remember('signedIn', Date.now(), 'sessionStorage');
-  const client = new HubClient({ url: location.origin, token, heartbeatMs: HEARTBEAT_MS });
+  const client = new HubClient({ url: location.origin, token, heartbeatMs: HEARTBEAT_MS, alert: true });
   client.setAway(document.hidden);
   client.status.subscribe(({ state, person, error }) => {
     if (state === 'open' && person) {

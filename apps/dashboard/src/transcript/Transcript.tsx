@@ -108,7 +108,7 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
           <div className="transcript-end">
             {state.turn && moving && (
               <>
-                <Spinner /> Working <Elapsed since={state.turn.startedAt ?? Date.now()} />
+                <Spinner /> {state.turn.waiting ?? 'Working'} <Elapsed since={state.turn.startedAt ?? Date.now()} />
               </>
             )}
           </div>

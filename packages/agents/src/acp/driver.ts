@@ -1,4 +1,4 @@
-import { type acp, ErrorCode, isRecord, type Outcome, type RpcMessage } from '@acphub/protocol';
+import { type acp, ErrorCode, isRecord, type Outcome, type RpcMessage, textBlock } from '@acphub/protocol';
 import { conforms } from '@acphub/protocol/acp-schema';
 import type { Driver } from '../driver.ts';
 import { leaveOut, promptParts } from '../event-builders.ts';
@@ -65,6 +65,16 @@ function promptFor(wire: AcpWire, content: acp.ContentBlock[]) {
   );
 }
 
+/** Agents look for a command at the start of all blocks joined, after a / or a $, and read the files that are linked. */
+function asText(content: acp.ContentBlock[]): acp.ContentBlock[] {
+  const blocks = content.map((block) => (block.type === 'resource_link' ? textBlock(block.uri) : block));
+  const start = promptParts(blocks)
+    .map((part) => ('text' in part ? part.text : ''))
+    .join('')
+    .trim();
+  return /^[/$]/.test(start) && start !== '/compact' ? [textBlock('Message: '), ...blocks] : blocks;
+}
+
 function sendPrompt(wire: AcpWire, content: acp.ContentBlock[]) {
   const { state } = wire;
   const { sessionId } = state;
@@ -104,7 +114,7 @@ export const acpDriver: Driver<AcpState, RpcMessage> = {
   command(wire, command) {
     switch (command.type) {
       case 'prompt':
-        return sendPrompt(wire, command.content);
+        return sendPrompt(wire, command.literal ? asText(command.content) : command.content);
       case 'cancel':
         notify(wire, 'session/cancel', { sessionId: wire.state.sessionId });
         return cancelAsks(wire);

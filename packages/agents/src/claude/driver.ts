@@ -113,7 +113,7 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
   command(wire, command) {
     switch (command.type) {
       case 'prompt':
-        return sendPrompt(wire, command.content);
+        return sendPrompt(wire, command);
       case 'cancel':
         return control(wire, { subtype: 'interrupt', cancel_queued: true });
       case 'answer':

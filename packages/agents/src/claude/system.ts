@@ -99,7 +99,9 @@ export function receiveSystem(wire: ClaudeWire, frame: SystemFrame) {
         noteRateLimit(wire, { status: 'rejected', resetsAt: limit.resets_at, rateLimitType: limit.rate_limit_type });
       const cause = frame.error_status ? `HTTP ${frame.error_status} (${frame.error})` : 'no response';
       const wait = `The model API gave ${cause}. The next try is in ${Math.ceil(frame.retry_delay_ms / 1000)} s.`;
-      return wire.emit(noticeEvent('warning', `Retrying (${frame.attempt} of ${frame.max_retries})`, wait));
+      const title = `Retrying (${frame.attempt} of ${frame.max_retries})`;
+      emit({ type: 'retrying', text: `${title}: the model API gave ${cause}` });
+      return emit(noticeEvent('warning', title, wait));
     }
     case 'model_refusal_fallback':
       retractMessages(wire, frame.retracted_message_uuids);

@@ -1,4 +1,5 @@
 import { type acp, type Outcome, remark, textOf, updateEvent } from '@acphub/protocol';
+import type { AgentCommand } from '../driver.ts';
 import { compaction, leaveOut, type PromptPart, promptParts } from '../event-builders.ts';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
 import { envOf } from '../profiles.ts';
@@ -25,7 +26,7 @@ function promptBlock(wire: ClaudeWire, part: PromptPart) {
     : { type: 'text', text: leaveOut(wire, part.mimeType) };
 }
 
-export function sendPrompt(wire: ClaudeWire, content: acp.ContentBlock[]) {
+export function sendPrompt(wire: ClaudeWire, { content, literal }: Extract<AgentCommand, { type: 'prompt' }>) {
   // Claude takes only a UUID here. A launch's id is twelve random hex digits, which makes this one unique.
   const uuid = `${String(++wire.state.serial).padStart(8, '0')}-0000-4000-8000-${wire.setup.launchId}`;
   const message = { role: 'user', content: promptParts(content).map((part) => promptBlock(wire, part)) };
@@ -39,7 +40,9 @@ export function sendPrompt(wire: ClaudeWire, content: acp.ContentBlock[]) {
   remember(wire);
   // Claude takes up a changed settings file as it runs, and says nothing if that is broken.
   if (!opensConversation) readSettings(wire);
-  wire.send({ type: 'user', uuid, message, parent_tool_use_id: null });
+  // Claude would read any file that follows an @, unasked. This mark costs the turn its reminders, so it is not always set.
+  const mentions = literal && message.content.some(({ text }) => text?.includes('@'));
+  wire.send({ type: 'user', uuid, message, parent_tool_use_id: null, client_composed: mentions || undefined });
   if (opensConversation && !text.startsWith('/')) askForTitle(wire, text);
 }
 

@@ -124,6 +124,7 @@ function receiveNotification(wire: CodexWire, notification: Notification) {
     case 'error':
       if (!params.willRetry) return;
       retractStreams(wire, sub);
+      if (!sub) wire.emit({ type: 'retrying', text: headline(params.error.message, 200) });
       return wire.emit(noticeEvent('warning', params.error.message, asText(params.error.additionalDetails)));
     default:
       return receiveRemark(wire, notification);

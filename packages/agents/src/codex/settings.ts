@@ -17,6 +17,17 @@ export function withValidEffort(state: CodexState, settings: Settings): Settings
   return valid === false ? { ...settings, effort: undefined } : settings;
 }
 
+function modeOptionOf(state: CodexState): acp.SessionConfigOption {
+  const { turn, settings } = state;
+  const choices = modeChoices(state);
+  const inForce = turn?.mode !== settings.mode && choices.find(({ value }) => value === turn?.mode)?.name;
+  if (!inForce) return selectOption('mode', settings.mode, choices);
+  const labelled = choices.map((each) =>
+    each.value === settings.mode ? { ...each, name: `${inForce} now, ${each.name} next turn` } : each,
+  );
+  return { ...selectOption('mode', settings.mode, labelled), description: `now ${turn?.mode}` };
+}
+
 export function optionsOf(state: CodexState): acp.SessionConfigOption[] {
   const { settings, models } = state;
   const model = modelOf(state, settings.model);
@@ -33,7 +44,7 @@ export function optionsOf(state: CodexState): acp.SessionConfigOption[] {
     return id === FAST_TIER ? option : { ...option, id, name };
   });
   return [
-    selectOption('mode', settings.mode, modeChoices(state)),
+    modeOptionOf(state),
     modelOption(settings.model, modelChoices, state.modelInUse),
     ...(effort && efforts ? [selectOption('effort', effort, efforts)] : []),
     ...tiers,

@@ -61,6 +61,7 @@ function advance(wire: CodexWire) {
       phase: 'starting',
       planId: undefined,
       outcome: undefined,
+      mode: state.settings.mode,
       unheard: method === 'turn/start' ? 1 : 0,
     });
     request(wire, method, { threadId, ...params }, note);
@@ -89,7 +90,9 @@ function advance(wire: CodexWire) {
 function finishNativeTurn(wire: CodexWire, outcome?: Outcome) {
   const { turn } = wire.state;
   if (!turn) return;
-  Object.assign(turn, { phase: 'between', outcome });
+  const changed = turn.mode !== undefined && turn.mode !== wire.state.settings.mode;
+  Object.assign(turn, { phase: 'between', outcome, mode: undefined });
+  if (changed) announceOptions(wire);
   advance(wire);
 }
 

@@ -271,6 +271,8 @@ export interface CodexState extends Requests<Note> {
     phase: 'starting' | 'running' | 'between' | 'approving';
     id?: string;
     cancelled?: boolean;
+    /** The mode that Codex's own turn began in. A change counts from its next. */
+    mode?: string;
     /** Prompts that Codex could not take yet. */
     held: acp.ContentBlock[][];
     /** How many prompts Codex has been sent, and not yet given to the model. */

@@ -7,7 +7,8 @@ import type { Listeners } from '../transport/listeners.ts';
 import { Admission, type ConnectionLimits } from './admission.ts';
 import { foreignness, type Identity, identify, isOnThisMachine, tokenIn } from './identity.ts';
 
-const BAD_TOKEN = 'The token is missing, wrong, expired or revoked. The owner gets one from `acphub token`.';
+const BAD_TOKEN =
+  'The token is missing, wrong, expired or revoked. A guest needs a new link; the owner runs `acphub token`.';
 const TOO_OFTEN = 'Too many sign-ins from this address have failed. Use a valid token, or wait a minute.';
 const CLOSE_TRY_LATER = 1013;
 const CLOSE_GRACE_MS = 500;

@@ -45,6 +45,11 @@ async function assertMayRelease(context: CommandContext, sessionId: string) {
     await assertMayChange(context, sessionId, id);
 }
 
+const termsOf = (person: Person) => ({
+  expiresAt: person.expiresAt,
+  literal: !atLeast(person, 'approver') || undefined,
+});
+
 const promptIdFor = ({ id }: Person, key: string | undefined) => (key === undefined ? randomUUID() : scopedId(id, key));
 
 export const promptingMethods = {
@@ -69,7 +74,7 @@ export const promptingMethods = {
           promptId,
           content,
           steer,
-          expiresAt: connection.person.expiresAt,
+          ...termsOf(connection.person),
         });
         const ended = receipt?.outcome ? { outcome: receipt.outcome, seq } : await ending;
         if (!ended) throw sessionNotFound(sessionId);
@@ -87,13 +92,12 @@ export const promptingMethods = {
     async handle({ sessionId, prompt: content, key, steer, afterTurn }, context) {
       assertMaySend(context.connection.person, content);
       const promptId = promptIdFor(context.connection.person, key);
-      const { expiresAt } = context.connection.person;
       const { receipt } = await command(context, sessionId, {
         type: 'prompt',
         promptId,
         content,
         steer,
-        expiresAt,
+        ...termsOf(context.connection.person),
         afterTurn,
       });
       return { promptId, disposition: 'started', ...receipt };

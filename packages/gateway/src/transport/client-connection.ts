@@ -159,6 +159,8 @@ export class Connection {
     this.detach(sessionId);
     for (const cleanup of this.#cleanups)
       if (cleanup.sessionId === sessionId && this.#cleanups.delete(cleanup)) cleanup.run();
+    if (this.person.sessionId === sessionId)
+      this.close(CloseCode.unauthorized, 'The session that this link was for has been deleted.');
   }
 
   warn(sessionId: string, title: string, description: string): void {

@@ -27,12 +27,13 @@ const MAX_TITLE = 200;
 
 const OVERTAKEN: Failure = { code: ErrorCode.conflict, message: 'Someone else has replied to that first.' };
 
-const promptOf = ({ promptId: id, content, by: author, at, expiresAt }: On<'prompt'>): Prompt => ({
+const promptOf = ({ promptId: id, content, by: author, at, expiresAt, literal }: On<'prompt'>): Prompt => ({
   id,
   content,
   author,
   at,
   expiresAt,
+  literal,
 });
 
 export function acceptPrompt(step: SessionStep, command: On<'prompt'>) {
@@ -50,7 +51,7 @@ export function acceptPrompt(step: SessionStep, command: On<'prompt'>) {
 export function steer(step: SessionStep, command: On<'prompt'>) {
   replaceHeldCopy(step, command);
   step.record({ type: 'prompt_steered', prompt: promptOf(command) });
-  step.tell({ type: 'prompt', promptId: command.promptId, content: command.content });
+  step.tell({ type: 'prompt', promptId: command.promptId, content: command.content, literal: command.literal });
   step.settle({ ticket: command.ticket, receipt: { disposition: 'steered' } });
 }
 

@@ -285,8 +285,8 @@ export const sessionMachine = base.createMachine({
                       guard: 'hasUnsentPrompt',
                       target: 'prompting',
                       actions: act((step) => {
-                        const { id: promptId, content } = step.context.unsent as Prompt;
-                        step.tell({ type: 'prompt', promptId, content });
+                        const { id: promptId, content, literal } = step.context.unsent as Prompt;
+                        step.tell({ type: 'prompt', promptId, content, literal });
                         step.context.unsent = undefined;
                       }),
                     },

@@ -176,6 +176,7 @@ export class SessionStep {
         if (steer) returnPrompt(this, steer);
         break;
       }
+      case 'retrying':
       case 'unknown_update':
       case 'message_retracted':
       case 'context_lost':
