@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { accessSync, closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { accessSync, closeSync, constants, fstatSync, openSync, readFileSync, statfsSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -67,7 +67,10 @@ async function spawnHub(onSpawn: (hub: ChildProcess) => void): Promise<{ code: n
   onSpawn(hub);
   const [code] = await once(hub, 'exit');
   const said = lastError(readFileSync(errors).subarray(offset).toString());
-  return { code, message: said || `The hub exited as it started. See ${home.logs}.` };
+  // On a full disk, it could not write down why.
+  const why =
+    statfsSync(home.folder).bavail === 0 ? `The disk of ${home.folder} is full: free some space.` : `See ${home.logs}.`;
+  return { code, message: said || `The hub exited as it started. ${why}` };
 }
 
 export function assertCurrent(address: HubAddress): HubAddress {

@@ -112,8 +112,8 @@ export class Session implements Follower {
   }
 
   /** Ends the running turn and background work, whoever began them. Queued prompts are held. */
-  async stop(): Promise<void> {
-    await this.#client.request('_acphub/cancel', { sessionId: this.id });
+  stop(): Promise<ResultOf<'_acphub/cancel'>> {
+    return this.#client.request('_acphub/cancel', { sessionId: this.id });
   }
 
   /** Releases the held prompts. */

@@ -51,4 +51,6 @@ export interface Acknowledgement {
   /** The journal's position once it was. */
   seq: number;
   receipt?: Receipt;
+  /** A cancel has ended the agent, but the journal refuses to say so yet. */
+  unrecorded?: boolean;
 }

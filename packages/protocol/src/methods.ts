@@ -211,6 +211,7 @@ interface Results {
   '_acphub/page': Page;
   '_acphub/tool_call': { toolCall: CallUpdate };
   '_acphub/push/key': { publicKey: string };
+  '_acphub/cancel': { unrecorded?: boolean };
   '_acphub/retry': { started: boolean };
   '_acphub/send': Receipt & { promptId: string };
   '_acphub/invitations/create': { invitation: Invitation; url: string; token: string };

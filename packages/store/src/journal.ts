@@ -12,6 +12,7 @@ import {
 } from '@acphub/protocol';
 import { encodeBatches } from './batches.ts';
 import type { Database } from './database.ts';
+import type { Reserve } from './reserve.ts';
 
 interface BatchRow {
   last_seq: number;
@@ -37,9 +38,11 @@ function budget(bytes: number) {
 export class SqliteJournal implements Journal {
   readonly id: string;
   readonly #database: Database;
+  readonly #reserve?: Reserve;
   readonly #followers = new Map<string, Set<Follower>>();
 
-  constructor(database: Database) {
+  constructor(database: Database, reserve?: Reserve) {
+    this.#reserve = reserve;
     this.#database = database;
     this.id = database.get<{ value: string }>("SELECT value FROM meta WHERE name = 'journal_id'")?.value ?? '';
   }
@@ -105,11 +108,14 @@ export class SqliteJournal implements Journal {
   }
 
   async remove(sessionId: string): Promise<void> {
-    this.#database.transaction(() => {
-      for (const table of ['batches', 'checkpoints', 'attachments']) {
-        this.#database.run(`DELETE FROM ${table} WHERE session_id = ?`, sessionId);
-      }
-    });
+    const deletion = () =>
+      this.#database.transaction(() => {
+        for (const table of ['batches', 'checkpoints', 'attachments']) {
+          this.#database.run(`DELETE FROM ${table} WHERE session_id = ?`, sessionId);
+        }
+      });
+    if (this.#reserve) this.#reserve.spendOn(this.#database, deletion);
+    else deletion();
   }
 
   #head(sessionId: string): number {

@@ -14,7 +14,7 @@ import {
 import { assertNameFree, type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { parseValue } from '../terminal/asks.ts';
-import { oneLine, print, printJson, report } from '../terminal/output.ts';
+import { oneLine, print, printJson, report, warn } from '../terminal/output.ts';
 import { heldAdvice } from '../terminal/queue.ts';
 import { table } from '../terminal/table.ts';
 
@@ -94,7 +94,10 @@ export const cancel = (reference: string, options: CommonOptions & { queue?: boo
     const { turn, queue } = session.view.get().state;
     const withdrawn = options.queue ? queue.map(({ id }) => id) : [];
     for (const promptId of withdrawn) await session.withdrawPrompt(promptId);
-    await session.stop();
+    if ((await session.stop()).unrecorded) {
+      warn('The agent is stopped. The session shows that once the hub can store it.');
+      return options.json && printJson({ cancelled: true, withdrawn });
+    }
     await session.view.until(({ state, ended }) => !turn || state.turn?.id !== turn.id || ended);
     const held = heldPrompts(session.view.get().state).map(({ id }) => id);
     const holding = held.length > 0 ? ` ${heldAdvice(held.length, session.id)}` : '';

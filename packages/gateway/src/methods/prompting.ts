@@ -114,7 +114,8 @@ export const promptingMethods = {
   '_acphub/cancel': {
     role: 'contributor',
     async handle({ sessionId }, context) {
-      await command(context, sessionId, { type: 'cancel', keepsQueue: true });
+      const { unrecorded } = await command(context, sessionId, { type: 'cancel', keepsQueue: true });
+      return { unrecorded };
     },
   },
 

@@ -229,7 +229,7 @@ export class LiveSession {
   async #stopWithoutCommit(cancel: SessionRequest): Promise<Acknowledgement> {
     this.#send({ ...cancel, ticket: randomUUID() });
     if (!this.state.turn || this.#actor.getSnapshot().hasTag('cancelling')) await this.agent.end();
-    return { seq: 0 };
+    return { seq: 0, unrecorded: true };
   }
 
   #send(event: HostEvent): void {
