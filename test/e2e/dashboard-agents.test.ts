@@ -119,6 +119,19 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     expect(await mode.inputValue()).not.toBe('plan');
   });
 
+  test('a plan whose turn was interrupted can still be approved, which leaves plan mode', async () => {
+    const { hub, model, a, id } = await realSession(agent);
+    await a.set(id, 'mode', 'plan');
+    model.plays(propose(PLAN));
+    a.prompt(id, 'Plan it').catch(() => {});
+    await a.asks.next();
+    await hub.restart();
+    const page = await open(ownerLink(hub, id));
+    await button(page, 'Approve').click();
+    await eventually(() => lastTurnRequest(model)).toContain('The plan is approved');
+    expect(await page.getByLabel('Mode', { exact: true }).inputValue()).not.toBe('plan');
+  });
+
   test('revising a plan turns it down and sends the changes, which survive a reload', async () => {
     const { hub, model, a, id } = await realSession(agent);
     await a.set(id, 'mode', 'plan');

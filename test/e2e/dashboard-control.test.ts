@@ -1,9 +1,13 @@
 // What happens on the page when things change under a person, or two people act at once.
+import { join } from 'node:path';
+import { initialState, summarize } from '@acphub/protocol';
 import { describe, expect } from 'vitest';
 import { button, composer, eventually, ownerLink, region, send, withBrowser } from '../kit/browser.ts';
 import { DESKTOP } from '../kit/chromium.mjs';
+import { bareGateway } from '../kit/gateway.ts';
 import { puppetSession } from '../kit/hub.ts';
 import { begin, steps } from '../kit/puppets.ts';
+import { repository } from '../kit/scratch.ts';
 
 const { open, test } = withBrowser();
 
@@ -167,6 +171,25 @@ describe('the queue', () => {
   });
 });
 
+test('the overview says until when a session is limited and what quota is left, and filters by maker', async () => {
+  const { url, token, directory } = await bareGateway({ dashboard: join(repository, 'dist/dashboard') });
+  const until = Date.now() + 3_600_000;
+  const put = (id, change) =>
+    directory.put({
+      ...summarize({ id, agent: 'codex', cwd: '/', createdAt: 1, createdBy: { id, name: id } }, initialState),
+      name: `Of ${id}`,
+      listed: true,
+      ...change,
+    });
+  await put('ann', { status: 'failed', limited: { until, retries: true } });
+  await put('bob', { limits: [{ name: 'week', usedPercent: 40, resetsAt: until, reached: false }] });
+  const page = await open(`${url}/#token=${token}`);
+  await page.getByText(/^Limited until .*, and goes on then$/).waitFor();
+  await region(page, 'Quotas').getByText('Codex, week: 60% left').waitFor();
+  await page.getByLabel('Filter by maker').selectOption('bob');
+  await eventually(() => page.getByRole('heading', { level: 3 }).allTextContents()).toEqual(['Of bob']);
+});
+
 describe('links', () => {
   const newTab = async (page, url) => {
     const tab = await page.context().newPage();
@@ -197,6 +220,15 @@ describe('links', () => {
         .waitFor({ state: 'attached' });
     await composer(await newTab(second, `${hub.url}/sessions/${id}`)).waitFor();
     await (await newTab(second, `${hub.url}/sessions/${other}`)).getByText('You are watching as a viewer').waitFor();
+  });
+
+  test('an expired link says so, to its guest and in the share dialog', async () => {
+    const { hub, id, first } = await twoPeople();
+    const brief = await hub.invite('viewer', id, { expiresInSeconds: 1 });
+    await eventually(() => Date.now()).toBeGreaterThan(brief.invitation.expiresAt);
+    await (await open(brief.url)).getByText('A guest needs a new link').waitFor();
+    await button(first, 'Share').click();
+    await first.getByText(/· expired /).waitFor();
   });
 
   test('a guest whose session is deleted is told that', async () => {

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { isTextChunk } from '@acphub/client';
 import { ErrorCode, HubError, initialState, summarize } from '@acphub/protocol';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { connectAcp } from '../kit/acp-client.ts';
 import { chunk } from '../kit/fake-agents.ts';
 import { bareGateway } from '../kit/gateway.ts';
-import { puppetSession } from '../kit/hub.ts';
+import { puppetSession, TestHub } from '../kit/hub.ts';
 import { proxyTo } from '../kit/proxy.ts';
 import { begin } from '../kit/puppets.ts';
 
@@ -62,4 +62,22 @@ test('so does the overview', async () => {
   );
   expect(await overview.until((sessions) => sessions.length > 0)).toMatchObject([{ id: 'one' }]);
   expect(directory.get).toHaveBeenCalledTimes(2);
+});
+
+test('an alert client gives a silent link up within one beat of being asked to check it', async () => {
+  const hub = await new TestHub().start();
+  const proxy = await proxyTo(hub);
+  const client = await hub.client({
+    address: () => ({ url: proxy.url, token: hub.token }),
+    heartbeatMs: 3_600_000,
+    alert: true,
+  });
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  proxy.freeze();
+  client.reconnect();
+  vi.advanceTimersByTime(3_600_000);
+  expect(client.status.get().error.message).toContain('gone silent');
+  client.reconnect();
+  await client.status.until(({ state }) => state === 'open');
 });

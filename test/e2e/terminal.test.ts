@@ -5,6 +5,31 @@ import { begin, steps } from '../kit/puppets.ts';
 import { openTerminal, tmuxPath } from '../kit/terminal.ts';
 
 describe.skipIf(!tmuxPath)('in a terminal', () => {
+  test("attach rejects with a message, Esc stops another's turn and holds the queue, and keys resume and retry", async () => {
+    const { hub, a, id, agent } = await puppetSession();
+    const turn = await begin(a, id, agent);
+    const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);
+    const answer = agent.ask();
+    await terminal.shows(/2\. No/);
+    await terminal.enter('2 not that');
+    await terminal.shows(/owner: not that/);
+    await terminal.press('Escape');
+    expect([await answer, (await turn.response).stopReason]).toEqual(['no', 'cancelled']);
+    await terminal.shows(/\(held\) owner: not that.*Ctrl-G resumes/s);
+    await terminal.press('C-g');
+    (await agent.prompts.next()).fail({ code: -32603, message: 'Broken' });
+    await terminal.shows(/Ctrl-R retries/);
+    await terminal.press('C-r');
+    expect((await agent.prompts.next()).text).toContain('Go on');
+  });
+
+  test('share shows its link as a QR code, and says that it leads only to this machine', async () => {
+    const { hub, id } = await puppetSession();
+    const terminal = await openTerminal(hub, `acphub share ${id} --name phone`, 120, 50);
+    await terminal.shows(/#token=.*([█▀▄ ]{30,}\n){15}.*this machine only/s);
+    expect((await hub.cli(['share', id, '--name', 'script'])).stdout).toMatch(/^\S+$/);
+  });
+
   test('attach prompts, pins the checklist, queues, answers, resizes, and leaves the agent running', async () => {
     const { hub, id, agent } = await puppetSession();
     const terminal = await openTerminal(hub, `acphub attach ${id}`, 80, 24);

@@ -41,6 +41,8 @@ export interface SubagentInfo {
 export interface DriverMemory extends Record<string, string | number | undefined> {
   /** The agent's own id for the conversation. */
   conversationId?: string;
+  /** The mode that approving a plan returns to. */
+  modeBeforePlan?: string;
   /** Set when that conversation is another session's, and is to be forked. */
   fork?: 1;
 }

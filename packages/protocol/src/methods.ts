@@ -104,7 +104,12 @@ export const methodParams = {
   '_acphub/state': session,
   '_acphub/page': session.extend({ through: z.int().min(1), bytes: pageBytes }),
   '_acphub/tool_call': session.extend({ toolCallId: z.string(), sub: z.string().optional() }),
-  '_acphub/send': session.extend({ prompt: content, ...delivery, afterTurn: id.optional() }),
+  '_acphub/send': session.extend({
+    prompt: content,
+    ...delivery,
+    afterTurn: id.optional(),
+    approvesPlan: z.boolean().optional(),
+  }),
   '_acphub/queue/edit': queuedPrompt.extend({ prompt: content }),
   '_acphub/queue/move': queuedPrompt.extend({ index: z.int().min(0) }),
   '_acphub/queue/withdraw': queuedPrompt,

@@ -31,8 +31,10 @@ function Verdict({ sessionId, proposal: { planId }, ask, afterTurn }: Props) {
   const answer = useAnswer(sessionId, ask?.id, changes !== '');
   const [asked, setAsked] = useState(false);
   if (!answer) return <AwaitingApprover />;
-  const say = (text: string) =>
-    client.request('_acphub/send', { sessionId, prompt: [textBlock(text)], afterTurn }).catch(toastIfLost);
+  const say = (text: string, approvesPlan?: boolean) =>
+    client
+      .request('_acphub/send', { sessionId, prompt: [textBlock(text)], afterTurn, approvesPlan })
+      .catch(toastIfLost);
 
   function close() {
     setChanges('');
@@ -69,7 +71,7 @@ function Verdict({ sessionId, proposal: { planId }, ask, afterTurn }: Props) {
   return (
     <Choices
       options={ask?.options ?? GO_AHEAD}
-      answer={ask ? answer : () => say('The plan is approved. Carry it out.')}
+      answer={ask ? answer : () => say('The plan is approved. Carry it out.', true)}
     >
       <button type="button" className="button" onClick={() => setAsked(true)}>
         Revise…

@@ -5,6 +5,7 @@ import {
   ErrorCode,
   HubError,
   heldPrompts,
+  modeOption,
   type Outcome,
   type Person,
   promptNotQueued,
@@ -43,6 +44,16 @@ async function assertMayChange({ connection: { person }, feeds }: CommandContext
 async function assertMayRelease(context: CommandContext, sessionId: string) {
   for (const { id } of heldPrompts((await context.feeds.current(sessionId)).state))
     await assertMayChange(context, sessionId, id);
+}
+
+/** An approval that comes as a prompt, because its request went with an interrupted turn, has to do what the request did. */
+async function leavePlanMode(context: CommandContext, sessionId: string, afterTurn: string | undefined) {
+  if (!atLeast(context.connection.person, 'approver'))
+    throw new HubError(ErrorCode.forbidden, 'Approving a plan needs the role approver. Ask the owner for it.');
+  const { options, memory, turn, lastTurn } = (await context.feeds.current(sessionId)).state;
+  const [mode, value] = [modeOption(options), memory?.modeBeforePlan];
+  if (turn || lastTurn?.id !== afterTurn || mode?.currentValue !== 'plan' || !value) return;
+  await command({ ...context, release() {} }, sessionId, { type: 'configure', optionId: mode.id, value });
 }
 
 const termsOf = (person: Person) => ({
@@ -89,8 +100,9 @@ export const promptingMethods = {
 
   '_acphub/send': {
     role: 'contributor',
-    async handle({ sessionId, prompt: content, key, steer, afterTurn }, context) {
+    async handle({ sessionId, prompt: content, key, steer, afterTurn, approvesPlan }, context) {
       assertMaySend(context.connection.person, content);
+      if (approvesPlan) await leavePlanMode(context, sessionId, afterTurn);
       const promptId = promptIdFor(context.connection.person, key);
       const { receipt } = await command(context, sessionId, {
         type: 'prompt',
