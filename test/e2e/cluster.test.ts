@@ -244,9 +244,11 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     await a.request('session/delete', { sessionId: junk });
     await a.request('_acphub/send', { sessionId: kept, prompt: [text('queued')] });
 
-    await Promise.all([worker.kill('SIGKILL'), hub.kill('SIGKILL'), nats.stop()]);
+    await Promise.all([worker.killBoth(), hub.killBoth(), nats.stop()]);
     await Promise.all(nats.servers.map((server) => server.start()));
     await Promise.all([hub.start(), worker.start()]);
+    await hub.shows(kept, ({ held, status }) => held === 1 && status === 'interrupted');
+    await hub.json(['resume', kept]);
     await puppets.until(() => puppets.all[2]);
     expect((await puppets.all[2].prompts.next()).text).toBe('queued');
     expect((await hub.cli(['log', kept])).stdout).toMatch(/precious.*\[interrupted\].*queued/s);

@@ -1,6 +1,7 @@
 // Rejections, steers, modes and contributors' text, with the real agents.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isCall } from '@acphub/client';
 import { describe, expect, test } from 'vitest';
 import { queueOf } from '../kit/hub.ts';
 import { text } from '../kit/puppets.ts';
@@ -21,6 +22,9 @@ describe.each([
       'end_turn',
       expect.stringContaining('Use the staging server'),
     ]);
+    expect(a.calls(id)).toMatchObject([{ status: 'failed' }]);
+    const { entries } = (await (await hub.client()).open(id)).view.get();
+    expect(entries.find(isCall).update._meta).toEqual({ acphub: { ending: 'rejected' } });
     expect((await hub.cli(['log', id])).stdout).toContain('Reject: Use the staging server');
   });
 

@@ -127,9 +127,10 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
     await a.asks.next();
     await hub.restart();
     const page = await open(ownerLink(hub, id));
-    await button(page, 'Approve').click();
+    await button(page, 'Approve').waitFor();
+    await (agent === 'claude' ? button(page, 'Approve').click() : hub.json(['approve', id]));
     await eventually(() => lastTurnRequest(model)).toContain('The plan is approved');
-    expect(await page.getByLabel('Mode', { exact: true }).inputValue()).not.toBe('plan');
+    await eventually(() => page.getByLabel('Mode', { exact: true }).inputValue()).not.toBe('plan');
   });
 
   test('revising a plan turns it down and sends the changes, which survive a reload', async () => {

@@ -504,8 +504,7 @@ test('an edit outlasts the start of its prompt, and signing out leaves no draft 
   turn.end();
   await agent.prompts.next();
   await region(page, 'Transcript').getByText('Next', { exact: true }).waitFor();
-  await button(page, 'Save').click();
-  await page.getByText('no longer in the queue').waitFor();
+  await page.getByText('has left the queue').waitFor();
   expect(await editor.inputValue()).toBe('Next, and more');
 
   const stored = () => page.evaluate(() => JSON.stringify(localStorage));

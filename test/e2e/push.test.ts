@@ -32,8 +32,9 @@ async function pushingGateway() {
       return post.endpoint.endsWith('/gone') ? 410 : 201;
     },
   });
-  const base = summarize({ id: 'session', agent: 'claude', cwd: '/', createdAt: Date.now() }, initialState);
-  const show = (change) => gateway.directory.put({ ...base, name: 'Fix the login', listed: true, ...change });
+  const base = summarize({ id: 'session', agent: 'claude', cwd: '/', createdAt: 0 }, initialState);
+  const show = (change) =>
+    gateway.directory.put({ ...base, name: 'Fix the login', listed: true, updatedAt: Date.now(), ...change });
   await show();
   await gateway.directory.put({ ...base, id: 'another' });
   return { ...gateway, posts, show };

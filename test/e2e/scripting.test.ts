@@ -181,7 +181,7 @@ test('`log -f` and `ls --watch` stay live, and a closed pipe is no error', async
 });
 
 test('commands that wait say when the hub has gone, and go on once it is back', async () => {
-  const { hub, puppets, id, agent } = await named();
+  const { hub, id, agent } = await named();
   await hub.json(['send', 'work', 'go']);
   await agent.prompts.next();
   const [log, sending] = [hub.cli(['log', '-f', 'work']), hub.cli(['send', 'work', 'next', '--wait'])];
@@ -191,11 +191,10 @@ test('commands that wait say when the hub has gone, and go on once it is back', 
     lineMatching(log.stderr, /link to the hub is lost/),
     lineMatching(sending.stderr, /link to the hub is lost/),
   ];
-  await hub.kill('SIGKILL');
+  await hub.killBoth();
   await Promise.all(warned);
   await hub.start();
-  (await (await puppets.next()).prompts.next()).end();
-  expect((await sending).exitCode).toBe(0);
+  expect((await sending).exitCode).toBe(8);
   await hub.json(['rm', 'work']);
   expect((await log).exitCode).toBe(3);
 });

@@ -113,3 +113,23 @@ test("a file outside the session's folders is not shown to those who watch", asy
     expect.stringContaining("exists, with 7 bytes, outside the session's folders"),
   ]);
 });
+
+test('a request whose file has changed since approves nothing, and is made again with the true diff', async () => {
+  const { hub, model, a, id } = await realSession('codex');
+  const path = join(hub.cwd, 'a.txt');
+  writeFileSync(path, 'short\n');
+  model.plays(...TOOLS.codex.overwrite(path, 'new'));
+  a.prompt(id, 'Edit').catch(() => {});
+  const first = await a.asks.next();
+  writeFileSync(path, 'a day of work\n');
+  await hub.crash();
+  expect(await hub.cli(['approve', id])).toMatchObject({ exitCode: 6, stderr: expect.stringContaining('has changed') });
+  const [{ toolCall }] = (await hub.json(['status', id])).asks;
+  expect([first.params.toolCall, toolCall].map(({ content }) => content.at(-1).oldText)).toEqual([
+    'short\n',
+    'a day of work\n',
+  ]);
+  await hub.json(['approve', id]);
+  await hub.json(['wait', id]);
+  expect(read(path)).toBe('new\n');
+});

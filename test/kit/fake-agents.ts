@@ -17,6 +17,7 @@ export function fakeAgents({ onLaunch } = {}) {
         agent.emit({ type: 'agent.ready', options: [], steers: true, resumable: true, ...abilities }),
       endTurn: (stopReason = 'end_turn') => agent.emit({ type: 'agent.turn_ended', outcome: { stopReason } }),
       command: (command) => agent.commands.put(command),
+      renewAsk: () => false,
       save: () => ({ state: {}, startingUp: false }),
       neverReady: () => ({ code: -32603, message: 'never ready' }),
       async end() {

@@ -8,7 +8,7 @@ import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts'
 import { exitFailure, startTimeout } from './failures.ts';
 import { linesOf } from './lines.ts';
 import { runAgentCommand } from './one-shot.ts';
-import { withTrueDiffs } from './previews.ts';
+import { Previews, type ShownEdits } from './previews.ts';
 import type { Profile } from './profiles.ts';
 import { emptyRecord } from './requests.ts';
 import { versionFailure } from './versions.ts';
@@ -27,12 +27,15 @@ const MAX_LOGGED_LINES = 20;
 export interface SavedDriver {
   state: object;
   startingUp: boolean;
+  edits?: ShownEdits;
 }
 
 export interface AgentConnection {
   command(command: AgentCommand): void;
   /** With the same setup, this is all that another hub needs to go on with the agent. It is JSON. */
   save(): SavedDriver;
+  /** Makes a request again, under a new id, if it no longer shows what it would do. Says whether it did. */
+  renewAsk(askId: string): boolean;
   end(): Promise<void>;
   /** What to tell people when the agent has taken too long to start. */
   neverReady(): Failure;
@@ -71,6 +74,7 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
   let events: AgentEvent[] = [];
   let skipped = 0;
   let startingUp = saved?.startingUp ?? true;
+  const previews = new Previews(setup, saved?.edits);
   const fresh = driver.initialState(setup);
   const recording = wireLog ? openWireLog(wireLog, setup) : undefined;
 
@@ -79,11 +83,7 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
     state: saved ? restoredState(saved.state, fresh) : fresh,
     emit(event) {
       if (event.type === 'agent.ready' || event.type === 'agent.failed') startingUp = false;
-      const checked = wellFormed(
-        event.type === 'ask_opened' && event.edits
-          ? { type: event.type, ask: withTrueDiffs(event.ask, event.edits, setup) }
-          : event,
-      );
+      const checked = wellFormed(previews.fromDriver(event));
       if (checked) events.push(checked);
       else skip(event.type, 'it does not have the expected shape');
     },
@@ -144,14 +144,23 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
   return {
     command(command) {
       try {
-        driver.command(wire, command);
+        if (command.type === 'cancel') previews.open = [];
+        driver.command(
+          wire,
+          command.type === 'answer' ? { ...command, askId: previews.answered(command.askId) } : command,
+        );
       } catch (error) {
         const message = `${profile.name} could not be sent a ${command.type}: ${messageOf(error)}. Try again.`;
         wire.emit({ type: 'agent.failed', error: { code: ErrorCode.internal, message } });
       }
       flush();
     },
-    save: () => ({ state: wire.state, startingUp }),
+    save: () => ({ state: wire.state, startingUp, edits: previews.open }),
+    renewAsk(askId) {
+      const renewal = previews.renew(askId);
+      if (renewal.length > 0) onEvents(renewal);
+      return renewal.length > 0;
+    },
     end() {
       startingUp = false;
       return child.end();

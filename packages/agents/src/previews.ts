@@ -1,9 +1,10 @@
 // Agents describe an edit by its input, which does not say what it replaces. A request shows it against the file.
+import { createHash } from 'node:crypto';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { sep } from 'node:path';
 import { type Ask, type acp, messageOf } from '@acphub/protocol';
 import { applyPatch } from 'diff';
-import type { FileEdit, Setup } from './driver.ts';
+import type { AgentEvent, FileEdit, Setup } from './driver.ts';
 import { displayPath } from './paths.ts';
 import { reasons } from './questions.ts';
 
@@ -67,7 +68,7 @@ function diffsOf(edit: FileEdit, place: Place): acp.Diff[] {
 }
 
 /** Where that cannot be done, the request says why, and keeps what the agent itself has said of that file. */
-export function withTrueDiffs(ask: Ask, edits: FileEdit[], place: Place): Ask {
+function withTrueDiffs(ask: Ask, edits: FileEdit[], place: Place): Ask {
   if (ask.kind !== 'permission') return ask;
   const given = ask.toolCall.content ?? [];
   const shown = edits.flatMap((edit): acp.ToolCallContent[] => {
@@ -81,4 +82,55 @@ export function withTrueDiffs(ask: Ask, edits: FileEdit[], place: Place): Ask {
     }
   });
   return { ...ask, toolCall: { ...ask.toolCall, content: [...given.filter(({ type }) => type !== 'diff'), ...shown] } };
+}
+
+/** An open request to edit files, by the driver's id for it. `id` is the one that people were last shown. */
+export type ShownEdits = { ask: Ask; edits: FileEdit[]; id: string; digest: string }[];
+
+const digestOf = (ask: Ask) => createHash('sha256').update(JSON.stringify(ask)).digest('base64url').slice(0, 12);
+
+/** Stands between a driver and its session, and keeps the diffs of open requests true. */
+export class Previews {
+  /** JSON, for the next hub. */
+  open: ShownEdits;
+  readonly #place: Place;
+
+  constructor(place: Place, open: ShownEdits = []) {
+    this.#place = place;
+    this.open = open;
+  }
+
+  fromDriver(event: AgentEvent): AgentEvent {
+    if (event.type === 'ask_closed')
+      return { ...event, askId: this.#take(({ ask }) => ask.id === event.askId)?.id ?? event.askId };
+    if (event.type !== 'ask_opened' || !event.edits) return event;
+    const { ask, edits } = event;
+    const shown = withTrueDiffs(ask, edits, this.#place);
+    this.open.push({ ask, edits, id: ask.id, digest: digestOf(shown) });
+    return { type: 'ask_opened', ask: shown };
+  }
+
+  /** The driver's id for a request that is being answered. */
+  answered(askId: string): string {
+    return this.#take(({ id }) => id === askId)?.ask.id ?? askId;
+  }
+
+  /** If a file has changed since the request was shown, the events that put a true one in its place. */
+  renew(askId: string): AgentEvent[] {
+    const open = this.open.find(({ id }) => id === askId);
+    const shown = open && withTrueDiffs(open.ask, open.edits, this.#place);
+    if (!open || !shown || digestOf(shown) === open.digest) return [];
+    open.digest = digestOf(shown);
+    open.id = `${open.ask.id}-${open.digest}`;
+    return [
+      { type: 'ask_closed', askId },
+      { type: 'ask_opened', ask: { ...shown, id: open.id } },
+    ];
+  }
+
+  #take(wanted: (open: ShownEdits[number]) => boolean) {
+    const found = this.open.find(wanted);
+    this.open = this.open.filter((each) => each !== found);
+    return found;
+  }
 }

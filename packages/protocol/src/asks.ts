@@ -138,3 +138,11 @@ export function plainAnswer(ask: Ask, verdict: 'allow' | 'reject'): Answer | und
   const option = ask.options.find(({ kind }) => kind === `${verdict}_once`);
   return option && { action: 'select', optionId: option.optionId };
 }
+
+/** For a plan that has no request behind it. */
+export const PLAN_APPROVAL = { type: 'text', text: 'The plan is approved. Carry it out.' } as const;
+
+export const isGranted = (ask: Ask, answer: Answer | undefined): boolean =>
+  ask.kind === 'permission' && answer?.action === 'select'
+    ? ask.options.some(({ optionId, kind }) => optionId === answer.optionId && kind.startsWith('allow'))
+    : answer?.action === 'accept';

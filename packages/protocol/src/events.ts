@@ -169,7 +169,7 @@ export const HELD: Outcome = {
   error: {
     code: ErrorCode.held,
     message:
-      'The prompt is held, because the turn before it did not finish. Send it again to run it now, or release the queue with Resume or `acphub resume`.',
+      'The prompt is held, because the turn before it did not finish. Retry that turn, resume the queue, or send this again to run it now.',
   },
 };
 

@@ -6,6 +6,8 @@ import {
   type FormValues,
   fieldsOf,
   heldPrompts,
+  modeOption,
+  PLAN_APPROVAL,
   plainAnswer,
   type QuestionAsk,
   type Session,
@@ -70,8 +72,26 @@ function answerFor(ask: Ask, verdict: 'allow' | 'reject', { option, answer, mess
 }
 
 const decide = (verdict: 'allow' | 'reject') => (reference: string, options: AnswerOptions) =>
-  withSession(reference, options, async (session) => {
-    const ask = session.view.get().state.asks.find(({ id }) => id === (options.ask ?? id));
+  withSession(reference, options, async (session, client) => {
+    const { asks, proposal, turn, lastTurn } = session.view.get().state;
+    const ask = asks.find(({ id }) => id === (options.ask ?? id));
+    if (
+      !ask &&
+      !options.ask &&
+      verdict === 'allow' &&
+      proposal &&
+      !turn &&
+      lastTurn?.outcome.stopReason === 'interrupted' &&
+      modeOption(session.view.get().state.options)?.currentValue === 'plan'
+    ) {
+      await client.request('_acphub/send', {
+        sessionId: session.id,
+        prompt: [PLAN_APPROVAL],
+        afterTurn: lastTurn.id,
+        approvesPlan: true,
+      });
+      return report(options, { planId: proposal.planId }, 'Approved the plan of the turn that was interrupted.');
+    }
     if (!ask)
       throw new CliError(
         ExitCode.conflict,
@@ -100,7 +120,7 @@ export const cancel = (reference: string, options: CommonOptions & { queue?: boo
     }
     await session.view.until(({ state, ended }) => !turn || state.turn?.id !== turn.id || ended);
     const held = heldPrompts(session.view.get().state).map(({ id }) => id);
-    const holding = held.length > 0 ? ` ${heldAdvice(held.length, session.id)}` : '';
+    const holding = held.length > 0 ? ` ${heldAdvice(session.view.get().state, session.id)}` : '';
     report(
       options,
       { cancelled: turn !== undefined, withdrawn, held },

@@ -97,7 +97,7 @@ export const wait = (
     if (isHeld(state))
       throw new CliError(
         ExitCode.held,
-        `${outcome?.error?.message ?? 'The turn did not finish.'} ${heldAdvice(heldPrompts(state).length, session.id)}`,
+        `${outcome?.error?.message ?? 'The turn did not finish.'} ${heldAdvice(state, session.id)}`,
       );
     if (isBetweenTurns(state) && outcome) assertNoFailure(outcome);
   });

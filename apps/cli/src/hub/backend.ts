@@ -121,7 +121,7 @@ export async function reachCluster(
   return withRetry(() => joinCluster({ ...nats, url }, role, name, log), {
     waitMs: 500,
     retries(error, failures) {
-      if (failures === 1) log.warn({ reason: messageOf(error) }, 'could not join the cluster');
+      if (failures === 1 && keeper.succeedsAHub) log.warn({ reason: messageOf(error) }, 'could not join the cluster');
       return keeper.succeedsAHub && keeper.alive && isUnavailable(error);
     },
   });

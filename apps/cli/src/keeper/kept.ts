@@ -81,6 +81,8 @@ export async function takeOver(name: string, config: () => Config, check: () => 
         if (ending === 'replaced') return ending;
         if (readRunning(name)?.keeperPid === keeper.pid) rmSync(running, { force: true });
         keeper.announce('stopping');
+        // A keeper would do this, if stopping got stuck on a store that is away.
+        if (ending === 'lost') setTimeout(() => process.exit(1), LOCK_WAIT_MS / 2).unref();
         return ending;
       });
     },

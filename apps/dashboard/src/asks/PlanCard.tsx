@@ -1,4 +1,4 @@
-import { atLeast, type PermissionAsk, type ProposalEvent, plainAnswer, textBlock } from '@acphub/client';
+import { atLeast, type PermissionAsk, PLAN_APPROVAL, type ProposalEvent, plainAnswer, textBlock } from '@acphub/client';
 import { ScrollText } from 'lucide-react';
 import { useState } from 'react';
 import { Markdown } from '../content/Markdown.tsx';
@@ -69,10 +69,7 @@ function Verdict({ sessionId, proposal: { planId }, ask, afterTurn }: Props) {
     );
   }
   return (
-    <Choices
-      options={ask?.options ?? GO_AHEAD}
-      answer={ask ? answer : () => say('The plan is approved. Carry it out.', true)}
-    >
+    <Choices options={ask?.options ?? GO_AHEAD} answer={ask ? answer : () => say(PLAN_APPROVAL.text, true)}>
       <button type="button" className="button" onClick={() => setAsked(true)}>
         Revise…
       </button>

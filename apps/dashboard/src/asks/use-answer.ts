@@ -19,7 +19,10 @@ export function useAnswer(sessionId: string, askId: string | undefined, begun = 
       if (!askId || !mine.current.begun || mine.current.sent) return;
       client.call('_acphub/state', { sessionId }, (reply) => {
         if (!reply.error && !reply.result.state.asks.some(({ id }) => id === askId))
-          toast('warning', 'Your answer was not sent: someone else answered first, or the agent withdrew the request.');
+          toast(
+            'warning',
+            'Your answer was not sent: the request closed while you were writing. The transcript shows who answered.',
+          );
       });
     },
     [client, sessionId, askId],

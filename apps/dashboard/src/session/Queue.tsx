@@ -81,7 +81,7 @@ function Resume() {
   const mayResume = atLeast(person, held.every(({ author }) => author.id === person.id) ? 'contributor' : 'approver');
   return (
     <div className="actions">
-      <small>Held, because a turn did not finish.</small>
+      <small>Held since a turn that did not finish.</small>
       {mayResume && (
         <button type="button" className="button" disabled={blocked} onClick={() => run(() => session.resume())}>
           Resume

@@ -14,9 +14,9 @@ async function watchedBy(watcher) {
   ]);
   onTestFinished(() => [stop(), close(), vi.useRealTimers()]);
   await directory.setPresence('s', watcher ? [{ name: 'someone', ...watcher }] : []);
-  const base = summarize({ id: 's', agent: 'agent', cwd: '/', createdAt: Date.now() }, initialState);
+  const base = summarize({ id: 's', agent: 'agent', cwd: '/', createdAt: 0 }, initialState);
   async function after(ms, change) {
-    if (change) await directory.put({ ...base, name: 'Work', ...change });
+    if (change) await directory.put({ ...base, name: 'Work', updatedAt: Date.now(), ...change });
     await vi.advanceTimersByTimeAsync(ms);
     return calls.splice(0);
   }
@@ -41,4 +41,10 @@ test('a script that answers by itself holds back requests, and not the end of a 
   expect(await after(0, asking('first'))).toEqual([]);
   const ended = { status: 'background', background: ['npm run dev'], lastTurn: { id: 't', stopReason: 'end_turn' } };
   expect(await after(0, ended)).toEqual(['agent finished, with work still running in the background: Work']);
+});
+
+test('a fork calls nobody for the turn that it has copied', async () => {
+  const after = await watchedBy();
+  const copied = { createdAt: Date.now(), lastTurn: { id: 't', stopReason: 'failed', error: 'Broken' } };
+  expect(await after(0, copied)).toEqual([]);
 });

@@ -55,7 +55,8 @@ export function startNotifier(
     if (claims.includes(true)) await call('needs_action');
 
     if (!lastTurn || lastTurn.stopReason === 'cancelled' || summary.updatedAt < startedAt - OLD_NEWS_MS) return;
-    if (turnStartedAt && !lastTurn.error) return;
+    // The last turn of a fork or an import is from before it was made.
+    if ((turnStartedAt && !lastTurn.error) || summary.updatedAt === summary.createdAt) return;
     const first = await directory.claimNotification(id, `turn ${lastTurn.id}`);
     if (!first || watchers.some(({ looks }) => looks)) return;
     await call(lastTurn.error ? 'failed' : 'finished', background ? ', with work still running in the background' : '');

@@ -3,6 +3,7 @@ import {
   type Ask,
   type acp,
   askTitle,
+  isGranted,
   type SessionState,
   type UpdateEvent,
   updateEvent,
@@ -39,10 +40,7 @@ export function askOpened(viewpoint: Viewpoint, state: SessionState, ask: Ask): 
 
 export function askClosed(viewpoint: Viewpoint, ask: Ask, answer: Answer | undefined): UpdateEvent[] {
   if (!needsOwnCall(viewpoint, ask)) return [];
-  const granted =
-    ask.kind === 'permission' && answer?.action === 'select'
-      ? ask.options.some(({ optionId, kind }) => optionId === answer.optionId && kind.startsWith('allow'))
-      : answer?.action === 'accept';
+  const granted = isGranted(ask, answer);
   const update = { toolCallId: `ask-${ask.id}`, status: granted ? ('completed' as const) : ('failed' as const) };
   return [updateEvent({ sessionUpdate: 'tool_call_update', ...update }, askedOn(viewpoint, ask))];
 }

@@ -114,22 +114,14 @@ export function closeAsk(step: SessionStep, { ticket, askId, answer, by }: On<'a
   // Many agents never report on a call that was refused, or that existed only to be asked about.
   if (ask.kind !== 'permission' || answer.action !== 'select') return;
   const { toolCallId, kind } = ask.toolCall;
-  if (openCall(step.state, toolCallId, ask.sub)?.status !== 'pending') return;
-  const rejected = ask.options.some(
-    (option) => option.optionId === answer.optionId && option.kind.startsWith('reject'),
-  );
-  if (!rejected && kind !== 'switch_mode' && toolCallId !== askId) return;
-  step.record(
-    updateEvent(
-      {
-        sessionUpdate: 'tool_call_update',
-        toolCallId,
-        status: rejected ? 'failed' : 'completed',
-        _meta: rejected ? { acphub: { ending: 'rejected' } } : undefined,
-      },
-      ask.sub,
-    ),
-  );
+  const call = openCall(step.state, toolCallId, ask.sub);
+  const rejected = ask.options.some(({ optionId, kind }) => optionId === answer.optionId && kind.startsWith('reject'));
+  const pending = call?.status === 'pending';
+  if (!call || !(rejected || (pending && (kind === 'switch_mode' || toolCallId === askId)))) return;
+  const change = rejected
+    ? { status: pending ? ('failed' as const) : undefined, _meta: { acphub: { ending: 'rejected' } } }
+    : { status: 'completed' as const };
+  step.record(updateEvent({ sessionUpdate: 'tool_call_update', toolCallId, ...change }, ask.sub));
 }
 
 export function rename(step: SessionStep, { ticket, title, by }: On<'rename'>) {

@@ -13,7 +13,8 @@ function cutShort(step: SessionStep, outcome: Outcome) {
 
 /** A turn that was told to stop has held the queue then, and prompts that came since run as usual. */
 export function abort(step: SessionStep, outcome: Outcome) {
-  if (step.state.turn && outcome.error) holdQueue(step);
+  // The queue of a session that is being deleted goes with it.
+  if (step.state.turn && outcome.error && outcome.error.code !== ErrorCode.notFound) holdQueue(step);
   cutShort(step, outcome);
   if (outcome.error) step.settleWaiting(outcome.error);
 }

@@ -56,8 +56,9 @@ export function resume(step: SessionStep, { ticket, by }: On<'resume'>) {
 export function retry(step: SessionStep, { ticket, promptId, atReset, by, at, expiresAt }: On<'retry'>) {
   const { state } = step;
   const refuse = (message: string) => step.settle({ ticket, error: { code: ErrorCode.conflict, message } });
+  if (state.turn) return refuse('A turn is running, so there is nothing to retry.');
   if (!mayRetry(state))
-    return refuse('There is no failed turn to retry: another is running, or the last one ended well.');
+    return refuse('The last turn did not fail: it finished, or was stopped. Send a prompt, or resume the queue.');
   const resetsAt = state.lastTurn?.outcome.error?.resetsAt;
   if (atReset && resetsAt === undefined)
     return refuse('The agent has not said when a limit resets. Retry now, or later.');

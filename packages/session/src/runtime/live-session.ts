@@ -3,10 +3,12 @@ import type { Slot } from '@acphub/keeper';
 import {
   type Acknowledgement,
   type Checkpoint,
+  type CommandOf,
   ErrorCode,
   type Failure,
   failureOf,
   HubError,
+  isGranted,
   messageOf,
   type Receipt,
   type SessionState,
@@ -29,6 +31,9 @@ import { type OnEvents, SessionAgent } from './session-agent.ts';
 /** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
 const UNUSED_IDLE_SECONDS = 60;
 const REPUBLISH_MS = 2000;
+
+const allows = ({ asks }: SessionState, { askId, answer }: CommandOf<'answer'>) =>
+  asks.some((ask) => ask.id === askId && isGranted(ask, answer));
 
 interface Start extends Pick<SessionInput, 'restarts' | 'draining'>, Inheritance {
   slot: Slot;
@@ -202,6 +207,11 @@ export class LiveSession {
   async request(request: SessionRequest): Promise<Acknowledgement> {
     if (request.type === 'cancel' && this.#writer.stalledBy && !this.broken) return this.#stopWithoutCommit(request);
     this.#assertWorking();
+    if (request.type === 'answer' && allows(this.state, request) && this.agent.renewAsk(request.askId))
+      throw new HubError(
+        ErrorCode.conflict,
+        'A file has changed since that request was shown, so nothing was approved. Look at it again.',
+      );
     const ticket = randomUUID();
     try {
       return await new Promise((resolve, reject) => {

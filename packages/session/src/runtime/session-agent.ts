@@ -41,6 +41,10 @@ export class SessionAgent {
     });
   }
 
+  renewAsk(askId: string): boolean {
+    return this.#connection?.renewAsk(askId) ?? false;
+  }
+
   noteExit(): void {
     this.#connection = undefined;
     this.#slot.noteExit();
