@@ -113,6 +113,20 @@ describe('answers', () => {
     await first.locator('.tag', { hasText: 'Rejected' }).waitFor();
     turn.end();
     expect([await answer, (await agent.prompts.next()).text]).toEqual(['no', 'Try the other one']);
+    expect(await composer(first).inputValue()).toBe('');
+  });
+
+  test('the words of a rejection survive a reload, and go to the prompt box if another answers first', async () => {
+    const { agent, first, second } = await twoPeople();
+    const answer = agent.ask();
+    await composer(second).fill('A draft');
+    await button(second, 'Say why not…').click();
+    await second.getByLabel('What should it do instead?').fill('Not that file');
+    await second.reload();
+    expect(await second.getByLabel('What should it do instead?').inputValue()).toBe('Not that file');
+    await button(first, 'Yes').click();
+    expect(await answer).toBe('yes');
+    await eventually(() => composer(second).inputValue()).toBe('A draft\n\nNot that file');
   });
 });
 

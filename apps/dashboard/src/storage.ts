@@ -1,5 +1,5 @@
 import type { Person } from '@acphub/client';
-import { useRef, useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 
 const PREFIX = 'acphub.';
 
@@ -24,19 +24,29 @@ export function remember(key: string, value: unknown, area: 'localStorage' | 'se
   } catch {}
 }
 
-/** State that survives a reload. A change is stored even if it comes after the component has gone. */
+const changes = new EventTarget();
+
+/** State that survives a reload, and that all its users in a tab share. A change counts even after the component has gone. */
 export function useRemembered<Value>(key: string, initial: Value) {
   const [value, setValue] = useState(() => recall<Value>(key) ?? initial);
   const latest = useRef(value);
+  useEffect(() => {
+    function follow(event: Event) {
+      latest.current = (event as CustomEvent<Value>).detail;
+      setValue(latest.current);
+    }
+    changes.addEventListener(key, follow);
+    return () => changes.removeEventListener(key, follow);
+  }, [key]);
   function change(next: Value | ((now: Value) => Value)) {
     latest.current = next instanceof Function ? next(latest.current) : next;
     remember(key, latest.current);
-    setValue(latest.current);
+    changes.dispatchEvent(new CustomEvent(key, { detail: latest.current }));
   }
   return [value, change] as const;
 }
 
-const DRAFTS = ['draft', 'images', 'revision'] as const;
+const DRAFTS = ['draft', 'images', 'reasons'] as const;
 
 let writer = '';
 const suffixOf = ({ id, role }: Person) => (role === 'owner' ? '' : `.${id}`);

@@ -51,7 +51,7 @@ export function AskCard({ sessionId, ask, state, announced }: Props) {
       {!answer ? (
         <AwaitingApprover />
       ) : ask.kind === 'permission' ? (
-        <Decision ask={ask} answer={answer} />
+        <Decision sessionId={sessionId} ask={ask} answer={answer} />
       ) : (
         <QuestionForm ask={ask} answer={answer} />
       )}

@@ -1,6 +1,7 @@
 import type { Answer, acp } from '@acphub/client';
 import type { ReactNode } from 'react';
 import { useAction } from '../hub/use-action.ts';
+import { toastIfLost } from './use-answer.ts';
 
 interface Props {
   options: acp.PermissionOption[];
@@ -20,7 +21,7 @@ export function Choices({ options, answer, children }: Props) {
           className={kind === 'allow_once' ? 'button primary' : 'button'}
           data-lasting={kind.endsWith('always') || undefined}
           disabled={blocked}
-          onClick={() => run(() => answer({ action: 'select', optionId }))}
+          onClick={() => run(() => answer({ action: 'select', optionId }).catch(toastIfLost))}
         >
           {name}
         </button>

@@ -2,6 +2,7 @@ import { type Answer, type Field, type FormValues, fieldsOf, type QuestionAsk } 
 import type { SyntheticEvent } from 'react';
 import { useAction } from '../hub/use-action.ts';
 import { Choice, Form, Labelled } from '../ui/Form.tsx';
+import { toastIfLost } from './use-answer.ts';
 
 const isNumeric = ({ type }: Field) => type === 'number' || type === 'integer';
 
@@ -74,7 +75,7 @@ export function QuestionForm({ ask, answer }: { ask: QuestionAsk; answer(answer:
   async function submit(form: FormData) {
     const content = valuesOf(fields, form);
     if (Object.keys(content).length === 0) throw new Error('Choose or write an answer, or press Skip.');
-    await answer({ action: 'accept', content });
+    await answer({ action: 'accept', content }).catch(toastIfLost);
   }
   return (
     <Form
@@ -82,7 +83,7 @@ export function QuestionForm({ ask, answer }: { ask: QuestionAsk; answer(answer:
       submit="Answer"
       cancel="Skip"
       onSubmit={submit}
-      onCancel={() => run(() => answer({ action: 'decline' }))}
+      onCancel={() => run(() => answer({ action: 'decline' }).catch(toastIfLost))}
     >
       {fields.map((field) => (
         <Input key={field.name} field={field} question={ask.message} />

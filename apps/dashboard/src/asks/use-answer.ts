@@ -30,6 +30,6 @@ export function useAnswer(sessionId: string, askId: string | undefined, begun = 
   if (!atLeast(person, 'approver')) return undefined;
   return (answer: Answer): Promise<unknown> => {
     mine.current.sent = true;
-    return client.request('_acphub/answer', { sessionId, askId: askId ?? '', answer }).catch(toastIfLost);
+    return client.request('_acphub/answer', { sessionId, askId: askId ?? '', answer });
   };
 }

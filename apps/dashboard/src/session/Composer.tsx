@@ -1,6 +1,7 @@
 import { hasBackgroundWork, textBlock } from '@acphub/client';
 import { ArrowUp, ImagePlus, Square, X } from 'lucide-react';
 import { type KeyboardEvent, memo, useRef } from 'react';
+import { useUnsentReasons } from '../asks/reasons.ts';
 import { imageUrl } from '../content/Blocks.tsx';
 import { useAction } from '../hub/use-action.ts';
 import { draftKey, useRemembered } from '../storage.ts';
@@ -23,6 +24,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   const picker = useRef<HTMLInputElement>(null);
   const slash = useSlashCommands(text, setText);
   const [sending, attaching, stopping] = [useAction(), useAction(), useAction()];
+  useUnsentReasons(session.id, state, (reason) => setText((now) => (now ? `${now}\n\n${reason}` : reason)));
   useKeys({ i: () => input.current?.focus() });
 
   const inTurn = state.turn !== undefined;
