@@ -1,6 +1,6 @@
 // What Codex may do is what the user's settings say, through every mode and restart.
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
@@ -276,4 +276,18 @@ test('a command that outlives its turn is background work until it ends', async 
   expect(await hub.json(['status', id])).toMatchObject({ status: 'background' });
   await writeFile(join(hub.cwd, 'gate'), 'over');
   await hub.shows(id, ({ status }) => status === 'idle');
+});
+
+test('a background command that is stopped while Codex waits for it fails once, and is the only call', async () => {
+  const { hub, model, a, id } = await realSession('codex');
+  await a.set(id, 'mode', 'full-access');
+  await execa('mkfifo', [join(hub.cwd, 'begun'), join(hub.cwd, 'gate')]);
+  const [cell] = shell('echo > begun; cat gate', { yield_time_ms: 30_000 });
+  model.plays([{ ...cell, input: `// @exec: {"yield_time_ms": 1000}\n${cell.input}` }]);
+  await Promise.all([a.prompt(id, 'Start it'), readFile(join(hub.cwd, 'begun'))]);
+  await hub.shows(id, ({ status }) => status === 'background');
+  await hub.json(['cancel', id]);
+  await hub.shows(id, ({ status }) => status === 'idle');
+  await a.prompt(id, 'Go on');
+  expect((await hub.cli(['log', id])).stdout.match(/✗.*/g)).toEqual(['✗ echo > begun; cat gate']);
 });

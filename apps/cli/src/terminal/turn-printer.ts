@@ -12,6 +12,7 @@ export class TurnPrinter {
   readonly #paint: ReturnType<typeof painter>;
   readonly #checklists = new Map<string | undefined, string[]>();
   readonly #titles = new Map<string, string>();
+  readonly #failed = new Set<string>();
   #message?: { id?: string | null; held: string; endsLine: boolean };
   #messages = 0;
 
@@ -86,6 +87,10 @@ export class TurnPrinter {
     prefix: string,
     { sessionUpdate, toolCallId, title, status }: acp.ToolCallUpdate & { sessionUpdate: string },
   ): void {
+    // An agent may still report the end of a call that was stopped.
+    if (sessionUpdate === 'tool_call') this.#failed.delete(toolCallId);
+    else if (this.#failed.has(toolCallId)) return;
+    if (status === 'failed') this.#failed.add(toolCallId);
     if (title) this.#titles.set(toolCallId, oneLine(title));
     const line = this.#titles.get(toolCallId);
     if (line === undefined) return;

@@ -95,7 +95,8 @@ const TOOL_ERROR = /\bERROR .*?codex_core::tools::router: error=(.*)/;
 /** A call that a rule or a hook forbids, or that Codex cannot begin, has no item. Only its log tells of it. */
 export function receiveLog(wire: CodexWire, line: string) {
   const error = TOOL_ERROR.exec(stripVTControlCharacters(line))?.[1];
-  if (!error || /rejected by user|aborted by user/.test(error)) return;
+  // These calls have items: the last is a command that was stopped while Codex waited for it.
+  if (!error || /rejected by user|aborted by user|exec_command failed: UnknownProcessId/.test(error)) return;
   // The reason is quoted once for each layer that it passed through.
   const rejected = /Rejected\(\\"(.*)\\"\)/
     .exec(error)?.[1]
