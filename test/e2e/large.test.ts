@@ -11,7 +11,7 @@ const MB = 1024 * 1024;
 
 const storedBytes = (hub) =>
   readdirSync(hub.home)
-    .filter((name) => name.startsWith('acphub.db'))
+    .filter((name) => name.startsWith('acphub.db') && !name.endsWith('-reserve'))
     .reduce((total, name) => total + statSync(join(hub.home, name)).size, 0);
 
 /** A hub that held all that these tests send would die of it. */
