@@ -1,6 +1,5 @@
 import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { isUnavailable } from '@acphub/protocol';
 import type { Database } from './database.ts';
 
 /** Enough to move the database's log into its file, and then to log a deletion. */
@@ -12,8 +11,7 @@ export class Reserve {
 
   constructor(databasePath: string) {
     this.#path = `${databasePath}-reserve`;
-    const { bavail, bsize } = statfsSync(dirname(databasePath));
-    if (existsSync(this.#path) || bavail * bsize < 2 * RESERVE_BYTES) return;
+    if (existsSync(this.#path) || this.#freeBytes() < 2 * RESERVE_BYTES) return;
     try {
       writeFileSync(this.#path, Buffer.alloc(RESERVE_BYTES), { mode: 0o600 });
     } catch {
@@ -21,14 +19,20 @@ export class Reserve {
     }
   }
 
+  /** It goes by the disk, since a deletion may just fit and leave no room for the next write. */
   spendOn(database: Database, deletion: () => void): void {
-    try {
+    if (this.#freeBytes() >= RESERVE_BYTES) {
       deletion();
-    } catch (error) {
-      if (!isUnavailable(error) || !existsSync(this.#path)) throw error;
-      rmSync(this.#path);
-      database.settleLog('TRUNCATE');
-      deletion();
+      return;
     }
+    rmSync(this.#path, { force: true });
+    database.settleLog('TRUNCATE');
+    deletion();
+    database.settleLog('TRUNCATE');
+  }
+
+  #freeBytes(): number {
+    const { bavail, bsize } = statfsSync(dirname(this.#path));
+    return bavail * bsize;
   }
 }
