@@ -3,4 +3,4 @@ export type { Cut, Inherited, Slot } from './client/slot.ts';
 export type { HubCommand } from './hub-process.ts';
 export { unlessRefused } from './leftovers.ts';
 export { type AgentProcess, type Exit, type Launch, type OnLines, startProcess } from './processes/process.ts';
-export { Supervisor } from './supervisor.ts';
+export { STOP_SIGNALS, Supervisor } from './supervisor.ts';

@@ -12,7 +12,7 @@ const BACK_OFF_MS = [0, 100, 500, 1000, 2000, 4000];
 /** How long the next hub has to load, and one that is replaced or stopped to leave. */
 const LOADING_MS = 20_000;
 const LEAVING_MS = 15_000;
-const STOP_SIGNALS: (NodeJS.Signals | null)[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+export const STOP_SIGNALS: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
 export interface SupervisorOptions {
   /** How to start the first hub, and those after it. */
@@ -65,7 +65,7 @@ export class Supervisor {
     let code = 0;
     while (!stopped.aborted) {
       const exit = await this.#runHub();
-      const toldToStop = STOP_SIGNALS.includes(exit.signal);
+      const toldToStop = exit.signal !== null && STOP_SIGNALS.includes(exit.signal);
       code = toldToStop ? 0 : (exit.code ?? 1);
       // Whoever started the first hub is there to read why it failed.
       if (toldToStop || this.#hubsBefore === 0) break;

@@ -1,6 +1,6 @@
 // What `serve` and `worker` do in the process that was started: it becomes the keeper, and runs the command again.
 import { mkdirSync, rmSync } from 'node:fs';
-import { type HubCommand, Supervisor, unlessRefused } from '@acphub/keeper';
+import { type HubCommand, STOP_SIGNALS, Supervisor, unlessRefused } from '@acphub/keeper';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, readJson, writeWhole } from '../home.ts';
 import { script } from '../installation.ts';
@@ -49,7 +49,7 @@ export async function keep(name: string, { nats }: { nats?: string }): Promise<n
       unlock = undefined;
     },
   });
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => supervisor.stop());
+  for (const signal of STOP_SIGNALS) process.on(signal, () => supervisor.stop());
   process.on('SIGUSR2', () => {
     const request = readJson<RestartRequest>(files.request);
     unlessRefused(() => rmSync(files.request));

@@ -1,7 +1,7 @@
 // What a hub and a worker both do as a keeper's child.
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectToKeeper, type KeeperClient } from '@acphub/keeper';
+import { connectToKeeper, type KeeperClient, STOP_SIGNALS } from '@acphub/keeper';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, writeWhole } from '../home.ts';
 import type { Config } from '../hub/config.ts';
@@ -73,7 +73,7 @@ export async function takeOver(name: string, config: () => Config, check: () => 
         writeFileSync(running, json.padEnd(statSync(running).size), { flag: 'r+' });
       }
       keeper.announce('ready');
-      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+      for (const signal of STOP_SIGNALS) process.on(signal, stop);
       // A file size limit should fail a write, as a full disk does. execa's exit hook would make it end the process.
       process.on('SIGXFSZ', () => {});
 

@@ -6,6 +6,7 @@ import { useAction } from '../hub/use-action.ts';
 import { Form, Problem, textField } from '../ui/Form.tsx';
 import { IconButton } from '../ui/IconButton.tsx';
 import { useSession, useSessionState } from './context.ts';
+import { mayRelease } from './may-release.ts';
 
 interface QueuedProps {
   prompt: QueuedPrompt;
@@ -75,14 +76,13 @@ function Queued({ prompt: { id, content, author, held }, gone, index, last, edit
 function Resume() {
   const { person } = useHub();
   const session = useSession();
-  const held = heldPrompts(useSessionState());
+  const state = useSessionState();
   const { run, blocked } = useAction();
-  if (held.length === 0) return null;
-  const mayResume = atLeast(person, held.every(({ author }) => author.id === person.id) ? 'contributor' : 'approver');
+  if (heldPrompts(state).length === 0) return null;
   return (
     <div className="actions">
       <small>Held since a turn that did not finish.</small>
-      {mayResume && (
+      {mayRelease(person, state) && (
         <button type="button" className="button" disabled={blocked} onClick={() => run(() => session.resume())}>
           Resume
         </button>

@@ -1,8 +1,9 @@
-import { atLeast, heldPrompts, mayRetry } from '@acphub/client';
+import { mayRetry } from '@acphub/client';
 import { moment } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { useSession, useSessionState } from './context.ts';
+import { mayRelease } from './may-release.ts';
 
 /** The ways to go on after a turn that failed. */
 export function Retry() {
@@ -10,8 +11,7 @@ export function Retry() {
   const session = useSession();
   const state = useSessionState();
   const { run, blocked } = useAction();
-  const ownOnly = heldPrompts(state).every(({ author }) => author.id === person.id);
-  if (!mayRetry(state) || !atLeast(person, ownOnly ? 'contributor' : 'approver')) return null;
+  if (!mayRetry(state) || !mayRelease(person, state)) return null;
   const resetsAt = state.lastTurn?.outcome.error?.resetsAt ?? 0;
   const limited = resetsAt > Date.now();
   const button = (label: string, work: () => Promise<unknown>) => (
