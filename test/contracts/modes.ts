@@ -24,7 +24,7 @@ async function localHost({ journal, directory }, folder, worker) {
     journal,
     directory,
     worker,
-    folders: { worktrees: folder, wireLogs: folder, marks: folder },
+    folders: { worktrees: folder, snapshots: join(folder, 'snapshots'), wireLogs: folder, marks: folder },
     ...edges,
   });
   onTestFinished(() => host.close());

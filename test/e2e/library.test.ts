@@ -153,7 +153,9 @@ describe('worktrees', () => {
       const { id, cwd, worktree } = await hub.json(['new', '--worktree', '--cwd', 'src']);
       expect(cwd).toBe(join(hub.home, 'worktrees', `project-${id.slice(0, 8)}`, 'src'));
       for (const file of files) writeFileSync(join(cwd, file), 'work');
-      expect(await hub.json(['rm', id])).toEqual([{ id, kept: worktree.root }]);
+      expect(await hub.json(['rm', id])).toEqual([
+        { id, kept: worktree.root, because: expect.stringContaining(files[0]) },
+      ]);
       for (const file of files) expect(readFileSync(join(cwd, file), 'utf8')).toBe('work');
     }
 

@@ -9,6 +9,8 @@ import { begin, text } from '../kit/puppets.ts';
 const PEOPLE = ['viewer', 'contributor', 'approver', 'hub approver', 'owner'];
 
 const prompt = [text('hello')];
+const snapshot = `${'0'.repeat(16)}.${'0'.repeat(40)}`;
+const range = { from: snapshot, to: snapshot };
 const ROWS = {
   initialize: ['viewer', { protocolVersion: 1 }],
   'session/list': ['viewer'],
@@ -30,6 +32,11 @@ const ROWS = {
   '_acphub/tool_call': ['viewer', { toolCallId: 'none' }],
   '_acphub/search': ['viewer', { query: 'hello' }],
   '_acphub/export': ['viewer', { after: 0 }],
+  '_acphub/turns': ['viewer'],
+  '_acphub/changes': ['viewer'],
+  '_acphub/changes/file': ['viewer', { range, path: 'a' }],
+  '_acphub/changes/patch': ['viewer', { range }],
+  '_acphub/files': ['contributor', { query: '' }],
   'session/prompt': ['contributor', { prompt }],
   'session/cancel': ['contributor'],
   '_acphub/cancel': ['contributor'],
@@ -43,6 +50,8 @@ const ROWS = {
   'session/set_config_option': ['approver', { configId: 'mode', value: 'plan' }],
   'session/set_title': ['approver', { title: 'Mine' }],
   '_acphub/sleep': ['approver'],
+  '_acphub/undo': ['approver'],
+  '_acphub/folders': ['hub approver'],
   '_acphub/set_env': ['hub approver'],
   authenticate: ['hub approver', { methodId: 'none' }],
   '_acphub/answer': ['approver', { askId: 'none', answer: { action: 'decline' } }],
@@ -57,6 +66,9 @@ const ROWS = {
   '_acphub/tokens/create': ['owner', { name: 'x' }],
   '_acphub/invitations/list': ['owner'],
   '_acphub/invitations/revoke': ['owner', { id: 'none' }],
+  '_acphub/land': ['owner'],
+  '_acphub/archive': ['owner', { archived: false }],
+  '_acphub/relocate': ['owner', { cwd: '/' }],
   'session/delete': ['owner'],
   '_acphub/processes': ['owner'],
   '_acphub/stop': ['owner'],

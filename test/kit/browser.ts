@@ -59,7 +59,11 @@ export async function send(page, words, key = 'Enter') {
 export const stepsOn = (page) =>
   region(page, 'Checklist')
     .locator('.steps > li')
-    .evaluateAll((items) => items.map((item) => `${item.querySelector('[role=img]').ariaLabel}: ${item.textContent}`));
+    .evaluateAll((items) =>
+      items.map(
+        (item) => `${item.querySelector('[role=img]').ariaLabel}: ${item.querySelector('.step-words').textContent}`,
+      ),
+    );
 
 /** axe-core finds nothing serious, in either theme. */
 export async function expectAccessible(page) {

@@ -36,7 +36,7 @@ export const fakeSettings = () => ({
   profiles: [{ name: 'fake', driver: 'acp', command: 'fake', args: [], env: {} }],
   defaultAgent: 'fake',
   maxAgents: 256,
-  timeouts: { start: 60, cancel: 5, idle: 1800 },
+  timeouts: { start: 60, cancel: 5, idle: 1800, setup: 600 },
 });
 
 export const noEnvironment = async () => ({ env: { PATH: '' }, warnings: [] });

@@ -11,6 +11,7 @@ export const home = {
   database: join(folder, 'acphub.db'),
   search: join(folder, 'search.db'),
   worktrees: join(folder, 'worktrees'),
+  snapshots: join(folder, 'snapshots'),
   wireLogs: join(folder, 'logs/wire'),
   /** The owner's tokens and one-time proofs, as files named after their hashes. */
   tokens: join(folder, 'tokens'),

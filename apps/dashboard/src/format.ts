@@ -11,22 +11,16 @@ export const agentName = (agent: string): string => AGENT_NAMES.get(agent) ?? ag
 
 export const sessionPath = (id: string): string => `/sessions/${encodeURIComponent(id)}`;
 
+/** `scope` is `all`, `turn-N` or `step-N`. */
+export const changesPath = (id: string, scope: string, file?: string): string =>
+  `${sessionPath(id)}?${new URLSearchParams({ changes: scope, ...(file && { file }) })}`;
+
 export const projectOf = (summary: SessionSummary): string => summary.worktree?.project ?? summary.cwd;
 
 export const baseName = (path: string): string => path.split('/').findLast(Boolean) ?? path;
 
 export const relativePath = (path: string, cwd = ''): string =>
   cwd && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
-
-export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
-
-export function duration(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  const minutes = Math.floor(seconds / 60);
-  if (minutes === 0) return `${seconds}s`;
-  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
-}
 
 export function ago(ms: number): string {
   const minutes = Math.floor(ms / 60_000);

@@ -46,7 +46,7 @@ export function useRemembered<Value>(key: string, initial: Value) {
   return [value, change] as const;
 }
 
-const DRAFTS = ['draft', 'images', 'reasons'] as const;
+const DRAFTS = ['draft', 'images', 'reasons', 'comments', 'revision'] as const;
 
 let writer = '';
 const suffixOf = ({ id, role }: Person) => (role === 'owner' ? '' : `.${id}`);

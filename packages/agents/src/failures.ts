@@ -71,7 +71,9 @@ export function exitFailure(profile: Profile, cwd: string, exit: Exit): Failure 
   const repoint = `set "agents.${name}.command" in config.json`;
   switch (exit.cause) {
     case 'no_folder':
-      return failure(`${name} cannot start: the folder ${cwd} does not exist. Restore it, or start a new session.`);
+      return failure(
+        `${name} cannot start: the folder ${cwd} does not exist. Restore it, or name its new place with \`acphub path SESSION --set FOLDER\`.`,
+      );
     case 'not_found':
       return failure(
         `${name} cannot start: the command "${command}" was not found. ` +

@@ -1,3 +1,4 @@
+import type { DriverMemory } from '@acphub/protocol';
 import { claudeHistory } from './claude/stored-conversations.ts';
 import { codexHistory } from './codex/stored-threads.ts';
 import type { Profile } from './profiles.ts';
@@ -5,3 +6,7 @@ import type { History } from './stored-turns.ts';
 
 export const historyOf = ({ driver }: Profile): History | undefined =>
   driver === 'claude' ? claudeHistory : driver === 'codex' ? codexHistory : undefined;
+
+/** Whether the agent can fork its conversation at the point where it had this memory, although it has gone on since. */
+export const canForkEarlier = ({ driver }: Profile, memory: DriverMemory | undefined): boolean =>
+  (driver === 'claude' && memory?.lastMessage !== undefined) || (driver === 'codex' && memory?.lastTurn !== undefined);

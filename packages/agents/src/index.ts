@@ -2,7 +2,7 @@ export * from './agent-connection.ts';
 export { checkAgent } from './checkup.ts';
 export { projectAutomation } from './claude/trust.ts';
 export type * from './driver.ts';
-export { historyOf } from './history-readers.ts';
+export { canForkEarlier, historyOf } from './history-readers.ts';
 export { logIn } from './login.ts';
 export { projectRoot } from './paths.ts';
 export * from './profiles.ts';

@@ -1,13 +1,15 @@
-// Requests from a gateway to a worker, of any size, over core NATS.
+// Requests from a gateway to a worker, and their replies, of any size, over core NATS.
 import { randomUUID } from 'node:crypto';
 import { ErrorCode, type Failure, failureOf, HubError, type InFlight, messageOf } from '@acphub/protocol';
 import { Undelivered, type WorkerCalls } from '@acphub/workers';
-import { headers, type NatsConnection, RequestError } from '@nats-io/transport-node';
+import { headers, type Msg, type NatsConnection, RequestError } from '@nats-io/transport-node';
 
 const HEADROOM = 1024;
 const ABANDONED_MS = 60_000;
 
 const subjectOf = (worker: string) => `acphub.workers.${worker}`;
+
+const pieceBytesOf = ({ info }: NatsConnection) => (info?.max_payload ?? 2 ** 20) - HEADROOM;
 
 export async function callWorker(
   connection: NatsConnection,
@@ -17,7 +19,7 @@ export async function callWorker(
   timeout: number,
 ): Promise<unknown> {
   const bytes = Buffer.from(JSON.stringify({ name, args }));
-  const pieceBytes = (connection.info?.max_payload ?? 2 ** 20) - HEADROOM;
+  const pieceBytes = pieceBytesOf(connection);
   const header = headers();
   header.set('Acphub-Call', randomUUID());
   header.set('Acphub-Bytes', String(bytes.length));
@@ -27,7 +29,15 @@ export async function callWorker(
     for (; bytes.length - at > pieceBytes; at += pieceBytes) {
       connection.publish(subjectOf(worker), bytes.subarray(at, at + pieceBytes), { headers: header });
     }
-    reply = (await connection.request(subjectOf(worker), bytes.subarray(at), { headers: header, timeout })).json();
+    const pieces: Uint8Array[] = [];
+    // A worker may answer each request only once, so the rest of a long reply is asked for.
+    for (let last = bytes.subarray(at); ; last = Buffer.alloc(0)) {
+      const piece = await connection.request(subjectOf(worker), last, { headers: header, timeout });
+      pieces.push(piece.data);
+      if (!piece.headers?.has('Acphub-More')) break;
+      header.set('Acphub-More', 'yes');
+    }
+    reply = JSON.parse(Buffer.concat(pieces).toString());
   } catch (error) {
     // NATS says at once if nobody is listening, which is surer than the last heartbeat.
     const Silence = error instanceof RequestError && error.isNoResponders() ? Undelivered : HubError;
@@ -43,6 +53,19 @@ export async function callWorker(
 export function answerCalls(connection: NatsConnection, worker: string, calls: WorkerCalls, underWay: InFlight) {
   const unfinished = new Map<string, Uint8Array[]>();
 
+  const unsent = new Map<string, Buffer>();
+
+  function respond(request: Msg, id: string, reply: Buffer = Buffer.alloc(0)) {
+    const size = pieceBytesOf(connection);
+    const header = headers();
+    if (reply.length > size) {
+      header.set('Acphub-More', 'yes');
+      if (!unsent.has(id)) setTimeout(() => unsent.delete(id), ABANDONED_MS).unref();
+      unsent.set(id, reply.subarray(size));
+    } else unsent.delete(id);
+    request.respond(reply.subarray(0, size), { headers: header });
+  }
+
   async function answer(pieces: Uint8Array[], length: number) {
     const bytes = Buffer.concat(pieces);
     if (bytes.length !== length)
@@ -57,6 +80,7 @@ export function answerCalls(connection: NatsConnection, worker: string, calls: W
     callback(error, message) {
       const id = message?.headers?.get('Acphub-Call');
       if (error || !id) return;
+      if (message.headers?.has('Acphub-More')) return respond(message, id, unsent.get(id));
       const pieces = [...(unfinished.get(id) ?? []), message.data];
       if (!message.reply) {
         unfinished.set(id, pieces);
@@ -69,7 +93,7 @@ export function answerCalls(connection: NatsConnection, worker: string, calls: W
           (result) => ({ result }),
           (failed) => ({ error: failureOf(failed) }),
         )
-        .then((reply) => message.respond(JSON.stringify(reply)))
+        .then((reply) => respond(message, id, Buffer.from(JSON.stringify(reply))))
         .catch(() => {});
       underWay.track(answered);
     },

@@ -3,4 +3,5 @@ export type { Cut, Inherited, Slot } from './client/slot.ts';
 export type { HubCommand } from './hub-process.ts';
 export { unlessRefused } from './leftovers.ts';
 export { type AgentProcess, type Exit, type Launch, type OnLines, startProcess } from './processes/process.ts';
+export { LINEAGE_VARIABLE } from './processes/process-list.ts';
 export { STOP_SIGNALS, Supervisor } from './supervisor.ts';

@@ -1,6 +1,7 @@
 import type { ContentBlock, SessionUpdate, StopReason, Usage } from '@agentclientprotocol/sdk/unstable';
 import type { Answer, Ask } from './asks.ts';
 import { ErrorCode, type Failure } from './errors.ts';
+import type { Changes, Work } from './work.ts';
 
 export interface Author {
   /** `owner`, or the id of an invitation. */
@@ -56,6 +57,8 @@ export interface UpdateEvent<Update extends SessionUpdate = SessionUpdate> {
   append?: string;
   /** For a tool call that was shortened: the journal attachment that holds this event whole. */
   whole?: string;
+  /** For a checklist: when it changed. */
+  at?: number;
 }
 
 /** A proposed plan: a Markdown document, never a checklist. */
@@ -119,7 +122,16 @@ export type SessionEvent =
   | { type: 'limits_changed'; limits: UsageLimit[] }
   | { type: 'agent_changed'; awake: boolean }
   | { type: 'memory_changed'; memory?: DriverMemory }
-  | { type: 'context_lost'; id: string; reason: string };
+  | { type: 'context_lost'; id: string; reason: string }
+  | { type: 'snapshot'; work: Work }
+  /** It follows the turn's end, and comes again if background work adds to it. `late` changes may be anybody's. */
+  | { type: 'turn_changed'; turnId: string; changes: Changes; late?: boolean }
+  | { type: 'turn_reversed'; turnId: string; changes: Changes; redo?: boolean; by: Author }
+  /** What the agent is to be told with its next prompt. */
+  | { type: 'notes_changed'; notes: string[] }
+  /** Without `setup`, the worktree is ready. */
+  | { type: 'setup_changed'; setup?: 'due' | 'running' | 'failed' }
+  | { type: 'archive_changed'; archived: boolean };
 
 export type EventOf<Type extends SessionEvent['type']> = Extract<SessionEvent, { type: Type }>;
 export type UpdateOf<Kind extends SessionUpdate['sessionUpdate']> = Extract<SessionUpdate, { sessionUpdate: Kind }>;

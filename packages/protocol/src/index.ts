@@ -23,3 +23,4 @@ export * from './streaming-fold.ts';
 export * from './summary.ts';
 export * from './tool-calls.ts';
 export * from './transcript.ts';
+export * from './work.ts';

@@ -9,6 +9,7 @@ import type { SessionState } from './state.ts';
 import type { SessionSummary } from './summary.ts';
 import type { CallUpdate } from './tool-calls.ts';
 import type { Entry } from './transcript.ts';
+import type { FolderListing, WorkResult } from './work.ts';
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
@@ -54,6 +55,15 @@ const equipment = { additionalDirectories: list(folder), mcpServers: list(mcpSer
 const env = z.record(z.string().regex(/^[^\0=]+$/), z.string().regex(/^[^\0]*$/, 'expected no NUL'));
 const delivery = { key: id.optional(), steer: z.boolean().optional() };
 
+const title = z.string().trim().min(1);
+const ordinal = z.int().min(1);
+const snapshot = z.string().regex(/^[0-9a-f]{16}\.[0-9a-f]{40,64}$/, "expected a snapshot's id");
+const range = z.object({ from: snapshot, to: snapshot });
+const line = z
+  .string()
+  .max(4096)
+  .regex(/^[^\0]*$/, 'expected no NUL');
+
 export const formValues = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]));
 
 /** The parameters of every method that the hub serves. Fields that the hub has no use for are ignored. */
@@ -74,13 +84,16 @@ export const methodParams = {
     ...equipment,
     _meta: meta({
       agent: id.optional(),
+      name: title.optional(),
       worktree: z.boolean().optional(),
+      base: id.optional(),
+      branch: id.optional(),
       wireLog: z.boolean().optional(),
       worker: id.optional(),
       labels: z.record(z.string(), z.string()).optional(),
     }),
   }),
-  'session/fork': session,
+  'session/fork': session.extend({ _meta: meta({ at: ordinal.optional(), name: title.optional() }) }),
   'session/load': session.extend(equipment),
   'session/resume': session.extend({ ...equipment, _meta: meta({ after: position.optional() }) }),
   'session/list': z.object({ cwd: folder.nullish(), cursor: z.string().nullish() }),
@@ -89,13 +102,14 @@ export const methodParams = {
   'session/cancel': session,
   'session/set_mode': session.extend({ modeId: id }),
   'session/set_config_option': session.extend({ configId: id, value: z.union([z.string(), z.boolean()]) }),
-  'session/set_title': session.extend({ title: z.string().trim().min(1) }),
+  'session/set_title': session.extend({ title }),
 
   '_acphub/ping': z.object({}),
   '_acphub/away': z.object({ away: z.boolean(), answers: z.boolean().optional() }),
   '_acphub/agents': z.object({}),
   '_acphub/sessions': z.object({
     watch: z.boolean().optional(),
+    archived: z.boolean().optional(),
     matching: z.string().min(1).optional(),
     limit: z.int().min(1).max(10_000).default(1000),
   }),
@@ -129,6 +143,35 @@ export const methodParams = {
       z.object({ action: z.literal('accept'), content: formValues }),
       z.object({ action: z.literal('decline') }),
     ]),
+  }),
+  '_acphub/turns': session,
+  '_acphub/changes': session.extend({ turn: ordinal.optional(), step: ordinal.optional(), range: range.optional() }),
+  '_acphub/changes/file': session.extend({ range, path: line }),
+  '_acphub/changes/patch': session.extend({ range, offset: z.int().min(0).default(0) }),
+  '_acphub/undo': session.extend({
+    turn: ordinal.optional(),
+    redo: z.boolean().optional(),
+    preview: z.boolean().optional(),
+    confirm: id.optional(),
+  }),
+  '_acphub/land': session.extend({
+    how: z.enum(['merge', 'squash', 'push']).default('merge'),
+    message: z
+      .string()
+      .trim()
+      .min(1)
+      .max(100_000)
+      .regex(/^[^\0]*$/, 'expected no NUL')
+      .optional(),
+    into: id.optional(),
+    handOver: z.boolean().optional(),
+  }),
+  '_acphub/archive': session.extend({ archived: z.boolean().default(true) }),
+  '_acphub/relocate': session.extend({ cwd: folder }),
+  '_acphub/files': session.extend({ query: line }),
+  '_acphub/folders': z.object({
+    path: line.regex(/^(\/|~$|~\/)/, 'expected an absolute path').optional(),
+    worker: id.optional(),
   }),
   '_acphub/invitations/create': z.object({
     sessionId: id.optional(),
@@ -214,6 +257,16 @@ interface Results {
   'session/fork': acp.ForkSessionResponse;
   'session/delete': { _meta: { acphub: Removal } };
   '_acphub/page': Page;
+  '_acphub/turns': WorkResult<'turns'>;
+  '_acphub/changes': WorkResult<'changes'>;
+  '_acphub/changes/file': WorkResult<'fileDiff'>;
+  '_acphub/changes/patch': WorkResult<'patch'>;
+  '_acphub/undo': WorkResult<'undo'>;
+  '_acphub/land': WorkResult<'land'>;
+  '_acphub/archive': WorkResult<'archive'>;
+  '_acphub/relocate': WorkResult<'relocate'>;
+  '_acphub/files': WorkResult<'files'>;
+  '_acphub/folders': FolderListing;
   '_acphub/tool_call': { toolCall: CallUpdate };
   '_acphub/push/key': { publicKey: string };
   '_acphub/cancel': { unrecorded?: boolean };

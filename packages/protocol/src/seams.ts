@@ -5,6 +5,7 @@ import type { Author, SessionEvent } from './events.ts';
 import type { Invitation } from './people.ts';
 import type { SessionState } from './state.ts';
 import type { Maker, SessionSummary } from './summary.ts';
+import type { FolderListing, WorkOperation, WorkParams, WorkResult, WorktreeRemains } from './work.ts';
 
 export type Unsubscribe = () => void;
 
@@ -49,7 +50,11 @@ export interface NewSession {
   cwd: string;
   additionalDirectories: string[];
   mcpServers: McpServer[];
+  name?: string;
   worktree?: boolean;
+  /** Either of these asks for a worktree too: what it begins from, and the name of its new branch. */
+  base?: string;
+  branch?: string;
   wireLog?: boolean;
   /** In a cluster: the worker to run on, or labels that it must have. */
   worker?: string;
@@ -64,6 +69,14 @@ export interface Caller {
   unattended?: boolean;
   person?: Maker;
 }
+
+export interface ForkOptions {
+  /** The number of the last turn that the fork has. */
+  at?: number;
+  name?: string;
+}
+
+export type Sender = Pick<Command, 'by' | 'callerEnv'>;
 
 /** A conversation that an agent had outside the hub. */
 export interface Conversation {
@@ -84,13 +97,9 @@ export interface Conversations {
 
 export type Adoption = Pick<Conversation, 'nativeId' | 'worker'> & { agent?: string };
 
-export interface Removal {
+export interface Removal extends WorktreeRemains {
   /** There was no such session. */
   absent?: boolean;
-  /** The session's worktree, if it holds files that are in no commit and so was left in place. */
-  kept?: string;
-  /** The worktree's branch, if the worktree is gone and the branch was left because it is not merged. */
-  unmerged?: string;
 }
 
 export interface WorkerInfo {
@@ -126,12 +135,20 @@ export interface Host {
   checkLogin(agent: string, caller?: Caller): Promise<void>;
   /** Resolves to the session's id once its agent is ready. */
   create(session: NewSession, caller?: Caller): Promise<string>;
-  fork(sessionId: string, by: Author): Promise<string>;
+  fork(sessionId: string, by: Author, options?: ForkOptions): Promise<string>;
   /** The latest conversations that could be adopted. */
   conversations(worker?: string, caller?: Caller): Promise<Conversations>;
   adopt(conversation: Adoption, by: Author, caller?: Caller): Promise<string>;
   command(sessionId: string, command: Command): Promise<Acknowledgement>;
   remove(sessionId: string): Promise<Removal>;
+  work<Name extends WorkOperation>(
+    sessionId: string,
+    name: Name,
+    params: WorkParams<Name>,
+    sender: Sender,
+  ): Promise<WorkResult<Name>>;
+  /** The folders in a folder, by default the user's home. */
+  folders(path?: string, worker?: string): Promise<FolderListing>;
 }
 
 export interface ListQuery {
@@ -140,6 +157,8 @@ export interface ListQuery {
   matching?: string;
   /** Includes the sessions that were never prompted or named. */
   unlisted?: boolean;
+  /** Only the sessions that are archived, or only the others. */
+  archived?: boolean;
   /** The last session of the page before. */
   after?: Pick<SessionSummary, 'updatedAt' | 'id'>;
   limit: number;

@@ -10,6 +10,7 @@ import { headline, isTextChunk } from './content.ts';
 import type {
   Author,
   DriverMemory,
+  EventOf,
   Outcome,
   Prompt,
   ProposalEvent,
@@ -29,6 +30,7 @@ import {
   soleOutput,
   type TextOutput,
 } from './tool-calls.ts';
+import { type StepTime, timeSteps, type Work } from './work.ts';
 
 const RECENT_STEPS = 8;
 /** How many finished subagents stay in the state until the next turn, and how many ids of the others' tasks. */
@@ -101,6 +103,12 @@ export interface SessionState {
   commands: AvailableCommand[];
   usage?: UsageUpdate;
   memory?: DriverMemory;
+  stepTimes?: StepTime[];
+  /** Absent until the folder's first snapshot. */
+  work?: Work;
+  notes?: string[];
+  setup?: EventOf<'setup_changed'>['setup'];
+  archived?: boolean;
 }
 
 export const initialState: SessionState = {
@@ -171,6 +179,7 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
         proposal: state.asks.length > 0 ? state.proposal : undefined,
         turn: { id: turnId, startedAt: at, prompts: prompt ? [{ id: prompt.id, author: prompt.author }] : [], retries },
         queue: reduceQueue(state.queue, event),
+        stepTimes: timeSteps(state.stepTimes, state.checklist, true, at),
         heldByLatestTurn: undefined,
         retry: prompt ? undefined : state.retry,
       };
@@ -179,6 +188,13 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       return {
         ...state,
         turn: undefined,
+        // Nobody knows when a turn was cut off, only when that was noticed.
+        stepTimes: timeSteps(
+          state.stepTimes,
+          state.checklist,
+          false,
+          event.outcome.stopReason === 'interrupted' ? undefined : event.at,
+        ),
         lastTurn: { id: event.turnId, startedAt: state.turn?.startedAt, endedAt: event.at, outcome: event.outcome },
       };
     case 'ask_opened':
@@ -202,6 +218,16 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       return event.key ? { ...state, warned: [...(state.warned ?? []), event.key].slice(-REMEMBERED_WARNINGS) } : state;
     case 'agent_changed':
       return { ...state, awake: event.awake };
+    case 'snapshot':
+      return { ...state, work: event.work };
+    case 'turn_reversed':
+      return { ...state, work: state.work && { ...state.work, turn: undefined } };
+    case 'notes_changed':
+      return { ...state, notes: event.notes };
+    case 'setup_changed':
+      return { ...state, setup: event.setup };
+    case 'archive_changed':
+      return { ...state, archived: event.archived };
     case 'memory_changed':
       // A new conversation numbers its tasks from one again.
       if (event.memory?.conversationId === state.memory?.conversationId) return { ...state, memory: event.memory };
@@ -219,7 +245,11 @@ function reduceUpdate(previous: SessionState, event: UpdateEvent): SessionState 
   }
   switch (update.sessionUpdate) {
     case 'plan':
-      return { ...state, checklist: update.entries };
+      return {
+        ...state,
+        checklist: update.entries,
+        stepTimes: timeSteps(state.stepTimes, update.entries, state.turn !== undefined, event.at),
+      };
     case 'config_option_update':
       return { ...state, options: update.configOptions };
     case 'available_commands_update':
@@ -300,7 +330,7 @@ function trackSubagent(subagent: Subagent, event: UpdateEvent): Subagent {
 
 /** An open call does not count: agents leave some open for good. A driver reports the ones that it knows to go on. */
 export const hasBackgroundWork = (state: SessionState): boolean =>
-  state.backgroundTasks > 0 || state.subagents.some(({ status }) => status === 'running');
+  state.backgroundTasks > 0 || state.setup === 'running' || state.subagents.some(({ status }) => status === 'running');
 
 /** The names of what goes on in the background, as far as they are known. */
 export const backgroundWork = ({
@@ -309,10 +339,17 @@ export const backgroundWork = ({
   backgroundNames,
   calls,
   subagents,
+  setup,
 }: SessionState): string[] => {
   // An agent that names none of its tasks keeps their calls open.
   const tasks = backgroundNames ?? (backgroundTasks > 0 && !turn ? calls.map(({ title }) => title) : []);
-  return [...new Set([...tasks, ...subagents.flatMap(({ status, title }) => (status === 'running' ? title : []))])];
+  return [
+    ...new Set([
+      ...(setup === 'running' ? ['the setup command'] : []),
+      ...tasks,
+      ...subagents.flatMap(({ status, title }) => (status === 'running' ? title : [])),
+    ]),
+  ];
 };
 
 export const mayRetry = ({ turn, lastTurn }: SessionState): boolean => !turn && lastTurn?.outcome.error !== undefined;

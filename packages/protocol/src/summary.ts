@@ -5,6 +5,7 @@ import type { Author, UsageLimit } from './events.ts';
 import { heldPrompts } from './queue.ts';
 import type { ListQuery } from './seams.ts';
 import { backgroundWork, hasBackgroundWork, type SessionState } from './state.ts';
+import { hasChanges, type Tally } from './work.ts';
 
 export type Status =
   | 'needs_action'
@@ -25,11 +26,15 @@ export interface Worktree {
   project: string;
   root: string;
   branch: string;
+  /** The local branch that it began from, and lands on. */
+  base?: string;
+  /** The latest squash: its commit on the base, and the commit of `branch` that it stands for. */
+  squashed?: { commit: string; tip: string };
 }
 
 export type Maker = Pick<Author, 'id' | 'name'>;
 
-/** What never changes about a session, and may be shown to anyone who can see it. */
+/** What and where a session is, which may be shown to anyone who can see it. */
 export interface SessionIdentity {
   id: string;
   agent: string;
@@ -64,7 +69,10 @@ export interface SessionSummary extends SessionIdentity {
   turnStartedAt?: number;
   lastTurn?: { id: string; stopReason: string; error?: string };
   updatedAt: number;
-  /** False until the session is prompted or named: editors create many that are never used. */
+  /** All that has changed in its folder since its first snapshot. */
+  changes?: Tally;
+  archived?: boolean;
+  /** False until the session is prompted or named, or has a worktree: editors create many that are never used. */
   listed: boolean;
 }
 
@@ -82,6 +90,7 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
   const { checklist, turn, lastTurn } = state;
   const until = turn ? undefined : lastTurn?.outcome.error?.resetsAt;
   const background = turn ? [] : backgroundWork(state);
+  const total = state.work?.total;
   const active = activeStep(checklist);
   return {
     id,
@@ -110,12 +119,16 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
     },
     createdAt,
     updatedAt: Math.max(createdAt, turn?.startedAt ?? lastTurn?.endedAt ?? 0),
-    listed: state.prompted || state.named,
+    changes:
+      total && hasChanges(total) ? { files: total.files, added: total.added, removed: total.removed } : undefined,
+    archived: state.archived || undefined,
+    listed: state.prompted || state.named || worktree !== undefined,
   };
 }
 
-export const fitsQuery = (summary: SessionSummary, { cwd, matching, unlisted = false }: ListQuery): boolean =>
+export const fitsQuery = (summary: SessionSummary, { cwd, matching, archived, unlisted = false }: ListQuery): boolean =>
   (summary.listed || unlisted) &&
+  (archived === undefined || archived === (summary.archived ?? false)) &&
   (cwd === undefined || summary.cwd === cwd || summary.worktree?.project === cwd) &&
   (matching === undefined || summary.name === matching || summary.id.startsWith(matching));
 

@@ -97,6 +97,10 @@ export class Transcript {
         this.#push(event);
         break;
       }
+      case 'turn_changed':
+        // It may come in the middle of the next turn's message, which it must not part.
+        this.#set(this.#entries.length, event);
+        break;
       case 'turn_started':
       case 'prompt_steered':
       case 'turn_ended':

@@ -36,7 +36,7 @@ function setUp(profile) {
         keeper: await keeper.nextHub(how),
         log: silentLog,
         privatePaths: [],
-        folders: { worktrees: folder, wireLogs: folder, marks: folder },
+        folders: { worktrees: folder, snapshots: join(folder, 'snapshots'), wireLogs: folder, marks: folder },
         settings: () => ({ ...fakeSettings(), profiles: [{ ...profile, name: 'fake', env: {} }] }),
         environment: noEnvironment,
       });

@@ -2,11 +2,13 @@ import { join } from 'node:path';
 import type { AgentConnection, ConnectOptions } from '@acphub/agents';
 import type { KeeperClient } from '@acphub/keeper';
 import type { Caller, Directory, Journal, Log } from '@acphub/protocol';
+import type { Snapshots } from '@acphub/workspace';
 import type { createActor } from 'xstate';
 import type { Alarms } from './runtime/alarms.ts';
 import type { Environments, Layer } from './runtime/environments.ts';
 import type { Marks } from './runtime/marks.ts';
 import type { SessionSettings } from './settings.ts';
+import type { Ledgers } from './work/ledger.ts';
 
 /** What a host is given of the world. */
 export interface HostEdges {
@@ -17,7 +19,9 @@ export interface HostEdges {
   /** This machine's name in a cluster. */
   worker?: string;
   privatePaths: string[];
-  folders: { worktrees: string; wireLogs: string; marks: string };
+  /** The user's home folder and the hub's, which are never snapshotted. */
+  homes?: string[];
+  folders: { worktrees: string; snapshots: string; wireLogs: string; marks: string };
   /** Read anew for every agent that starts. */
   settings(): SessionSettings;
   /** The hub's own layer of every agent's environment. */
@@ -32,6 +36,8 @@ export interface HostEdges {
 export interface SessionEdges extends HostEdges {
   environments: Environments;
   marks: Marks;
+  snapshots: Snapshots;
+  ledgers: Ledgers;
   /** For retries that wait for a usage limit to reset. */
   alarms: Alarms;
 }

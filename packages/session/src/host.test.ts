@@ -31,7 +31,7 @@ async function setUp(abilities) {
     log: silentLog,
     keeper: await keeperInProcess().nextHub(),
     privatePaths: [],
-    folders: { worktrees: folder, wireLogs: folder, marks: folder },
+    folders: { worktrees: folder, snapshots: join(folder, 'snapshots'), wireLogs: folder, marks: folder },
     settings: fakeSettings,
     environment: noEnvironment,
     connect: launches.connect,

@@ -9,6 +9,7 @@ import {
   type Host,
   HubError,
 } from '@acphub/protocol';
+import { listFolders, Snapshots } from '@acphub/workspace';
 import { type HostEdges, type SessionEdges, settingsFor } from './edges.ts';
 import { listConversations } from './library/imports.ts';
 import { Library } from './library/library.ts';
@@ -17,12 +18,16 @@ import { Environments } from './runtime/environments.ts';
 import { Marks } from './runtime/marks.ts';
 import { SessionRegistry } from './runtime/session-registry.ts';
 import { defaultAgentOf, findProfile } from './settings.ts';
+import { readSpec } from './spec.ts';
+import { Ledgers } from './work/ledger.ts';
+import { type WorkOperations, workOperations } from './work/operations.ts';
 
 /** Makes, runs and removes sessions on this machine. */
 export class LocalHost implements Host {
   readonly #edges: SessionEdges;
   readonly #sessions: SessionRegistry;
   readonly #library: Library;
+  readonly #operations: WorkOperations;
 
   constructor(edges: HostEdges) {
     this.#edges = {
@@ -30,9 +35,12 @@ export class LocalHost implements Host {
       environments: new Environments(edges.environment, edges.keeper),
       alarms: new Alarms(),
       marks: new Marks(edges.folders.marks),
+      snapshots: new Snapshots({ folder: edges.folders.snapshots, worker: edges.worker, homes: edges.homes ?? [] }),
+      ledgers: new Ledgers(edges.journal),
     };
     this.#sessions = new SessionRegistry(this.#edges);
     this.#library = new Library(this.#edges, this.#sessions);
+    this.#operations = workOperations(this.#edges, this.#sessions);
   }
 
   /** How many sessions have an agent running, and how many of those have work under way. */
@@ -41,8 +49,9 @@ export class LocalHost implements Host {
     return { live: states.length, busy: states.filter(({ turn }) => turn).length };
   }
 
-  recover(): Promise<void> {
-    return this.#sessions.recover();
+  async recover(): Promise<void> {
+    await this.#library.sweep();
+    await this.#sessions.recover();
   }
 
   drain(): void {
@@ -79,6 +88,11 @@ export class LocalHost implements Host {
   fork: Library['fork'] = (...args) => this.#library.fork(...args);
   adopt: Library['adopt'] = (...args) => this.#library.adopt(...args);
   remove: Library['remove'] = (...args) => this.#library.remove(...args);
+
+  work: Host['work'] = async (sessionId, name, params, sender) =>
+    this.#operations[name](await readSpec(this.#edges.journal, sessionId), params, sender);
+
+  folders: Host['folders'] = (path) => listFolders(path);
 
   async conversations(_worker?: string, caller?: Caller): Promise<Conversations> {
     return listConversations(this.#edges, (await settingsFor(this.#edges, caller)).profiles);

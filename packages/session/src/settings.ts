@@ -9,15 +9,19 @@ export interface Timeouts {
   cancel: number;
   /** Until an idle agent is put to sleep. */
   idle: number;
+  /** For a worktree's setup command, and for the hooks of a landing. */
+  setup: number;
 }
 
-export const DEFAULT_TIMEOUTS: Timeouts = { start: 60, cancel: 5, idle: 1800 };
+export const DEFAULT_TIMEOUTS: Timeouts = { start: 60, cancel: 5, idle: 1800, setup: 600 };
 
 export interface SessionSettings {
   profiles: Profile[];
   defaultAgent?: string;
   timeouts: Timeouts;
   maxAgents: number;
+  /** By the project's folder. */
+  projects?: Record<string, { setup?: string }>;
 }
 
 export const defaultAgentOf = ({ profiles, defaultAgent }: SessionSettings): string =>

@@ -25,7 +25,8 @@ export class SqliteDirectory implements Directory {
     const sql = `
       INSERT INTO sessions (id, name, cwd, project, listed, updated_at, summary) VALUES (?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE
-      SET name = excluded.name, listed = excluded.listed, updated_at = excluded.updated_at, summary = excluded.summary`;
+      SET name = excluded.name, cwd = excluded.cwd, project = excluded.project,
+        listed = excluded.listed, updated_at = excluded.updated_at, summary = excluded.summary`;
     this.#database.run(
       sql,
       id,
@@ -43,11 +44,12 @@ export class SqliteDirectory implements Directory {
     return this.#select<SessionSummary>('SELECT summary AS json FROM sessions WHERE id = ?', id)[0];
   }
 
-  async list({ cwd, matching, unlisted, after, limit }: ListQuery): Promise<SessionSummary[]> {
+  async list({ cwd, matching, unlisted, archived, after, limit }: ListQuery): Promise<SessionSummary[]> {
     const sql = `
       SELECT summary AS json FROM sessions
       WHERE ${unlisted ? '' : 'listed AND'} (updated_at, id) < (?1, ?2) AND ${cwd ? '(cwd = ?3 OR project = ?3)' : '?3 IS NULL'}
         AND (?4 IS NULL OR name = ?4 OR substr(id, 1, length(?4)) = ?4)
+        ${archived === undefined ? '' : `AND summary ->> 'archived' IS ${archived ? 'NOT ' : ''}NULL`}
       ORDER BY updated_at DESC, id DESC LIMIT ?5`;
     return this.#select(
       sql,

@@ -9,6 +9,8 @@ import {
   type Directory,
   ErrorCode,
   type Fleet,
+  type FolderListing,
+  type ForkOptions,
   type Host,
   HubError,
   isUnavailable,
@@ -25,6 +27,8 @@ import { type GatewayTransport, Undelivered, type WorkerCalls, type WorkerEntry 
 /** A command is answered once it is committed; anything else may have to wait for an agent to start. */
 const COMMAND_MS = 10_000;
 const AGENT_MS = 180_000;
+/** A landing runs the project's hooks. */
+const WORK_MS = 290_000;
 const RETRY_MS = 1000;
 const RESTART_RETRY = { waitMs: 50, tries: 60 };
 
@@ -76,8 +80,8 @@ export class RemoteHost implements Host, Fleet {
     }
   }
 
-  async fork(sessionId: string, by: Author): Promise<string> {
-    return this.#fresh(this.#call(await this.#workerOf(sessionId), AGENT_MS, 'fork', sessionId, by));
+  async fork(sessionId: string, by: Author, options: ForkOptions = {}): Promise<string> {
+    return this.#fresh(this.#call(await this.#workerOf(sessionId), AGENT_MS, 'fork', sessionId, by, options));
   }
 
   async conversations(only?: string): Promise<Conversations> {
@@ -124,6 +128,18 @@ export class RemoteHost implements Host, Fleet {
     const removal = await this.#call(await this.#workerOf(sessionId), AGENT_MS, 'remove', sessionId);
     await this.#transport.refresh(sessionId);
     return removal;
+  }
+
+  work: Host['work'] = async (sessionId, name, params, { by }) => {
+    const result = await this.#call(await this.#workerOf(sessionId), WORK_MS, 'work', sessionId, name, params, { by });
+    if (name === 'archive' || name === 'relocate') await this.#transport.refresh(sessionId);
+    return result as never;
+  };
+
+  async folders(path = '', worker = this.#workers[0]?.name): Promise<FolderListing> {
+    if (worker === undefined)
+      throw new HubError(ErrorCode.unavailable, 'No worker is running. Start one with `acphub worker`.');
+    return this.#call(worker, COMMAND_MS, 'folders', path);
   }
 
   /** A prompt whose answer was lost may be running. It runs once however often it is sent, so ask again. */

@@ -1,4 +1,5 @@
 import { realpath } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Adoption,
@@ -104,10 +105,10 @@ export async function serveWorker(
         ),
       );
     },
-    async fork(sessionId, by) {
+    async fork(sessionId, by, options) {
       assertTakingWork();
       await assertOurs(sessionId);
-      return announced(host.fork(sessionId, by));
+      return announced(host.fork(sessionId, by, options));
     },
     async conversations() {
       const { conversations: all, problems } = await host.conversations();
@@ -134,6 +135,20 @@ export async function serveWorker(
     async remove(sessionId) {
       await assertOurs(sessionId);
       return announced(host.remove(sessionId));
+    },
+    async work(sessionId, operation, params, { by }) {
+      await assertOurs(sessionId);
+      if ('cwd' in params) await assertAllowed(String(params.cwd));
+      if ('handOver' in params && params.handOver) assertTakingWork();
+      return host.work(sessionId, operation, params, { by });
+    },
+    async folders(wanted) {
+      if (!wanted && folders.length > 1)
+        return { path: '', folders: folders.map((path) => ({ name: path, path, repository: false })), more: 0 };
+      const path = wanted?.replace(/^~(?=\/|$)/, homedir()) || (folders[0] as string);
+      await assertAllowed(path);
+      const listing = await host.folders(path);
+      return { ...listing, parent: listing.parent && isWithin(folders, listing.parent) ? listing.parent : undefined };
     },
     async drain(wanted) {
       draining = wanted;

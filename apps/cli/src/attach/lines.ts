@@ -3,12 +3,14 @@ import {
   type CallUpdate,
   compare,
   type Entry,
+  hasChanges,
   isCall,
   isTextChunk,
   isTextOutput,
   laneOf,
   remarkText,
   type SessionState,
+  tallyText,
   type UpdateEvent,
 } from '@acphub/client';
 import wrapAnsi from 'wrap-ansi';
@@ -102,6 +104,8 @@ function entryLines(entry: Entry, width: number, rows: number): string[] {
       const { stopReason, error } = entry.outcome;
       return stopReason === 'end_turn' ? [] : wrapped(`[${stopReason}] ${plain(error?.message ?? '')}`, width, 'red');
     }
+    case 'turn_changed':
+      return hasChanges(entry.changes) ? [clipped(tallyText(entry.changes), width, 'dim')] : [];
     case 'remark':
       return wrapped(plain(remarkText(entry)), width, remarkStyle(entry));
     case 'context_lost':

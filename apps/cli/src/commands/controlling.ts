@@ -142,7 +142,11 @@ export const retry = (reference: string, options: CommonOptions & { atReset?: bo
     report(
       options,
       { started, at },
-      at ? `The turn goes on at ${new Date(at).toLocaleString()}.` : 'The turn goes on.',
+      at
+        ? `The turn goes on at ${new Date(at).toLocaleString()}.`
+        : started
+          ? 'The turn goes on.'
+          : 'The setup runs again.',
     );
   });
 
@@ -209,9 +213,9 @@ export const remove = (references: string[], options: CommonOptions) =>
       if (removal.absent) throw sessionNotFound(id);
       removed.push({ id, ...removal });
     }
-    const lines = removed.flatMap(({ id, kept, unmerged }) => [
+    const lines = removed.flatMap(({ id, kept, because, unmerged }) => [
       `Deleted ${id.slice(0, 8)}.`,
-      ...(kept ? [`Its worktree has files that are in no commit, so it is kept: ${oneLine(kept)}`] : []),
+      ...(kept ? [oneLine(`Its worktree is kept, because ${because}: ${kept}`)] : []),
       ...(unmerged ? [`Its branch ${unmerged} is not merged, so it is kept.`] : []),
     ]);
     report(options, removed, lines.join('\n'));

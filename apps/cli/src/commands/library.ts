@@ -40,16 +40,27 @@ export const exportSession = (reference: string, options: CommonOptions & { form
     }
   });
 
+async function warnOfLatestRemarks(client: HubClient, sessionId: string) {
+  const { entries } = (await client.open(sessionId)).view.get();
+  const latest = entries.slice(entries.findLastIndex(({ type }) => type === 'turn_ended') + 1);
+  warnOfRemarks(latest.filter((entry) => entry.type === 'remark' && entry.severity !== 'info'));
+}
+
 async function announce(client: HubClient, sessionId: string, { name, json }: NamingOptions) {
   if (name) await client.request('session/set_title', { sessionId, title: name });
   if (json) printJson((await client.request('_acphub/state', { sessionId })).summary);
   else print(sessionId);
 }
 
-export const fork = (reference: string, options: NamingOptions) =>
+export const fork = (reference: string, { name, at, ...options }: NamingOptions & { at?: number }) =>
   withClient(options, async (client) => {
-    await assertNameFree(client, options.name);
-    const { sessionId } = await client.request('session/fork', { sessionId: await resolveSession(client, reference) });
+    await assertNameFree(client, name);
+    const parentId = await resolveSession(client, reference);
+    const { sessionId } = await client.request('session/fork', {
+      sessionId: parentId,
+      _meta: { acphub: { at, name: name || undefined } },
+    });
+    await warnOfLatestRemarks(client, sessionId);
     await announce(client, sessionId, options);
   });
 
@@ -68,8 +79,7 @@ async function adopt(client: HubClient, reference: string, options: NamingOption
     throw new CliError(ExitCode.usage, `"${reference}" fits several conversations. Give more of the id.`);
   await assertNameFree(client, options.name);
   const { sessionId } = await client.request('_acphub/imports/adopt', match);
-  const { entries } = (await client.open(sessionId, { bytes: 1 })).view.get();
-  warnOfRemarks(entries.slice(entries.findLastIndex(({ type }) => type === 'turn_ended') + 1));
+  await warnOfLatestRemarks(client, sessionId);
   await announce(client, sessionId, options);
 }
 

@@ -24,6 +24,7 @@ function activityOf(session: OverviewEntry): string {
 
 interface ListOptions extends CommonOptions {
   watch?: boolean;
+  archived?: boolean;
   mine?: boolean;
   by?: string;
 }
@@ -75,10 +76,11 @@ function watch(client: HubClient, options: ListOptions): Promise<never> {
 export const ls = (options: ListOptions) =>
   withClient({ ...options, patient: options.watch }, async (client) => {
     if (options.watch) return watch(client, options);
-    const { sessions: all } = await client.request('_acphub/sessions', { limit: MOST });
+    const { sessions: all } = await client.request('_acphub/sessions', { limit: MOST, archived: options.archived });
     const sessions = wanted(client, options, all);
     if (all.length === MOST) warn(`These are the latest ${MOST} sessions. \`acphub search\` finds older ones.`);
     if (options.json) printJson(sessions);
     else if (sessions.length > 0) print(sessionTable(sessions).join('\n'));
-    else warn(all.length > 0 ? 'No session was made by that person.' : NO_SESSIONS);
+    else if (all.length > 0) warn('No session was made by that person.');
+    else warn(options.archived ? 'No session is archived.' : NO_SESSIONS);
   });

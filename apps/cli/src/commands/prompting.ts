@@ -8,8 +8,9 @@ import { print, printJson, warn } from '../terminal/output.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
 
-interface NewOptions extends CommonOptions, Pick<NewSession, 'agent' | 'cwd' | 'worktree' | 'wireLog' | 'worker'> {
-  name?: string;
+interface NewOptions
+  extends CommonOptions,
+    Pick<NewSession, 'agent' | 'cwd' | 'name' | 'worktree' | 'base' | 'branch' | 'wireLog' | 'worker'> {
   mode?: string;
   model?: string;
   label?: Record<string, string>;
@@ -20,14 +21,23 @@ interface PromptOptions extends TurnOptions {
 }
 
 async function startSession(client: HubClient, options: NewOptions): Promise<Session> {
-  const { agent, cwd, worktree, wireLog, worker, label: labels, name, mode, model } = options;
+  const { agent, cwd, worktree, base, branch, wireLog, worker, label: labels, name, mode, model } = options;
   await assertNameFree(client, name);
-  const session = await client.create({ agent, cwd: resolve(cwd), worktree, wireLog, worker, labels });
+  const session = await client.create({
+    agent,
+    cwd: resolve(cwd),
+    name: name || undefined,
+    worktree,
+    base,
+    branch,
+    wireLog,
+    worker,
+    labels,
+  });
   try {
     const offered = session.view.get().state.options;
     if (model) await session.configure(offered.find(({ category }) => category === 'model')?.id ?? 'model', model);
     if (mode) await session.configure(modeOption(offered)?.id ?? 'mode', mode);
-    if (name) await session.rename(name);
     warnOfRemarks(session.view.get().entries);
     return session;
   } catch (error) {
@@ -46,10 +56,14 @@ export async function run(words: string[], options: NewOptions & PromptOptions) 
 export const create = (options: NewOptions) =>
   withClient(options, async (client) => {
     const { id: sessionId } = await startSession(client, options);
-    const { summary } = await client.request('_acphub/state', { sessionId });
+    const { summary, state } = await client.request('_acphub/state', { sessionId });
     if (options.json) return printJson(summary);
     print(sessionId);
     if (summary.worktree) warn(`It works in ${summary.cwd}, on the branch ${summary.worktree.branch}.`);
+    if (state.setup)
+      warn(
+        `Its setup command is running, and prompts wait for that. \`acphub attach ${sessionId.slice(0, 8)}\` shows it.`,
+      );
   });
 
 const ACCEPTED = {

@@ -1,4 +1,4 @@
-import { fieldsOf, type HubClient, isBusy, limitText, type UsageLimit } from '@acphub/client';
+import { fieldsOf, type HubClient, isBusy, limitText, tallyText, type UsageLimit } from '@acphub/client';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { describeAsk } from '../terminal/asks.ts';
 import { checklistLines } from '../terminal/checklist.ts';
@@ -55,9 +55,11 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
         ["agent's id", summary.conversationId],
         ['folder', summary.cwd],
         ['branch', summary.worktree?.branch],
+        ['changes', summary.changes && tallyText(summary.changes)],
+        ['setup', state.setup],
         ['made by', summary.createdBy?.name],
         ['worker', summary.worker],
-        ['status', summary.status.replace('_', ' ')],
+        ['status', summary.archived ? 'archived' : summary.status.replace('_', ' ')],
         ['waits', limitText(summary, (at) => new Date(at).toLocaleString())],
         ['running', summary.background?.join(', ')],
         ...configOptions.map(({ id, currentValue, description }): [string, string] => [

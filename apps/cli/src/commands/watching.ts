@@ -9,6 +9,7 @@ import {
   type SessionEvent,
   type SessionState,
   statusOf,
+  workOfSteps,
 } from '@acphub/client';
 import { type CommonOptions, warnWhenAway, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
@@ -29,7 +30,8 @@ export const plan = (reference: string, options: CommonOptions) =>
       status,
       checklist,
     }));
-    if (options.json) return printJson({ checklist, subagents, proposal: proposal?.content });
+    if (options.json)
+      return printJson({ checklist, steps: workOfSteps(state), subagents, proposal: proposal?.content });
     const sections = [checklistLines(state).join('\n'), plain(proposal?.content ?? '').trimEnd()].filter(Boolean);
     if (sections.length > 0) print(sections.join('\n\n'));
     else warn('The session has no checklist and no proposed plan.');

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsOptions } from '@acphub/cluster';
 import type { KeeperClient } from '@acphub/keeper';
@@ -82,13 +83,20 @@ export function localAgents(
     onStalled: machine.onStalled,
     privatePaths: [...PRIVATE_PATHS, ...(machine.secrets ?? [])],
     folders: home,
+    homes: [homedir(), home.folder],
     async environment() {
       const { env, warnings } = await base();
       return { env: { ...env, ...whereabouts }, warnings };
     },
     settings() {
-      const { defaultAgent, timeouts, maxAgents } = config();
-      return { defaultAgent, timeouts, maxAgents: machine.capacity ?? maxAgents, profiles: profilesOf(config()) };
+      const { defaultAgent, timeouts, maxAgents, projects } = config();
+      return {
+        defaultAgent,
+        timeouts,
+        projects,
+        maxAgents: machine.capacity ?? maxAgents,
+        profiles: profilesOf(config()),
+      };
     },
   });
   return {

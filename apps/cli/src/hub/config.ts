@@ -33,6 +33,15 @@ export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   defaultAgent: z.string().optional().describe('Otherwise, the first built-in agent that is installed.'),
   agents: z.record(z.string(), agent).default({}),
+  projects: z
+    .record(
+      z.string(),
+      z.strictObject({
+        setup: text.optional().describe('A shell command that runs in each new worktree, before its first turn.'),
+      }),
+    )
+    .default({})
+    .describe("Settings for each project, by its folder's full path."),
   host: z.string().min(1).default('127.0.0.1').describe('The address to listen on.'),
   port: z.int().min(0).max(65_535).optional(),
   publicUrl: z
@@ -59,6 +68,7 @@ export const configSchema = z.strictObject({
       start: seconds(DEFAULT_TIMEOUTS.start, 'Seconds for an agent to start.'),
       cancel: seconds(DEFAULT_TIMEOUTS.cancel, 'Seconds for an agent to end a cancelled turn, before it is replaced.'),
       idle: seconds(DEFAULT_TIMEOUTS.idle, 'Seconds until an idle agent is put to sleep.'),
+      setup: seconds(DEFAULT_TIMEOUTS.setup, "Seconds for a worktree's setup command, and for a landing's hooks."),
     })
     .prefault({}),
   webhook: z
@@ -76,7 +86,7 @@ export type Config = z.output<typeof configSchema>;
 type Path = (string | number)[];
 type Mistake = { path: Path; message: string };
 
-function mistakesOfMeaning({ agents, defaultAgent }: Config): Mistake[] {
+function mistakesOfMeaning({ agents, defaultAgent, projects }: Config): Mistake[] {
   const names = [...BUILT_IN_AGENTS, ...Object.keys(agents)];
   const mistakes: Mistake[] = [];
   for (const [name, { driver, command }] of Object.entries(agents)) {
@@ -84,6 +94,8 @@ function mistakesOfMeaning({ agents, defaultAgent }: Config): Mistake[] {
     if (!driver) mistakes.push({ path: ['agents', name], message: `needs a "driver": ${DRIVERS.join(', ')}` });
     else if (driver === 'acp' && !command) mistakes.push({ path: ['agents', name], message: 'needs a "command"' });
   }
+  for (const folder of Object.keys(projects).filter((folder) => !/^~?\//.test(folder)))
+    mistakes.push({ path: ['projects', folder], message: 'is not a full path; begin it with / or ~/' });
   if (defaultAgent !== undefined && !names.includes(defaultAgent)) {
     mistakes.push({
       path: ['defaultAgent'],

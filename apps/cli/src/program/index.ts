@@ -3,6 +3,7 @@ import { version } from '../installation.ts';
 import { addHubCommands } from './hub.ts';
 import { addLibraryCommands } from './library.ts';
 import { addSessionCommands } from './sessions.ts';
+import { addWorkCommands } from './work.ts';
 
 export function createProgram(): Command {
   const program = new Command('acphub')
@@ -17,6 +18,7 @@ export function createProgram(): Command {
   // The caller reports a mistake, as JSON.
   if (process.argv.includes('--json')) program.configureOutput({ writeErr() {} });
   addSessionCommands(program);
+  addWorkCommands(program);
   addLibraryCommands(program);
   addHubCommands(program);
   return program;

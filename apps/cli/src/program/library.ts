@@ -37,6 +37,7 @@ export function addLibraryCommands(program: Command) {
     .action(lazily(library, 'importConversation'));
   hubCommand(program, 'fork <session>', 'Start a session from where another is', 'fork fix-login --name other-way')
     .option('--name <name>', 'a name for the fork')
+    .option('--at <turn>', 'from the end of this turn, with its files in a worktree', count)
     .action(lazily(library, 'fork'));
 
   const share = hubCommand(

@@ -14,6 +14,8 @@ const withNewSessionOptions = (command: Command) =>
     .option('--mode <mode>', 'such as plan')
     .option('--model <model>', 'one that `acphub set` lists')
     .option('--worktree', 'work in a new git worktree and branch')
+    .option('--base <ref>', "for a worktree: what it begins from (default: the project's HEAD)")
+    .option('--branch <name>', "for a worktree: its new branch (default: after the session's name)")
     .option('--wire-log', "record the agent's wire, for a bug report")
     .option('--worker <name>', 'in a cluster, the worker to run on')
     .option('--label <key=value>', 'in a cluster, a label that the worker must have', label);
@@ -92,7 +94,12 @@ export function addSessionCommands(program: Command) {
     'Release the prompts that a failed or stopped turn has held',
     'resume fix-login',
   ).action(lazily(controlling, 'resume'));
-  hubCommand(program, 'retry <session>', 'Go on with the turn that failed', 'retry fix-login --at-reset')
+  hubCommand(
+    program,
+    'retry <session>',
+    "Go on with the turn that failed, or run a worktree's setup again",
+    'retry fix-login --at-reset',
+  )
     .option('--at-reset', 'when the usage limit resets')
     .action(lazily(controlling, 'retry'));
   hubCommand(
@@ -122,6 +129,7 @@ export function addSessionCommands(program: Command) {
   program.commandsGroup('Watching:');
   hubCommand(program, 'ls', 'List the sessions', 'ls --watch')
     .option('-w, --watch', 'keep the list live')
+    .addOption(new Option('--archived', 'only the archived sessions').conflicts('watch'))
     .option('--mine', 'only the sessions that you made')
     .option('--by <name>', 'only those that this person made')
     .action(lazily(() => import('../commands/ls.ts'), 'ls'));

@@ -1,4 +1,13 @@
-import { type acp, isCall, isTextChunk, remarkText, type SessionEvent, type SessionState } from '@acphub/client';
+import {
+  type acp,
+  hasChanges,
+  isCall,
+  isTextChunk,
+  remarkText,
+  type SessionEvent,
+  type SessionState,
+  tallyText,
+} from '@acphub/client';
 import { checklistLine, progressOf, STEP_STYLES } from './checklist.ts';
 import { oneLine, painter, plain } from './output.ts';
 import { remarkStyle } from './remarks.ts';
@@ -31,6 +40,8 @@ export class TurnPrinter {
     else if (event.type === 'message_retracted' && this.#message?.id === event.messageId) this.#retract();
     else if (event.type === 'ask_opened') this.finish();
     else if (event.type === 'remark') this.#progress(this.#paint(remarkStyle(event), plain(remarkText(event))));
+    else if (event.type === 'turn_changed' && hasChanges(event.changes))
+      this.#progress(this.#paint('dim', tallyText(event.changes)));
     else if (event.type === 'context_lost')
       this.#progress(this.#paint('yellow', `The agent lost its context. ${oneLine(event.reason)}`));
     else if (event.type === 'update') {

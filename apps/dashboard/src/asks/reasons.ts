@@ -22,7 +22,11 @@ export function useReason(sessionId: string, subject: string) {
 /** Hands over what was written about something that has since been decided, so that it can still be said. */
 export function useUnsentReasons(sessionId: string, state: SessionState, take: (text: string) => void): void {
   const [reasons, setReasons] = useReasons(sessionId);
+  // The first release kept a plan's revision under this key.
+  const [revision, setRevision] = useRemembered(draftKey('revision', sessionId), '');
   useEffect(() => {
+    if (revision) take(revision);
+    if (revision) setRevision('');
     const isOpen = ({ subject }: Reason) =>
       state.asks.some(({ id }) => id === subject) || (!state.turn && state.lastTurn?.id === subject);
     if (reasons.every(isOpen)) return;

@@ -9,13 +9,15 @@ const MAX_COLOURED_LINES = 200;
 /** The session's folder, against which paths are shortened. */
 export const Cwd = createContext<string | undefined>(undefined);
 
+export const Counts = ({ added, removed }: { added: number; removed: number }) => (
+  <span className="line-counts">
+    <span className="added">+{added}</span> <span className="removed">−{removed}</span>
+  </span>
+);
+
 export function LineCounts({ diffs }: { diffs: acp.Diff[] }) {
   const total = (side: 'added' | 'removed') => diffs.reduce((sum, diff) => sum + compare(diff)[side], 0);
-  return (
-    <span className="line-counts">
-      <span className="added">+{total('added')}</span> <span className="removed">−{total('removed')}</span>
-    </span>
-  );
+  return <Counts added={total('added')} removed={total('removed')} />;
 }
 
 /** It has no line numbers, because agents often send an excerpt of the file without saying where it is. */

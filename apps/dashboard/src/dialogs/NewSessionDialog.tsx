@@ -1,10 +1,13 @@
-import { useId, useState } from 'react';
+import { useRef, useState } from 'react';
 import { useLocation } from 'wouter';
 import { agentName, projectOf, sessionPath } from '../format.ts';
 import { useHub, useQuery, useSessions } from '../hub/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, textField } from '../ui/Form.tsx';
+import { FolderField } from './FolderField.tsx';
 import { WorkerPicker } from './WorkerPicker.tsx';
+
+const VERBATIM = { autoComplete: 'off', autoCapitalize: 'off', spellCheck: false };
 
 export function NewSessionDialog({
   agent: wanted,
@@ -18,23 +21,31 @@ export function NewSessionDialog({
   const workers = useQuery('_acphub/workers', {}).result?.workers ?? [];
   const offered = workers.flatMap(({ name, folders }) => (!worker || name === worker ? folders : []));
   const folders = [...new Set([...(useSessions() ?? []).map(projectOf), ...offered])];
-  const [lastUsed] = useState(folders[0]);
-  const folderList = useId();
+  const [worktree, setWorktree] = useState(false);
+  const cancelled = useRef(false);
+  function cancel() {
+    cancelled.current = true;
+    onClose();
+  }
 
   async function create(fields: FormData) {
     const acphub = {
       agent: textField(fields, 'agent') || wanted,
-      worktree: fields.has('worktree'),
+      worktree,
+      name: textField(fields, 'name') || undefined,
+      base: textField(fields, 'base') || undefined,
+      branch: textField(fields, 'branch') || undefined,
       worker: worker || undefined,
     };
     const { sessionId } = await client.request('session/new', { cwd: textField(fields, 'cwd'), _meta: { acphub } });
+    if (cancelled.current) return client.request('session/delete', { sessionId });
     onClose();
     navigate(sessionPath(sessionId));
   }
 
   return (
-    <Dialog title="New session" onClose={onClose}>
-      <Form submit="Start" pending="Starting the agent…" onSubmit={create} onCancel={onClose}>
+    <Dialog title="New session" onClose={cancel}>
+      <Form submit="Start" pending="Starting the agent…" onSubmit={create} onCancel={cancel}>
         <fieldset className="choices tiles">
           <legend>Agent</legend>
           {agents.map(({ name, installed, isDefault }) => (
@@ -50,33 +61,26 @@ export function NewSessionDialog({
           ))}
         </fieldset>
         <WorkerPicker workers={workers} value={worker} onChange={setWorker} />
-        <Labelled label="Folder" hint="A full path on the machine that runs the agent. Mode and model come next.">
-          {(id) => (
-            <input
-              id={id}
-              name="cwd"
-              list={folderList}
-              defaultValue={lastUsed}
-              placeholder="/path/to/project"
-              pattern="/.*"
-              title="A path that starts with /"
-              autoComplete="off"
-              autoCapitalize="off"
-              spellCheck={false}
-              required
-              data-autofocus
-            />
-          )}
-        </Labelled>
-        <datalist id={folderList}>
-          {folders.map((folder) => (
-            <option key={folder} value={folder} />
-          ))}
-        </datalist>
+        <FolderField
+          worker={worker || undefined}
+          recent={folders}
+          hint="A full path on the machine that runs the agent. Mode and model come next."
+        />
+        <Labelled label="Name (optional)">{(id) => <input id={id} name="name" autoComplete="off" />}</Labelled>
         <label className="check">
-          <input type="checkbox" name="worktree" />
+          <input type="checkbox" checked={worktree} onChange={({ target }) => setWorktree(target.checked)} />
           Work on a branch of its own, in a git worktree
         </label>
+        {worktree && (
+          <div className="choices tiles">
+            <Labelled label="Begin from">
+              {(id) => <input id={id} name="base" placeholder="The current branch" {...VERBATIM} />}
+            </Labelled>
+            <Labelled label="New branch">
+              {(id) => <input id={id} name="branch" placeholder="After the name" {...VERBATIM} />}
+            </Labelled>
+          </div>
+        )}
       </Form>
       <footer className="muted">
         Began it in a terminal?{' '}

@@ -7,6 +7,7 @@ import { useHub, useSessions } from '../hub/context.ts';
 import { AccountMenu } from '../shell/AccountMenu.tsx';
 import { Brand } from '../shell/Brand.tsx';
 import { Empty } from '../ui/Empty.tsx';
+import { ArchivedSessions } from './ArchivedSessions.tsx';
 import { Filters, passes } from './Filters.tsx';
 import { Quotas } from './Quotas.tsx';
 import { SessionCard } from './SessionCard.tsx';
@@ -79,6 +80,7 @@ export function OverviewPage() {
               <p>They appear here as soon as someone starts one.</p>
             </Empty>
           ))}
+        {sessions && <ArchivedSessions version={String(sessions.length)} />}
         {mayCreate && sessions && <Workers sessions={sessions} />}
       </main>
     </>

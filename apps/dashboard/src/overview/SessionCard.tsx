@@ -1,8 +1,8 @@
-import { limitText, type OverviewEntry } from '@acphub/client';
+import { limitText, type OverviewEntry, tallyText } from '@acphub/client';
 import { memo } from 'react';
 import { Link } from 'wouter';
 import { AskCard } from '../asks/AskCard.tsx';
-import { Cwd } from '../content/Diff.tsx';
+import { Counts, Cwd } from '../content/Diff.tsx';
 import { moment, money, sessionPath } from '../format.ts';
 import { useQuery } from '../hub/context.ts';
 import { Advice } from '../ui/Advice.tsx';
@@ -29,6 +29,7 @@ function OpenAsks({ session: { id, cwd, asks } }: { session: OverviewEntry }) {
 function activityOf(session: OverviewEntry): string {
   const { status, step, progress, lastTurn, turnStartedAt, background } = session;
   const limit = limitText(session, moment);
+  if (session.archived) return 'Archived';
   if (limit) return limit;
   if (status === 'failed' || status === 'interrupted') return lastTurn?.error ?? 'The turn was cut short.';
   if (status === 'unreachable') return 'Its worker is lost. It can be read, and goes on when the worker is back.';
@@ -41,7 +42,7 @@ function activityOf(session: OverviewEntry): string {
 }
 
 export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
-  const { id, name, status, step, progress, cost, queued, held = 0, updatedAt } = session;
+  const { id, name, status, step, progress, cost, changes, queued, held = 0, updatedAt } = session;
   const reachable = status !== 'unreachable';
   const turnStartedAt = reachable ? session.turnStartedAt : undefined;
   return (
@@ -71,6 +72,11 @@ export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
       )}
       <footer className="facts">
         {turnStartedAt ? <Elapsed since={turnStartedAt} /> : <Ago at={updatedAt} />}
+        {changes && (
+          <span title={tallyText(changes)}>
+            <Counts {...changes} />
+          </span>
+        )}
         {cost && <span className="figure">{money(cost)}</span>}
         {queued > held && <span className="figure">{queued - held} queued</span>}
         {held > 0 && <span className="figure">{held} held</span>}

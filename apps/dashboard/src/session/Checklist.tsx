@@ -1,12 +1,24 @@
 import type { acp } from '@acphub/client';
-import { activeStep, doneIn, wordingOf } from '@acphub/client';
+import {
+  activeStep,
+  counted,
+  doneIn,
+  duration,
+  hasChanges,
+  type StepWork,
+  wordingOf,
+  workOfSteps,
+} from '@acphub/client';
 import { ChevronDown, ListChecks } from 'lucide-react';
 import { memo, useEffect, useRef } from 'react';
-import { counted } from '../format.ts';
+import { Link } from 'wouter';
+import { Counts } from '../content/Diff.tsx';
+import { changesPath } from '../format.ts';
 import { useRemembered } from '../storage.ts';
 import { Progress } from '../ui/Progress.tsx';
+import { Elapsed } from '../ui/Time.tsx';
 import { useKeys } from '../ui/use-keys.ts';
-import { useSessionState } from './context.ts';
+import { useSession, useSessionState } from './context.ts';
 import { Mark, Steps } from './Steps.tsx';
 import { SubagentTree } from './SubagentTree.tsx';
 
@@ -21,9 +33,29 @@ function Headline({ steps, running }: { steps: acp.PlanEntry[]; running: number 
   );
 }
 
+function StepFacts({ number, time, changes, combinedWith = [] }: Partial<StepWork> & { number: number }) {
+  const { id } = useSession();
+  return (
+    <span className="step-facts">
+      {changes && hasChanges(changes) && (
+        <Link
+          href={changesPath(id, `step-${number}`)}
+          aria-label={`Changes of step ${number}: ${changes.added} added, ${changes.removed} removed`}
+        >
+          {combinedWith.length > 0 && <span className="figure">{`with step ${combinedWith.join(', ')}`}</span>}
+          <Counts {...changes} />
+        </Link>
+      )}
+      {time &&
+        (time.since ? <Elapsed since={time.since - time.ms} /> : <span className="figure">{duration(time.ms)}</span>)}
+    </span>
+  );
+}
+
 /** The agent's task list, pinned above the composer. */
 export const Checklist = memo(() => {
-  const { checklist, subagents } = useSessionState();
+  const state = useSessionState();
+  const { checklist, subagents } = state;
   const [open, setOpen] = useRemembered('checklist-open', matchMedia('(min-width: 700px)').matches);
   const body = useRef<HTMLDivElement>(null);
   const active = checklist.findIndex(({ status }) => status === 'in_progress');
@@ -35,6 +67,7 @@ export const Checklist = memo(() => {
   }, [open, active]);
 
   if (checklist.length === 0 && running === 0) return null;
+  const work = workOfSteps(state);
   const [done, total] = [doneIn(checklist), checklist.length];
   return (
     <section className="checklist" aria-label="Checklist">
@@ -53,7 +86,7 @@ export const Checklist = memo(() => {
       {total > 0 && <Progress done={done} total={total} active={active >= 0} />}
       {open && (
         <div ref={body} className="checklist-body" tabIndex={0}>
-          <Steps steps={checklist} />
+          <Steps steps={checklist} after={(index) => <StepFacts number={index + 1} {...work[index]} />} />
           <SubagentTree subagents={subagents} />
         </div>
       )}

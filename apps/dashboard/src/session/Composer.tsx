@@ -7,10 +7,10 @@ import { useAction } from '../hub/use-action.ts';
 import { draftKey, useRemembered } from '../storage.ts';
 import { IconButton } from '../ui/IconButton.tsx';
 import { useKeys } from '../ui/use-keys.ts';
+import { useCompletions } from './Completions.tsx';
 import { useSession, useSessionState } from './context.ts';
 import { IMAGE_TYPES, type Image, readImage } from './images.ts';
 import { Options } from './Options.tsx';
-import { useSlashCommands } from './SlashCommands.tsx';
 
 /** A touch keyboard has no Shift+Enter, so there Enter makes a new line. */
 const enterSends = () => !matchMedia('(pointer: coarse)').matches;
@@ -22,7 +22,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   const [images, setImages] = useRemembered<Image[]>(draftKey('images', session.id), []);
   const input = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const slash = useSlashCommands(text, setText);
+  const completions = useCompletions(text, setText, input);
   const [sending, attaching, stopping] = [useAction(), useAction(), useAction()];
   useUnsentReasons(session.id, state, (reason) => setText((now) => (now ? `${now}\n\n${reason}` : reason)));
   useKeys({ i: () => input.current?.focus() });
@@ -49,7 +49,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>) {
     if (event.nativeEvent.isComposing) return;
-    if (slash.takes(event)) return event.preventDefault();
+    if (completions.takes(event)) return event.preventDefault();
     if (event.key === 'Escape') return event.currentTarget.blur();
     const steer = event.ctrlKey || event.metaKey;
     if (event.key !== 'Enter' || event.shiftKey || !(steer || enterSends())) return;
@@ -65,7 +65,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
 
   return (
     <div className="composer">
-      {slash.list}
+      {completions.list}
       {images.length > 0 && (
         <ul className="thumbnails">
           {images.map((image, index) => (
@@ -91,7 +91,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
         onKeyDown={onKeyDown}
         onPaste={(event) => takeFiles(event, event.clipboardData)}
         onDrop={(event) => takeFiles(event, event.dataTransfer)}
-        {...slash.inputProps}
+        {...completions.inputProps}
       />
       <div className="composer-bar">
         <IconButton icon={ImagePlus} label="Attach an image" onClick={() => picker.current?.click()} />

@@ -11,7 +11,8 @@ export function Retry() {
   const session = useSession();
   const state = useSessionState();
   const { run, blocked } = useAction();
-  if (!mayRetry(state) || !mayRelease(person, state)) return null;
+  const setupFailed = state.setup === 'failed' && !state.turn;
+  if (state.archived || !(mayRetry(state) || setupFailed) || !mayRelease(person, state)) return null;
   const resetsAt = state.lastTurn?.outcome.error?.resetsAt ?? 0;
   const limited = resetsAt > Date.now();
   const button = (label: string, work: () => Promise<unknown>) => (
@@ -24,7 +25,7 @@ export function Retry() {
       {limited && <small>{`Limited until ${moment(resetsAt)}${state.retry ? ', and goes on then' : ''}`}</small>}
       {state.retry && button('Do not go on', () => session.stop())}
       {limited && !state.retry && button('Continue then', () => session.retry({ atReset: true }))}
-      {button('Retry', () => session.retry())}
+      {button(mayRetry(state) ? 'Retry' : 'Retry the setup', () => session.retry())}
     </section>
   );
 }

@@ -1,8 +1,9 @@
 import { atLeast, type SessionSummary, type Status } from '@acphub/client';
-import { ArrowLeft, Share2 } from 'lucide-react';
+import { ArrowLeft, FileDiff, Share2 } from 'lucide-react';
 import { Link } from 'wouter';
+import { Counts } from '../content/Diff.tsx';
 import { openDialog } from '../dialogs/current.ts';
-import { money } from '../format.ts';
+import { changesPath, money } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { AccountMenu } from '../shell/AccountMenu.tsx';
 import { Watchers, Whereabouts } from '../ui/Facts.tsx';
@@ -20,7 +21,7 @@ interface Props {
 export function SessionHeader({ summary, status, watchers }: Props) {
   const { person } = useHub();
   const { id } = useSession();
-  const { title = 'New session', usage } = useSessionState();
+  const { title = 'New session', usage, work } = useSessionState();
   return (
     <header className="bar session-bar">
       {!person.sessionId && (
@@ -42,6 +43,12 @@ export function SessionHeader({ summary, status, watchers }: Props) {
       <span className="facts wide-only">
         <Watchers names={watchers} />
       </span>
+      {work && (
+        <Link href={changesPath(id, 'all')} className="button changes-button" aria-label="Changes">
+          <FileDiff />
+          {work.total.files > 0 ? <Counts {...work.total} /> : <span className="wide-only">Changes</span>}
+        </Link>
+      )}
       {atLeast(person, 'owner') && <IconButton icon={Share2} label="Share" onClick={() => openDialog('share', id)} />}
       <SessionMenu title={title} summary={summary} />
       <AccountMenu />

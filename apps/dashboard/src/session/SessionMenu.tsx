@@ -1,8 +1,10 @@
 import { atLeast, type ExportFormat, mayCreateSessions, mayDelete, type SessionSummary } from '@acphub/client';
-import { Download, Ellipsis, GitFork, Pencil, Trash2 } from 'lucide-react';
+import { Archive, Download, Ellipsis, FolderInput, GitFork, GitMerge, Pencil, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
-import { sessionPath } from '../format.ts';
+import { useWork } from '../changes/context.ts';
+import { FolderField } from '../dialogs/FolderField.tsx';
+import { projectOf, sessionPath } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { forgetDrafts } from '../storage.ts';
@@ -10,7 +12,8 @@ import { Dialog } from '../ui/Dialog.tsx';
 import { Form, Labelled, textField } from '../ui/Form.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { toast } from '../ui/Toasts.tsx';
-import { useSession } from './context.ts';
+import { useSession, useSessionState } from './context.ts';
+import { useArchive } from './use-archive.ts';
 
 const DOWNLOAD_KEPT_MS = 60_000;
 
@@ -28,7 +31,10 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
   const session = useSession();
   const [, navigate] = useLocation();
   const { run, blocked } = useAction();
-  const [dialog, setDialog] = useState<'rename' | 'delete'>();
+  const [dialog, setDialog] = useState<'rename' | 'delete' | 'relocate'>();
+  const { archived } = useSessionState();
+  const { openLanding } = useWork();
+  const archive = useArchive();
   const close = () => setDialog(undefined);
 
   const save = (format: ExportFormat, extension: string) =>
@@ -40,9 +46,9 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
   }
 
   async function remove() {
-    const { kept } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
+    const { kept, because } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
     forgetDrafts(session.id);
-    if (kept) toast('info', `The worktree holds files that are in no commit, so it stays at ${kept}.`);
+    if (kept) toast('info', `The worktree stays at ${kept}, because ${because}.`);
     navigate('/');
   }
 
@@ -54,7 +60,12 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
             Rename
           </MenuItem>
         )}
-        {mayCreateSessions(person) && (
+        {openLanding && (
+          <MenuItem icon={GitMerge} onSelect={openLanding}>
+            Land
+          </MenuItem>
+        )}
+        {mayCreateSessions(person) && !archived && (
           <MenuItem icon={GitFork} disabled={blocked} onSelect={() => run(fork)}>
             Fork
           </MenuItem>
@@ -66,9 +77,19 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
           Export as JSON Lines
         </MenuItem>
         {summary && mayDelete(person, summary) && (
-          <MenuItem icon={Trash2} danger onSelect={() => setDialog('delete')}>
-            Delete
-          </MenuItem>
+          <>
+            <MenuItem icon={FolderInput} onSelect={() => setDialog('relocate')}>
+              Its folder has moved
+            </MenuItem>
+            {!archived && (
+              <MenuItem icon={Archive} disabled={blocked} onSelect={() => run(archive)}>
+                Archive
+              </MenuItem>
+            )}
+            <MenuItem icon={Trash2} danger onSelect={() => setDialog('delete')}>
+              Delete
+            </MenuItem>
+          </>
         )}
       </Menu>
       {dialog === 'rename' && (
@@ -91,6 +112,19 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
                 />
               )}
             </Labelled>
+          </Form>
+        </Dialog>
+      )}
+      {dialog === 'relocate' && summary && (
+        <Dialog title="Where is the folder now?" onClose={close}>
+          <Form
+            submit="Use this folder"
+            onSubmit={(fields) =>
+              client.request('_acphub/relocate', { sessionId: session.id, cwd: textField(fields, 'cwd') }).then(close)
+            }
+            onCancel={close}
+          >
+            <FolderField worker={summary.worker} hint={`It was ${projectOf(summary)}.`} />
           </Form>
         </Dialog>
       )}

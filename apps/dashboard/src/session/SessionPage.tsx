@@ -1,7 +1,9 @@
 import { atLeast, ErrorCode, isCall, type SessionView, statusOf } from '@acphub/client';
 import { SearchX } from 'lucide-react';
-import { Link } from 'wouter';
+import { Link, useSearchParams } from 'wouter';
 import { AskCard } from '../asks/AskCard.tsx';
+import { ChangesView } from '../changes/ChangesView.tsx';
+import { WorkProvider } from '../changes/WorkProvider.tsx';
 import { Cwd } from '../content/Diff.tsx';
 import { useHub, useQuery, useSessions } from '../hub/context.ts';
 import { Transcript } from '../transcript/Transcript.tsx';
@@ -9,6 +11,7 @@ import { Empty } from '../ui/Empty.tsx';
 import { Problem } from '../ui/Form.tsx';
 import { Moving } from '../ui/Spinner.tsx';
 import { isRunning } from '../ui/Status.tsx';
+import { Archived } from './Archived.tsx';
 import { Checklist } from './Checklist.tsx';
 import { Composer } from './Composer.tsx';
 import { SessionContext, StateContext, useSession } from './context.ts';
@@ -40,6 +43,7 @@ export function SessionPage({ id }: { id: string }) {
   const listed = useSessions()?.find((session) => session.id === id);
   // A session stays out of the overview until its first prompt.
   const unlisted = useQuery('_acphub/state', listed ? undefined : { sessionId: id }).result?.summary;
+  const [search] = useSearchParams();
   if (!live) return <main className="session" aria-busy />;
 
   const { session, view, pages } = live;
@@ -65,32 +69,43 @@ export function SessionPage({ id }: { id: string }) {
   const { state } = view;
   const summary = listed ?? unlisted;
   const status = listed?.status === 'unreachable' ? listed.status : statusOf(state);
+  const scope = search.get('changes');
   const fresh = !state.prompted && view.entries.length === 0;
   return (
     <SessionContext value={session}>
       <StateContext value={state}>
         <Cwd value={summary?.cwd}>
           <Moving value={online && isRunning(status)}>
-            <main className="session">
-              <SessionHeader summary={summary} status={status} watchers={listed?.attached ?? []} />
-              {fresh ? <Setup summary={summary} /> : <Transcript view={view} pages={pages} />}
-              <div className="dock">
-                <div className="dock-scroll">
-                  <Problem>
-                    {status === 'unreachable' && "This session's worker is lost. It goes on when the worker is back."}
-                  </Problem>
-                  <Asks view={view} />
-                  <Retry />
-                  <Queue />
-                </div>
-                <Checklist />
-                {atLeast(person, 'contributor') ? (
-                  <Composer showOptions={!fresh} />
+            <WorkProvider summary={summary}>
+              <main className="session">
+                <SessionHeader summary={summary} status={status} watchers={listed?.attached ?? []} />
+                {scope !== null ? (
+                  <ChangesView key={scope} scope={scope} file={search.get('file') ?? undefined} />
+                ) : fresh ? (
+                  <Setup summary={summary} />
                 ) : (
-                  <p className="watching">You are watching as a viewer.</p>
+                  <Transcript view={view} pages={pages} />
                 )}
-              </div>
-            </main>
+                <div className="dock" hidden={scope !== null}>
+                  <div className="dock-scroll">
+                    <Problem>
+                      {status === 'unreachable' && "This session's worker is lost. It goes on when the worker is back."}
+                    </Problem>
+                    <Asks view={view} />
+                    <Retry />
+                    <Queue />
+                  </div>
+                  <Checklist />
+                  {state.archived ? (
+                    <Archived summary={summary} />
+                  ) : atLeast(person, 'contributor') ? (
+                    <Composer showOptions={!fresh} />
+                  ) : (
+                    <p className="watching">You are watching as a viewer.</p>
+                  )}
+                </div>
+              </main>
+            </WorkProvider>
           </Moving>
         </Cwd>
       </StateContext>

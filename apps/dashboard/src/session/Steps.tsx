@@ -1,5 +1,6 @@
 import { type acp, hubMeta, wordingOf } from '@acphub/client';
 import { Check } from 'lucide-react';
+import type { ReactNode } from 'react';
 import { Spinner } from '../ui/Spinner.tsx';
 
 const SPOKEN = { completed: 'Done', in_progress: 'In progress', pending: 'To do' };
@@ -13,14 +14,16 @@ export function Mark({ status }: { status: acp.PlanEntryStatus }) {
   );
 }
 
-export function Steps({ steps }: { steps: acp.PlanEntry[] }) {
+/** `after` gives what stands at the end of a step's line. */
+export function Steps({ steps, after }: { steps: acp.PlanEntry[]; after?(index: number): ReactNode }) {
   if (steps.length === 0) return null;
   return (
     <ol className="steps">
       {steps.map((step, index) => (
         <li key={hubMeta(step).taskId ?? `at ${index}`} data-status={step.status}>
           <Mark status={step.status} />
-          <span>{wordingOf(step)}</span>
+          <span className="step-words">{wordingOf(step)}</span>
+          {after?.(index)}
         </li>
       ))}
     </ol>

@@ -1,4 +1,13 @@
-import { type acp, type CallEvent, type CallUpdate, compare, diffsIn, hubMeta, isSettled } from '@acphub/client';
+import {
+  type acp,
+  type CallEvent,
+  type CallUpdate,
+  compare,
+  counted,
+  diffsIn,
+  hubMeta,
+  isSettled,
+} from '@acphub/client';
 import {
   Brain,
   FileText,
@@ -15,7 +24,6 @@ import {
 import { memo, useState } from 'react';
 import { CallDetail, hasDetail } from '../content/CallDetail.tsx';
 import { LineCounts } from '../content/Diff.tsx';
-import { counted } from '../format.ts';
 import { useAction } from '../hub/use-action.ts';
 import { useSession } from '../session/context.ts';
 import { Fold } from '../ui/Fold.tsx';

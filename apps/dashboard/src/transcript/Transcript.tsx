@@ -67,10 +67,8 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
   useEffect(() => void (foundAnchor && reveal()), [foundAnchor]);
 
   // A turn that was cut short leaves its withdrawn request below its plan.
-  const lastWord = rows.findLast(
-    ({ kind }, index) => index < rows.length - 1 && kind !== 'remark' && kind !== 'answer',
-  );
-  const closing = rows.at(-1)?.kind === 'end' && !nextPrompt(state) ? lastWord : undefined;
+  const said = rows.filter(({ kind }) => kind !== 'remark' && kind !== 'answer');
+  const closing = said.at(-1)?.kind === 'end' && !nextPrompt(state) ? said.at(-2) : undefined;
   return (
     <div className="transcript-frame">
       <section ref={scroller} className="transcript" aria-label="Transcript" tabIndex={0} onKeyDown={onKeyDown}>

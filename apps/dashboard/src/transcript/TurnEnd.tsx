@@ -1,8 +1,11 @@
 import type { acp } from '@acphub/client';
+import { counted, duration, hasChanges } from '@acphub/client';
 import { CircleAlert, FileDiff } from 'lucide-react';
 import { use } from 'react';
+import { TurnChanges } from '../changes/TurnChanges.tsx';
 import { Cwd, Diff, LineCounts } from '../content/Diff.tsx';
-import { counted, duration, relativePath } from '../format.ts';
+import { relativePath } from '../format.ts';
+import { useSessionState } from '../session/context.ts';
 import { Advice } from '../ui/Advice.tsx';
 import { Fold } from '../ui/Fold.tsx';
 import type { RowOf } from './rows.ts';
@@ -17,6 +20,7 @@ const ENDINGS: Record<string, string> = {
   interrupted: 'The turn was interrupted',
 };
 
+/** For a turn without snapshots, as outside a repository. */
 function ChangedFiles({ id, diffs, partial }: { id: string; diffs: acp.Diff[]; partial: boolean }) {
   const cwd = use(Cwd);
   const paths = [...new Set(diffs.map(({ path }) => path))];
@@ -24,7 +28,7 @@ function ChangedFiles({ id, diffs, partial }: { id: string; diffs: acp.Diff[]; p
     <div className="changes">
       <header>
         <strong>{counted(paths.length, 'file')} changed</strong>
-        {partial && <small>in the part of the turn that is loaded</small>}
+        <small>{`only the agent's own edits${partial ? ', in the part of the turn that is loaded' : ''}`}</small>
         <LineCounts diffs={diffs} />
       </header>
       {paths.map((path) => {
@@ -46,12 +50,15 @@ function ChangedFiles({ id, diffs, partial }: { id: string; diffs: acp.Diff[]; p
   );
 }
 
-export function TurnEnd({ row: { key, end, start, diffs } }: { row: RowOf<'end'> }) {
+export function TurnEnd({ row: { key, end, start, diffs, changes } }: { row: RowOf<'end'> }) {
   const { stopReason, error } = end.outcome;
+  // Its last snapshot is on its way.
+  const awaited = useSessionState().work?.turn?.id === end.turnId;
   const ending = ENDINGS[stopReason] ?? 'Ended';
   return (
     <div className="stack">
-      {diffs.length > 0 && <ChangedFiles id={key} diffs={diffs} partial={!start} />}
+      {changes && hasChanges(changes) && <TurnChanges turnId={end.turnId} changes={changes} />}
+      {!changes && !awaited && diffs.length > 0 && <ChangedFiles id={key} diffs={diffs} partial={!start} />}
       {error ? (
         <div className="problem">
           <CircleAlert />

@@ -3,6 +3,7 @@ import {
   type acp,
   anchorOf,
   type CallEvent,
+  type Changes,
   diffsIn,
   type Entry,
   type EventOf,
@@ -29,7 +30,7 @@ type Content =
   | { kind: 'answer'; entry: AskEntry }
   | { kind: 'note'; text: string }
   | { kind: 'remark'; remark: Remark }
-  | { kind: 'end'; end: EventOf<'turn_ended'>; start?: EventOf<'turn_started'>; diffs: acp.Diff[] };
+  | { kind: 'end'; end: EventOf<'turn_ended'>; start?: EventOf<'turn_started'>; diffs: acp.Diff[]; changes?: Changes };
 
 /** One item of the list on screen. Its key stays the same as the conversation grows at either end. */
 export type Row = Content & { key: string; anchors: string[] };
@@ -114,6 +115,10 @@ class Layout {
     if (entry.type === 'subagent') return void this.#lane(entry.subagent.id);
     if (entry.type === 'turn_ended')
       return this.#push(this.rows, { kind: 'end', end: entry, ...this.#turn }, entry.turnId);
+    if (entry.type === 'turn_changed') {
+      const row = this.rows.findLast((row) => row.kind === 'end' && row.end.turnId === entry.turnId);
+      if (row?.kind === 'end') row.changes = entry.changes;
+    }
     if (entry.type === 'turn_started') this.#turn = { start: entry, diffs: [] };
     if (isCall(entry)) {
       if (entry.update.status === 'completed')

@@ -1,6 +1,6 @@
-import { Observable } from '@acphub/client';
+import { duration, Observable } from '@acphub/client';
 import { useSyncExternalStore } from 'react';
-import { ago, duration } from '../format.ts';
+import { ago } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 
 // One clock for the page. A label renders again only when its own text changes.

@@ -24,7 +24,13 @@ export function openThread(wire: CodexWire) {
   if (!threadId) return request(wire, 'thread/start', threadParams(wire), { for: 'thread' });
   const method = setup.memory?.fork && !state.threadId ? 'thread/fork' : 'thread/resume';
   const permissions = state.repairing ? ':read-only' : undefined;
-  request(wire, method, { ...threadParams(wire), threadId, excludeTurns: true, permissions }, { for: 'thread' });
+  const lastTurnId = method === 'thread/fork' ? state.lastTurn : undefined;
+  request(
+    wire,
+    method,
+    { ...threadParams(wire), threadId, excludeTurns: true, permissions, lastTurnId },
+    { for: 'thread' },
+  );
 }
 
 function adoptSettings(wire: CodexWire, opened: ThreadOpened) {

@@ -31,9 +31,9 @@ export function watchOverview(connection: Connection): () => void {
     const summaries = await Promise.all(ids.map((id) => directory.get(id)));
     const sessions = await withPresence(
       directory,
-      summaries.flatMap((summary) => (summary?.listed ? summary : [])),
+      summaries.flatMap((summary) => (summary?.listed && !summary.archived ? summary : [])),
     );
-    const removed = ids.filter((_, index) => !summaries[index]);
+    const removed = ids.filter((_, index) => !summaries[index] || summaries[index].archived);
     if (sessions.length + removed.length > 0) connection.notify('_acphub/sessions/changed', { sessions, removed });
   }
 

@@ -78,9 +78,9 @@ export const attachingMethods = {
   'session/fork': {
     role: 'approver',
     hubWide: true,
-    async handle({ sessionId: parentId }, { connection, host, journal, respond, release }) {
+    async handle({ sessionId: parentId, _meta }, { connection, host, journal, respond, release }) {
       release();
-      const sessionId = await host.fork(parentId, connection.author);
+      const sessionId = await host.fork(parentId, connection.author, _meta?.acphub ?? {});
       await attach(connection, sessionId, false, async (subscription) => {
         const { viewpoint, joined } = subscription;
         const position = { journal: journal.id, seq: joined.seq };

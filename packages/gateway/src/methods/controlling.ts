@@ -1,7 +1,8 @@
-import { ErrorCode, HubError, mayDelete, modeOption, stateAt } from '@acphub/protocol';
+import { ErrorCode, HubError, modeOption, stateAt } from '@acphub/protocol';
 import { optionsFor, optionValueFrom } from '../projection/options.ts';
 import { command } from './command.ts';
 import type { Handlers } from './define.ts';
+import { assertMayDelete } from './work.ts';
 
 export const controllingMethods = {
   'session/set_mode': {
@@ -71,13 +72,10 @@ export const controllingMethods = {
     role: 'approver',
     hubWide: true,
     idempotent: true,
-    async handle({ sessionId }, { host, directory, connection }) {
+    async handle({ sessionId }, context) {
+      const { host, directory } = context;
+      await assertMayDelete(context, sessionId, 'delete');
       const summary = await directory.get(sessionId);
-      if (summary && !mayDelete(connection.person, summary))
-        throw new HubError(
-          ErrorCode.forbidden,
-          `${summary.createdBy?.name} made this session. Only they or the owner may delete it.`,
-        );
       return { _meta: { acphub: summary ? await host.remove(sessionId) : { absent: true } } };
     },
   },

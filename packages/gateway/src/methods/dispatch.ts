@@ -20,6 +20,7 @@ import { invitationMethods } from './invitations.ts';
 import { libraryMethods } from './library.ts';
 import { promptingMethods } from './prompting.ts';
 import { pushMethods } from './push.ts';
+import { workMethods } from './work.ts';
 
 const MAX_REQUESTS_IN_FLIGHT = 1024;
 /** With more than this many in flight, requests begin one by one, and only while their client keeps up in reading. */
@@ -34,6 +35,7 @@ const handlers: Handlers = {
   ...invitationMethods,
   ...libraryMethods,
   ...pushMethods,
+  ...workMethods,
 };
 
 const isMethod = (name: string): name is Method => Object.hasOwn(handlers, name);

@@ -76,7 +76,12 @@ export const hubMethods = {
   'session/list': {
     role: 'viewer',
     async handle({ cwd, cursor }, { connection, directory }) {
-      const query = { cwd: cwd ?? undefined, after: cursor ? parseCursor(cursor) : undefined, limit: LIST_PAGE + 1 };
+      const query = {
+        cwd: cwd ?? undefined,
+        archived: false,
+        after: cursor ? parseCursor(cursor) : undefined,
+        limit: LIST_PAGE + 1,
+      };
       const found = await listFor(directory, connection.person, query);
       const last = found.length > LIST_PAGE ? found[LIST_PAGE - 1] : undefined;
       return {
@@ -95,7 +100,9 @@ export const hubMethods = {
 
   '_acphub/sessions': {
     role: 'viewer',
-    async handle({ watch, ...query }, { connection, directory, respond }) {
+    async handle({ watch, ...wanted }, { connection, directory, respond }) {
+      // An archived session is still found by its name.
+      const query = { ...wanted, archived: wanted.archived ?? (wanted.matching ? undefined : false) };
       const beginSending = watch && !watching.has(connection) ? watchOverview(connection) : undefined;
       if (watch) watching.add(connection);
       try {

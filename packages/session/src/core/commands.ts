@@ -1,6 +1,7 @@
 // What people's commands do to a session, wherever that does not depend on the state of its agent.
 import {
   type Ask,
+  type Author,
   accepts,
   answerProblem,
   type CommandOf,
@@ -12,6 +13,7 @@ import {
   openCall,
   type Prompt,
   promptNotQueued,
+  type SessionEvent,
   type SessionState,
   textBlock,
   updateEvent,
@@ -124,8 +126,14 @@ export function closeAsk(step: SessionStep, { ticket, askId, answer, by }: On<'a
   step.record(updateEvent({ sessionUpdate: 'tool_call_update', toolCallId, ...change }, ask.sub));
 }
 
+export const titled = (title: string, by: Author): SessionEvent => ({
+  type: 'titled',
+  title: headline(title, MAX_TITLE),
+  by,
+});
+
 export function rename(step: SessionStep, { ticket, title, by }: On<'rename'>) {
-  step.record({ type: 'titled', title: headline(title, MAX_TITLE), by });
+  step.record(titled(title, by));
   step.settle({ ticket });
 }
 

@@ -5,7 +5,6 @@ import {
   hasBackgroundWork,
   nextPrompt,
   type Outcome,
-  type Prompt,
   remark,
 } from '@acphub/protocol';
 import { and, assign, enqueueActions, fromCallback, not, or, setup, stateIn } from 'xstate';
@@ -84,6 +83,7 @@ const absorb = act((step, { outputs }: On<'agent.output'>) => {
   for (const output of outputs) step.absorb(output);
 });
 const startQueued = act(queue.startNext);
+const deliverPrompt = act(queue.deliverPrompt);
 const cancelWaiting = act(commands.cancelWaiting);
 const cancelTurn = act((step) => abort(step, CANCELLED));
 const interruptTurn = act((step) =>
@@ -109,6 +109,16 @@ export const sessionMachine = base.createMachine({
     retry: { actions: act(queue.retry) },
     dismiss: { actions: act(queue.dismiss) },
     drain: { actions: assign({ draining: true }) },
+    worked: {
+      actions: act((step, { events, error }: On<'worked'>) => {
+        for (const event of events) event.type === 'remark' ? step.absorb(event) : step.record(event);
+        if (error && step.context.unsent) fail(step, error);
+      }),
+    },
+    prepared: {
+      guard: ({ context, event }) => context.unsent?.id === event.turnId,
+      actions: assign({ prepared: true }),
+    },
     rename: { actions: act(commands.rename) },
     configure: { actions: act(commands.configureLater) },
     wake: { actions: act((step, { ticket }: On<'wake'>) => step.await(ticket)) },
@@ -281,15 +291,7 @@ export const sessionMachine = base.createMachine({
                   initial: 'quiet',
                   always: [
                     { guard: 'hasQueuedPrompt', actions: startQueued },
-                    {
-                      guard: 'hasUnsentPrompt',
-                      target: 'prompting',
-                      actions: act((step) => {
-                        const { id: promptId, content, literal } = step.context.unsent as Prompt;
-                        step.tell({ type: 'prompt', promptId, content, literal });
-                        step.context.unsent = undefined;
-                      }),
-                    },
+                    { guard: 'hasUnsentPrompt', target: 'preparing' },
                   ],
                   on: {
                     'agent.turn_started': { target: 'prompting', actions: act((step) => step.startTurn()) },
@@ -317,6 +319,22 @@ export const sessionMachine = base.createMachine({
                         target: 'quiet',
                       },
                       on: { cancel: { actions: [cancelWaiting, act(interruptAgent), cancelTurn] } },
+                    },
+                  },
+                },
+                // No edit may get ahead of the setup command, or of the turn's first snapshot. Both have deadlines.
+                preparing: {
+                  // The next hub begins this again.
+                  tags: 'idle',
+                  always: [
+                    { guard: not('hasUnsentPrompt'), target: 'idle' },
+                    { guard: ({ context }) => context.prepared === true, target: 'prompting', actions: deliverPrompt },
+                  ],
+                  on: {
+                    'agent.turn_started': { target: 'prompting', actions: deliverPrompt },
+                    cancel: {
+                      guard: and(['stopsWork', 'hasBackgroundWork']),
+                      actions: [cancelWaiting, act(interruptAgent), cancelTurn],
                     },
                   },
                 },

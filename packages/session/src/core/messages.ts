@@ -34,6 +34,10 @@ export type HostEvent =
   | Ticketed<SessionRequest>
   | { type: 'sleep' }
   | { type: 'drain' }
+  /** What the hub has done in the session's folder. With `error`, the turn that waits for that cannot go on. */
+  | { type: 'worked'; events: SessionEvent[]; error?: Failure }
+  /** The folder is set up, and has the snapshot that this turn begins from. */
+  | { type: 'prepared'; turnId: string }
   | { type: 'close'; reason: Failure; restarts?: boolean };
 
 /** The machine has no clock, so whatever comes from outside says when it did. Its own events and deadlines do not. */

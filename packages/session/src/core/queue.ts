@@ -8,6 +8,7 @@ import {
   type QueuedPrompt,
   sameJson,
   textBlock,
+  textOf,
 } from '@acphub/protocol';
 import type { On } from './messages.ts';
 import type { SessionStep } from './step.ts';
@@ -29,6 +30,15 @@ export function returnPrompt(step: SessionStep, prompt: Prompt) {
 
 export function releaseQueue(step: SessionStep, by?: On<'resume'>['by']) {
   if (heldPrompts(step.state).length > 0) step.record({ type: 'prompts_released', by });
+}
+
+/** Gives the agent the turn's prompt, after what it has to be told. A slash command has to stand alone. */
+export function deliverPrompt(step: SessionStep) {
+  const { id: promptId, content, literal } = step.context.unsent as Prompt;
+  const notes = /^\s*\/[^\s/]+(\s|$)/.test(textOf(content)) ? [] : (step.state.notes ?? []);
+  if (notes.length > 0) step.record({ type: 'notes_changed', notes: [] });
+  step.tell({ type: 'prompt', promptId, content: [...notes.map(textBlock), ...content], literal });
+  step.context.unsent = undefined;
 }
 
 export function startNext(step: SessionStep) {
@@ -57,6 +67,8 @@ export function retry(step: SessionStep, { ticket, promptId, atReset, by, at, ex
   const { state } = step;
   const refuse = (message: string) => step.settle({ ticket, error: { code: ErrorCode.conflict, message } });
   if (state.turn) return refuse('A turn is running, so there is nothing to retry.');
+  if (state.setup === 'failed') step.record({ type: 'setup_changed', setup: 'due' });
+  if (state.setup === 'failed' && !mayRetry(state)) return step.settle({ ticket });
   if (!mayRetry(state))
     return refuse('The last turn did not fail: it finished, or was stopped. Send a prompt, or resume the queue.');
   const resetsAt = state.lastTurn?.outcome.error?.resetsAt;

@@ -11,6 +11,7 @@ import {
   openCall,
   type Prompt,
   reduce,
+  SETUP_CALL,
   type SessionEvent,
   type SessionState,
   type SubagentInfo,
@@ -48,6 +49,8 @@ export interface SessionContext extends Omit<SessionInput, 'adopted'> {
   idsMade: number;
   /** The running turn's prompt, until an agent is ready for it. */
   unsent?: Prompt;
+  /** The folder is ready for that prompt. */
+  prepared?: boolean;
   /** What the running agent said it can do. */
   abilities?: { steers: boolean; resumable: boolean };
   /** While a woken agent gets its settings back: what it has now, and what was tried. */
@@ -202,6 +205,7 @@ export class SessionStep {
   startTurn(prompt?: Prompt, { at, retries }: Moment & { retries?: boolean } = { at: this.context.now }): void {
     this.record({ type: 'turn_started', turnId: prompt?.id ?? this.newId(), at, prompt, retries });
     this.context.unsent = prompt;
+    this.context.prepared = undefined;
     const title = prompt && !this.state.title && headline(textOf(prompt.content), 60);
     if (title) this.record({ type: 'titled', title });
   }
@@ -231,7 +235,8 @@ export class SessionStep {
       if (subagent.status === 'running') this.#noteSubagent({ ...subagent, status });
     }
     const _meta = status === 'cancelled' ? STOPPED : undefined;
-    for (const { id, sub } of this.state.calls) this.#changeCall({ toolCallId: id, status: 'failed', _meta }, sub);
+    for (const { id, sub } of this.state.calls)
+      if (!id.startsWith(SETUP_CALL)) this.#changeCall({ toolCallId: id, status: 'failed', _meta }, sub);
     this.absorb({ type: 'background_changed', tasks: 0 });
     this.#stepPlan({ type: 'plan.calls_closed' });
   }
@@ -239,7 +244,9 @@ export class SessionStep {
   #stepPlan(event: PlanEvent): void {
     const [plan, outputs] = stepPlan(this.context.plan, event);
     this.context.plan = plan;
-    for (const output of outputs) this.record(output);
+    // The steps of a turn that comes from elsewhere have no known times.
+    const at = this.context.unsent ? undefined : this.context.now;
+    for (const output of outputs) this.record(output.type === 'update' && !output.sub ? { ...output, at } : output);
   }
 
   #changeCall(fields: acp.ToolCallUpdate, sub: string | undefined): void {

@@ -10,7 +10,6 @@ import {
   reduce,
   type SessionEvent,
   type SessionIdentity,
-  type SessionState,
 } from '@acphub/protocol';
 import { initialContext, SessionStep } from '../core/step.ts';
 import { JournalWriter } from '../runtime/journal-writer.ts';
@@ -23,10 +22,11 @@ export async function appendEvents(
   id: string,
   from: Checkpoint,
   events: SessionEvent[],
-): Promise<SessionState> {
-  const checkpoint = events.reduce(reduce, from.state);
-  await journal.append(id, { events, checkpoint }, from.seq);
-  return checkpoint;
+  attachments?: Map<string, string>,
+): Promise<Checkpoint> {
+  const state = events.reduce(reduce, from.state);
+  await journal.append(id, { events, attachments, checkpoint: state }, from.seq);
+  return { seq: from.seq + events.length, state };
 }
 
 /** Copies the parent's history, and marks the agent's memory as one to fork rather than resume. */
@@ -36,7 +36,7 @@ export async function copyParentHistory(
   parent: Checkpoint,
   id: string,
   by: Author,
-): Promise<SessionState> {
+): Promise<Checkpoint> {
   for await (const { after, events } of readHistory(journal, parentId, 0, parent.seq)) {
     const attachments = new Map<string, string>();
     for (const { whole } of events.filter(isCall)) {
@@ -45,9 +45,8 @@ export async function copyParentHistory(
     }
     await journal.append(id, { events, attachments }, after);
   }
-  const { title = 'New session', memory } = parent.state;
+  const { memory } = parent.state;
   return appendEvents(journal, id, parent, [
-    { type: 'titled', title: `${title} (fork)`, by },
     { type: 'memory_changed', memory: memory && { ...memory, fork: 1 } },
     // What the parent has waiting stays with the parent.
     ...parent.state.queue.map(({ id: promptId }) => ({ type: 'prompt_withdrawn' as const, promptId, by })),

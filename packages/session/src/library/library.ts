@@ -1,39 +1,38 @@
 import { randomUUID } from 'node:crypto';
-import { rm, stat } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { historyOf } from '@acphub/agents';
 import {
   type Adoption,
   type Author,
   type Caller,
+  type Checkpoint,
   ErrorCode,
   type Failure,
-  HubError,
+  type ForkOptions,
   initialState,
   type Maker,
   type NewSession,
-  nextPrompt,
   type Remark,
   type Removal,
-  type SessionState,
+  type SessionEvent,
   standingWarning,
-  stateAt,
   summarize,
 } from '@acphub/protocol';
+import { addWorktree, planWorktree } from '@acphub/workspace';
+import { titled } from '../core/commands.ts';
 import { type SessionEdges, settingsFor, wireLogPath } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { defaultAgentOf, findProfile } from '../settings.ts';
-import { readSpec, type SessionSpec, writeSpec } from '../spec.ts';
+import { assertFolder, readSpec, type SessionSpec, writeSpec } from '../spec.ts';
+import { setupFor } from '../work/setup.ts';
 import { appendEvents, appendStoredTurns, copyParentHistory } from './copied-history.ts';
+import { findForkPoint, forkEvents, planForkWorktree } from './forks.ts';
 import { findConversation } from './imports.ts';
-import { addWorktree, removeWorktree } from './worktrees.ts';
+import { rescueShelved } from './shelving.ts';
+import { allOrNothing, makingGit, removeWorktree, sweepWorktrees } from './worktrees.ts';
 
 const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
 const START = { seq: 0, state: initialState };
-
-async function assertFolder(path: string) {
-  if ((await stat(path).catch(() => undefined))?.isDirectory()) return;
-  throw new HubError(ErrorCode.invalidParams, `${path} is not a folder. Give the path of one that exists.`);
-}
 
 /** Makes sessions, new or from other history, and removes them. */
 export class Library {
@@ -45,49 +44,69 @@ export class Library {
     this.#sessions = sessions;
   }
 
-  async create(
-    { agent: wanted, cwd, additionalDirectories, mcpServers, wireLog, worktree }: NewSession,
-    caller: Caller = {},
-    warning?: Remark,
-  ): Promise<string> {
-    const { journal, folders, environments } = this.#edges;
-    const settings = await settingsFor(this.#edges, caller);
+  async create(session: NewSession, caller: Caller = {}, warning?: Remark): Promise<string> {
+    const { agent: wanted, cwd, additionalDirectories, mcpServers, wireLog, name, base, branch } = session;
+    const edges = this.#edges;
+    const { journal, folders, environments } = edges;
+    const settings = await settingsFor(edges, caller);
     const { name: agent } = findProfile(settings, wanted ?? defaultAgentOf(settings));
     await Promise.all([cwd, ...additionalDirectories].map(assertFolder));
     const identity = this.#newIdentity(caller.person);
-    const place = worktree
-      ? await addWorktree(cwd, folders.worktrees, identity.id, await environments.ofCaller(caller.env))
-      : { cwd };
-    const env = caller.env && (await environments.replace(identity.id, caller.env));
-    const spec = {
-      ...identity,
-      ...place,
-      agent,
-      additionalDirectories,
-      mcpServers,
-      wireLog,
-      env,
-      needsTrust: caller.unattended,
+    const establish = async (place: Pick<SessionSpec, 'cwd' | 'worktree'>, remarks: Remark[] = []) => {
+      const env = caller.env && (await environments.replace(identity.id, caller.env));
+      const spec = {
+        ...identity,
+        ...place,
+        agent,
+        additionalDirectories,
+        mcpServers,
+        wireLog,
+        env,
+        needsTrust: caller.unattended,
+      };
+      const by = { id: 'owner', name: 'owner', client: '', ...identity.createdBy };
+      const events: SessionEvent[] = [
+        ...(name ? [titled(name, by)] : []),
+        ...(warning ? [warning] : []),
+        ...remarks,
+        ...(setupFor(settings, spec) ? [{ type: 'setup_changed', setup: 'due' } as const] : []),
+      ];
+      return this.#establish(spec, {
+        wake: true,
+        seed: events.length > 0 ? () => appendEvents(journal, spec.id, START, events) : undefined,
+      });
     };
-    return this.#establish(spec, {
-      wake: true,
-      seed: warning && (() => appendEvents(journal, spec.id, START, [warning])),
-    });
+    if (!session.worktree && base === undefined && branch === undefined) return establish({ cwd });
+
+    const git = makingGit(edges, cwd, await environments.ofCaller(caller.env));
+    const request = { project: cwd, parent: folders.worktrees, sessionId: identity.id, name, base, branch };
+    const plan = await planWorktree(git, request);
+    const { start, ...place } = plan;
+    return allOrNothing(edges, { ...plan, newSession: identity.id }, async () =>
+      establish(place, await addWorktree(git, plan)),
+    );
   }
 
-  async fork(parentId: string, by: Author): Promise<string> {
-    const { journal } = this.#edges;
-    await this.#sessions.takeUpTerminalTurns(parentId);
-    const [parentSpec, parent] = await Promise.all([readSpec(journal, parentId), stateAt(journal, parentId)]);
-    if (parent.state.turn || nextPrompt(parent.state)) {
-      throw new HubError(
-        ErrorCode.conflict,
-        'A session cannot be forked during a turn. Wait for it to end, or cancel it.',
-      );
-    }
-    const spec = { ...parentSpec, ...this.#newIdentity(by) };
-    this.#edges.environments.copy(parentId, spec.id);
-    return this.#establish(spec, { wake: true, seed: () => copyParentHistory(journal, parentId, parent, spec.id, by) });
+  async fork(parentId: string, by: Author, options: ForkOptions = {}): Promise<string> {
+    const edges = this.#edges;
+    const point = await findForkPoint(edges, this.#sessions, parentId, options.at);
+    const identity = this.#newIdentity(by);
+    const name = options.name ?? `${point.title} (fork)`;
+    const worktree = await planForkWorktree(edges, point, identity.id, options.name);
+    const spec = { ...point.spec, ...identity, ...worktree?.place };
+    const seed = async () => {
+      edges.environments.copy(parentId, spec.id);
+      await edges.snapshots.share(parentId, spec.id);
+      const remarks = (await worktree?.make(spec)) ?? [];
+      const copied = await copyParentHistory(edges.journal, parentId, point.checkpoint, spec.id, by);
+      return appendEvents(edges.journal, spec.id, copied, [
+        titled(name, by),
+        ...remarks,
+        ...(await forkEvents(edges, point, spec)),
+      ]);
+    };
+    const establish = () => this.#establish(spec, { wake: true, seed });
+    return worktree ? allOrNothing(edges, { ...worktree.plan, newSession: spec.id }, establish) : establish();
   }
 
   async adopt(
@@ -118,28 +137,46 @@ export class Library {
       });
       const gone = standingWarning(
         `The folder ${cwd} is gone`,
-        'The history can be read. Restore the folder before you send a prompt.',
+        'The history can be read. Before you send a prompt, restore the folder, or name its new place with `acphub path SESSION --set FOLDER`.',
       );
-      return folderGone ? appendEvents(journal, spec.id, seeded, [gone]) : seeded.state;
+      return folderGone ? appendEvents(journal, spec.id, seeded, [gone]) : seeded;
     };
     // The agent stays asleep, so that its own files are untouched until someone prompts.
     return this.#establish(spec, { wake: false, seed });
   }
 
   remove(id: string): Promise<Removal> {
-    const { journal, directory, folders, environments, marks } = this.#edges;
+    const edges = this.#edges;
     return this.#sessions.end(id, DELETED, async () => {
-      const { cwd, worktree, conversationId } = (await directory.get(id)) ?? {};
-      await journal.remove(id);
-      await directory.remove(id);
-      await rm(wireLogPath(folders, id), { force: true });
-      environments.forget(id);
-      this.#edges.alarms.set(id, undefined);
-      if (conversationId) marks.add('conversation', conversationId);
-      // A fork works in its parent's worktree.
-      if (!worktree || (await directory.list({ cwd, unlisted: true, limit: 1 })).length > 0) return {};
-      return removeWorktree(worktree, await environments.ofCaller(undefined));
+      const spec = await readSpec(edges.journal, id).catch(() => undefined);
+      if (spec) await rescueShelved(edges, spec);
+      const remains = spec && (await removeWorktree(edges, spec));
+      await this.#erase(id);
+      return remains ?? {};
     });
+  }
+
+  /** Clears up what the last hub was making when it died. */
+  sweep(): Promise<void> {
+    return sweepWorktrees(this.#edges, (id) => this.#abandon(id));
+  }
+
+  #abandon(id: string): Promise<void> {
+    return this.#sessions.end(id, DELETED, () => this.#erase(id));
+  }
+
+  async #erase(id: string): Promise<void> {
+    const { journal, directory, folders, environments, marks, alarms, snapshots, log } = this.#edges;
+    const { conversationId } = (await directory.get(id)) ?? {};
+    await snapshots
+      .forget(id, await environments.ofCaller(undefined))
+      .catch((err) => log.error({ session: id, err }, 'could not delete snapshots'));
+    await journal.remove(id);
+    await directory.remove(id);
+    await rm(wireLogPath(folders, id), { force: true });
+    environments.forget(id);
+    alarms.set(id, undefined);
+    if (conversationId) marks.add('conversation', conversationId);
   }
 
   #newIdentity(maker: Maker | undefined) {
@@ -150,16 +187,16 @@ export class Library {
   /** A session exists only once it is whole: if its history or its agent fails, nothing of it is left. */
   async #establish(
     spec: SessionSpec,
-    { wake, seed }: { wake: boolean; seed?: () => Promise<SessionState> },
+    { wake, seed }: { wake: boolean; seed?: () => Promise<Checkpoint> },
   ): Promise<string> {
     const { journal, directory, log } = this.#edges;
     try {
       await writeSpec(journal, spec);
-      await directory.put(summarize(spec, (await seed?.()) ?? initialState));
+      await directory.put(summarize(spec, (await seed?.())?.state ?? initialState));
       if (wake) await this.#sessions.request(spec.id, { type: 'wake' });
       return spec.id;
     } catch (error) {
-      await this.remove(spec.id).catch((err) =>
+      await this.#abandon(spec.id).catch((err) =>
         log.error({ session: spec.id, err }, 'could not remove a failed session'),
       );
       throw error;

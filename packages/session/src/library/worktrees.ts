@@ -1,48 +1,100 @@
-import { mkdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
-import { type Env, ErrorCode, HubError, headline, type Removal, type Worktree } from '@acphub/protocol';
-import { execa } from 'execa';
+// Making and removing sessions' worktrees, so that a hub that dies meanwhile leaves all of one or nothing.
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { LINEAGE_VARIABLE } from '@acphub/keeper';
+import type { Env, Worktree, WorktreeRemains } from '@acphub/protocol';
+import { deleteIfMerged, discardWorktree, Git, reasonToKeep } from '@acphub/workspace';
+import type { SessionEdges } from '../edges.ts';
+import type { SessionSpec } from '../spec.ts';
+import { lodgerOf, newLineage, projectGit } from '../work/place.ts';
 
-const gitWith =
-  (env: Env) =>
-  (cwd: string, ...args: string[]) =>
-    execa('git', args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
+const SUFFIX = '.unfinished';
 
-/** A new worktree and branch from the project's HEAD, and the folder in it that matches `project`. */
-export async function addWorktree(
-  project: string,
-  parent: string,
-  sessionId: string,
-  env: Env,
-): Promise<{ cwd: string; worktree: Worktree }> {
-  const git = gitWith(env);
-  const refuse = (why: string) =>
-    new HubError(ErrorCode.invalidParams, `No worktree can be made for ${project}: ${why}`);
-  const found = await git(project, 'rev-parse', '--show-toplevel', '--show-prefix', 'HEAD');
-  if (found.code === 'ENOENT') throw refuse('git is not installed. Install it, or do without a worktree.');
-  if (found.failed) throw refuse(`it must be in a git repository that has a commit (${headline(found.stderr, 200)}).`);
-
-  const [top = '', prefix = ''] = found.stdout.split('\n');
-  const short = sessionId.slice(0, 8);
-  const worktree = { project, root: join(parent, `${basename(top)}-${short}`), branch: `acphub/${short}` };
-  await mkdir(parent, { recursive: true, mode: 0o700 });
-  const added = await git(project, 'worktree', 'add', '--quiet', '-b', worktree.branch, '--', worktree.root, 'HEAD');
-  if (added.failed) throw refuse(headline(added.stderr, 300));
-  const cwd = join(worktree.root, prefix.replace(/\/$/, ''));
-  await mkdir(cwd, { recursive: true });
-  return { cwd, worktree };
+/** A worktree that holds nothing of anybody's, and is to be discarded unless the work on it comes to its end. */
+export interface Unfinished {
+  worktree: Worktree;
+  /** Its branch is new, and at this commit. */
+  start?: string;
+  /** The id of a session that is being made with it. */
+  newSession?: string;
+  worker?: string;
 }
 
-/** Removes a worktree only if nothing would be lost with it, ignored files included. Says what is left. */
-export async function removeWorktree({ project, root, branch }: Worktree, env: Env): Promise<Removal> {
-  const git = gitWith(env);
-  const [status, head] = await Promise.all([
-    git(root, 'status', '--porcelain', '--ignored', '--untracked-files=normal'),
-    // Commits on a detached HEAD have nothing else to hold them.
-    git(root, 'symbolic-ref', '--quiet', 'HEAD'),
-  ]);
-  if (status.failed || status.stdout || head.failed || (await git(project, 'worktree', 'remove', '--', root)).failed)
-    return { kept: root };
-  // git refuses if the branch has commits that are not merged.
-  return (await git(project, 'branch', '--delete', '--', branch)).failed ? { unmerged: branch } : {};
+/** Hooks run under it, so the keeper ends it if this hub dies, and it has a deadline. */
+export const makingGit = (edges: SessionEdges, project: string, env: Env): Git =>
+  new Git(project, { ...env, [LINEAGE_VARIABLE]: newLineage(edges) }, edges.settings().timeouts.start * 1000);
+
+async function discard(edges: SessionEdges, { worktree, start }: Unfinished): Promise<void> {
+  await discardWorktree(new Git(worktree.project, await edges.environments.ofCaller(undefined)), worktree, start);
+  await rm(worktree.root + SUFFIX, { force: true });
+}
+
+async function note(edges: SessionEdges, unfinished: Unfinished): Promise<void> {
+  await mkdir(edges.folders.worktrees, { recursive: true, mode: 0o700 });
+  await writeFile(unfinished.worktree.root + SUFFIX, JSON.stringify({ ...unfinished, worker: edges.worker }));
+}
+
+/** Runs `make`, and discards the worktree if that fails or the hub dies. */
+export async function allOrNothing<Result>(
+  edges: SessionEdges,
+  unfinished: Unfinished,
+  make: () => Promise<Result>,
+): Promise<Result> {
+  await note(edges, unfinished);
+  try {
+    const result = await make();
+    await rm(unfinished.worktree.root + SUFFIX);
+    return result;
+  } catch (error) {
+    await discard(edges, unfinished);
+    throw error;
+  }
+}
+
+/** Clears up after the last hub. */
+export async function sweepWorktrees(
+  edges: SessionEdges,
+  erase: (sessionId: string) => Promise<unknown>,
+): Promise<void> {
+  const { worktrees } = edges.folders;
+  for (const name of (await readdir(worktrees).catch(() => [])).filter((name) => name.endsWith(SUFFIX))) {
+    try {
+      const unfinished: Unfinished = JSON.parse(await readFile(join(worktrees, name), 'utf8'));
+      if (unfinished.worker !== edges.worker) continue;
+      if (unfinished.newSession) await erase(unfinished.newSession);
+      await discard(edges, unfinished);
+    } catch (err) {
+      edges.log.warn({ name, err }, 'could not clear up an unfinished worktree');
+    }
+  }
+}
+
+/** Why the session's worktree has to stay, if it does. `isSaved` says which uncommitted files a snapshot has. */
+export async function remainsOf(
+  edges: SessionEdges,
+  spec: SessionSpec,
+  worktree: Worktree,
+  isSaved?: (path: string) => boolean,
+): Promise<WorktreeRemains | undefined> {
+  const lodger = await lodgerOf(edges, spec);
+  const because = lodger
+    ? `the session ${lodger.id.slice(0, 8)} works in it`
+    : await reasonToKeep(await projectGit(edges, spec), worktree, isSaved);
+  return because ? { kept: worktree.root, because } : undefined;
+}
+
+/** Once `remainsOf` has found nothing to keep. */
+export async function freeWorktree(edges: SessionEdges, worktree: Worktree): Promise<void> {
+  // On a full disk, this is how room is made.
+  await note(edges, { worktree }).catch(() => {});
+  await discard(edges, { worktree });
+}
+
+/** For a session that is deleted. */
+export async function removeWorktree(edges: SessionEdges, spec: SessionSpec): Promise<WorktreeRemains> {
+  const { worktree } = spec;
+  const remains = worktree && (await remainsOf(edges, spec, worktree));
+  if (!worktree || remains) return remains ?? {};
+  await freeWorktree(edges, worktree);
+  return (await deleteIfMerged(await projectGit(edges, spec), worktree)) ? {} : { unmerged: worktree.branch };
 }

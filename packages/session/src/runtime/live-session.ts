@@ -10,18 +10,23 @@ import {
   HubError,
   isGranted,
   messageOf,
+  nextPrompt,
   type Receipt,
+  reduce,
+  type SessionEvent,
   type SessionState,
   summarize,
 } from '@acphub/protocol';
 import { type Actor, createActor } from 'xstate';
 import { saveMachine } from '../core/adoption.ts';
+import { cancelStopsWork } from '../core/commands.ts';
 import { sessionMachine } from '../core/machine.ts';
 import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
 import type { SessionInput } from '../core/step.ts';
 import type { SessionEdges } from '../edges.ts';
 import { DEFAULT_TIMEOUTS } from '../settings.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
+import { type Tracked, WorkTracker } from '../work/work-tracker.ts';
 import type { Inheritance } from './adoption-record.ts';
 import { createAgentActor } from './agent-actor.ts';
 import { JournalWriter, receiptName } from './journal-writer.ts';
@@ -31,6 +36,11 @@ import { type OnEvents, SessionAgent } from './session-agent.ts';
 /** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
 const UNUSED_IDLE_SECONDS = 60;
 const REPUBLISH_MS = 2000;
+
+export const ARCHIVED: Failure = {
+  code: ErrorCode.conflict,
+  message: 'The session is archived. Bring it back first, with `acphub unarchive`.',
+};
 
 const allows = ({ asks }: SessionState, { askId, answer }: CommandOf<'answer'>) =>
   asks.some((ask) => ask.id === askId && isGranted(ask, answer));
@@ -42,6 +52,7 @@ interface Start extends Pick<SessionInput, 'restarts' | 'draining'>, Inheritance
 /** A session's actor, wired to the journal, the directory and the operating system. */
 export class LiveSession {
   readonly agent: SessionAgent;
+  readonly #work: WorkTracker;
   #spec: SessionSpec;
   readonly #edges: SessionEdges;
   readonly #actor: Actor<typeof sessionMachine>;
@@ -49,6 +60,8 @@ export class LiveSession {
   readonly #tickets = new Map<string, (settlement: Settlement) => void>();
   #timeouts = DEFAULT_TIMEOUTS;
   #committedState: SessionState;
+  /** With what has been recorded since the actor ended. */
+  #lastState?: SessionState;
   #summary = '';
   #markedConversation?: string;
   #failure?: Failure;
@@ -87,6 +100,20 @@ export class LiveSession {
       onFailed: onBroken,
     });
 
+    const restIfAsleep = () => this.resting && this.#writer.committed().then(onRest, () => {});
+    const tracked: Tracked = {
+      spec: () => this.#spec,
+      state: () => this.state,
+      awaited: () => {
+        const { unsent, prepared } = this.#actor.getSnapshot().context;
+        return prepared ? undefined : unsent?.id;
+      },
+      record: (events, error) => this.#recordWork(events, error),
+      prepared: (turnId) => this.#send({ type: 'prepared', turnId }),
+      onIdle: restIfAsleep,
+    };
+    this.#work = new WorkTracker(edges, tracked, state);
+
     const agent = createAgentActor({
       adopt: (onEvents) => this.agent.adopt(onEvents),
       prepare: () => this.#prepare(),
@@ -120,9 +147,10 @@ export class LiveSession {
     // The next hub has to know of a change even if the journal need not.
     slot.onChange = () => this.broken || this.#writer.record([], this.state);
     this.#actor.subscribe({
-      next: ({ value }) => {
+      next: ({ status }) => {
         slot.onChange();
-        if (value === 'asleep') this.#writer.committed().then(onRest, () => {});
+        if (status === 'active') this.#work.notice();
+        restIfAsleep();
       },
       error: onBroken,
       complete: this.#finish,
@@ -149,7 +177,32 @@ export class LiveSession {
   }
 
   get state(): SessionState {
-    return this.#actor.getSnapshot().context.state;
+    return this.#lastState ?? this.#actor.getSnapshot().context.state;
+  }
+
+  /** Commits what the hub has done in the folder. */
+  async record(events: SessionEvent[], spec = this.#spec): Promise<void> {
+    this.#assertWorking();
+    if (spec !== this.#spec) this.#writer.record([], this.state, specAttachment(spec));
+    this.#spec = spec;
+    this.#recordWork(events);
+    await this.#writer.committed();
+  }
+
+  /** Resolves once the snapshots that are due are in the journal, and with `fresh` one of the folder as it is. */
+  async settleWork(fresh?: boolean): Promise<void> {
+    this.#assertWorking();
+    await this.#work.settle(fresh);
+    await this.#writer.committed();
+  }
+
+  /** For what changes or copies the folder's files. */
+  assertBetweenTurns(): void {
+    const { turn, archived, setup } = this.state;
+    if (archived) throw HubError.from(ARCHIVED);
+    const busy = turn || nextPrompt(this.state) ? 'a turn' : setup === 'running' && "the worktree's setup";
+    if (busy)
+      throw new HubError(ErrorCode.conflict, `That cannot be done during ${busy}. Wait for it to end, or cancel it.`);
   }
 
   get resting(): boolean {
@@ -158,7 +211,7 @@ export class LiveSession {
 
   /** Asleep with everything stored, so that nothing would be lost with the actor. */
   get dispensable(): boolean {
-    return this.resting && this.#writer.caughtUp;
+    return this.resting && this.#writer.caughtUp && !this.#work.busy;
   }
 
   /** It has an agent that is not on its way out. */
@@ -205,6 +258,7 @@ export class LiveSession {
 
   /** Hands the request to the actor at once, and resolves when what came of it is committed. */
   async request(request: SessionRequest): Promise<Acknowledgement> {
+    if (request.type === 'cancel' && cancelStopsWork(this.state, request)) this.#work.stopSetup();
     if (request.type === 'cancel' && this.#writer.stalledBy && !this.broken) return this.#stopWithoutCommit(request);
     this.#assertWorking();
     if (request.type === 'answer' && allows(this.state, request) && this.agent.renewAsk(request.askId))
@@ -230,9 +284,18 @@ export class LiveSession {
   async close(reason: Failure, restarts = false): Promise<void> {
     if (!this.broken) this.#send({ type: 'close', reason, restarts });
     await this.#finished;
+    await this.#work.close();
+    // Left for the next actor, the turn's last snapshot would have whatever people do until then.
+    await this.#work.settle();
     this.#writer.abandon();
     await this.#writer.committed().catch(() => {});
     await this.agent.close();
+  }
+
+  /** Ends what no other hub could adopt. */
+  async handOver(): Promise<void> {
+    await this.#work.close();
+    await this.committed();
   }
 
   /** A cancel would reach the agent only after its commit, and a full disk must not keep work from being stopped. */
@@ -240,6 +303,13 @@ export class LiveSession {
     this.#send({ ...cancel, ticket: randomUUID() });
     if (!this.state.turn || this.#actor.getSnapshot().hasTag('cancelling')) await this.agent.end();
     return { seq: 0, unrecorded: true };
+  }
+
+  #recordWork(events: SessionEvent[], error?: Failure): void {
+    if (this.#actor.getSnapshot().status === 'active') return this.#send({ type: 'worked', events, error });
+    // Even a broken session's tracker has to see that its work is done.
+    this.#lastState = events.reduce(reduce, this.state);
+    if (!this.broken) this.#writer.record(events, this.#lastState);
   }
 
   #send(event: HostEvent): void {

@@ -10,14 +10,18 @@ import {
   isUnavailable,
   KeyedQueue,
   nextPrompt,
+  type SessionEvent,
+  type SessionState,
   sameJson,
   stateAt,
+  summarize,
 } from '@acphub/protocol';
 import type { SessionRequest } from '../core/messages.ts';
 import type { SessionEdges } from '../edges.ts';
-import { readSpec } from '../spec.ts';
+import { appendEvents } from '../library/copied-history.ts';
+import { readSpec, type SessionSpec, specAttachment } from '../spec.ts';
 import { readInheritance } from './adoption-record.ts';
-import { LiveSession } from './live-session.ts';
+import { ARCHIVED, LiveSession } from './live-session.ts';
 import { findTerminalTurns, takeUpTerminalTurns } from './terminal-turns.ts';
 
 const RETRY_MS = 1000;
@@ -72,6 +76,7 @@ export class SessionRegistry {
       const prompts = request.type === 'prompt' || request.type === 'retry' || request.type === 'resume';
       if (prompts) {
         if (this.#draining) throw HubError.from(DRAINING);
+        if (session.state.archived) throw HubError.from(ARCHIVED);
         session = await this.#bringUpToDate(session, { prompts: true });
       }
       if (!session.running && (prompts || request.type === 'wake')) this.#makeRoom();
@@ -122,6 +127,42 @@ export class SessionRegistry {
     return this.#queues.run(id, () => this.#retire(id, reason).then(then));
   }
 
+  /** Runs `work` while the session takes no command. */
+  use<Result>(id: string, work: (session: LiveSession) => Promise<Result>): Promise<Result> {
+    return this.#queues.run(id, async () => work(await this.#revive(id)));
+  }
+
+  /** The state once the snapshots that are due are recorded, and a fresh one if that is wanted. Commands do not wait. */
+  async settleWork(id: string, wantsFresh: (state: SessionState) => boolean): Promise<SessionState> {
+    const { settled } = await this.use(id, async (session) => ({
+      settled: session.settleWork(wantsFresh(session.state)).then(() => session.state),
+    }));
+    return settled;
+  }
+
+  /** Ends the agent of a session that is between turns, and lets `work` change the session's place. */
+  change<Result>(
+    id: string,
+    reason: Failure,
+    work: (
+      spec: SessionSpec,
+      state: SessionState,
+      commit: (spec: SessionSpec, events: SessionEvent[]) => Promise<void>,
+    ) => Promise<Result>,
+  ): Promise<Result> {
+    const { journal, directory } = this.#edges;
+    return this.use(id, async (session) => {
+      if (!session.state.archived) session.assertBetweenTurns();
+      await this.#retire(id, reason);
+      const at = await stateAt(journal, id);
+      return work(session.spec, at.state, async (spec, events) => {
+        const { state } = await appendEvents(journal, id, at, events, specAttachment(spec));
+        await directory.put(summarize(spec, state));
+        if (state.setup) void this.#inBackground(id, () => this.#takeUp(id));
+      });
+    });
+  }
+
   /** From now on no turn starts: prompts are refused, and queues are kept for the next start. */
   drain(): void {
     this.#draining = true;
@@ -132,7 +173,7 @@ export class SessionRegistry {
   async handOver(): Promise<void> {
     this.#closing = true;
     this.#edges.keeper.stopListening();
-    await Promise.allSettled(this.live.map((session) => session.committed()));
+    await Promise.allSettled(this.live.map((session) => session.handOver()));
   }
 
   /** Interrupts every turn and ends every agent. Queues are kept for the next start. */

@@ -1,0 +1,30 @@
+import type { ChangedFile } from '@acphub/client';
+import { Counts } from '../content/Diff.tsx';
+
+const STATUSES = { added: 'Added', deleted: 'Deleted', renamed: 'Renamed', modified: undefined };
+
+function modeNote({ modes }: ChangedFile): string | undefined {
+  if (!modes) return undefined;
+  if (modes.includes('120000')) return 'Symlink';
+  if (modes[0] === modes[1] || modes[1] === '000000') return undefined;
+  return modes[1] === '100755' ? 'Executable' : 'No longer executable';
+}
+
+/** One changed file on one line. */
+export function FileName({ file }: { file: ChangedFile }) {
+  const name = file.oldPath ? `${file.oldPath} → ${file.path}` : file.path;
+  return (
+    <>
+      <span className="file-name mono">{name}</span>
+      {[STATUSES[file.status], modeNote(file)].map(
+        (tag) =>
+          tag && (
+            <span key={tag} className="tag">
+              {tag}
+            </span>
+          ),
+      )}
+      {file.binary ? <span className="figure">Binary</span> : <Counts {...file} />}
+    </>
+  );
+}

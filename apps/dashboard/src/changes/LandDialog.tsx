@@ -1,0 +1,119 @@
+import { type Landing, listed, type ParamsOf, type Worktree } from '@acphub/client';
+import { useState } from 'react';
+import { useLocation } from 'wouter';
+import { Output } from '../content/Code.tsx';
+import { sessionPath } from '../format.ts';
+import { useHub } from '../hub/context.ts';
+import { useSession, useSessionState } from '../session/context.ts';
+import { useArchive } from '../session/use-archive.ts';
+import { type Closable, Dialog } from '../ui/Dialog.tsx';
+import { Choice, Form, Labelled, Problem, textField } from '../ui/Form.tsx';
+
+type Request = Omit<ParamsOf<'_acphub/land'>, 'sessionId'>;
+
+export function LandDialog({ worktree, onClose }: Closable & { worktree: Worktree }) {
+  const { client } = useHub();
+  const { id: sessionId } = useSession();
+  const { title } = useSessionState();
+  const [, navigate] = useLocation();
+  const archive = useArchive();
+  const [last, setLast] = useState<{ request: Request; landing?: Landing }>({
+    request: { how: 'merge', message: title, into: worktree.base },
+  });
+  const { request, landing } = last;
+
+  async function land(next: Request) {
+    const result = await client.request('_acphub/land', { sessionId, ...next });
+    if (!result.handedOver) return setLast({ request: next, landing: result });
+    onClose();
+    navigate(sessionPath(sessionId));
+  }
+
+  if (landing?.commit)
+    return (
+      <Dialog title={request.how === 'push' ? 'Pushed' : 'Landed'} onClose={onClose}>
+        <Form
+          submit="Archive the session"
+          pending="Archiving…"
+          cancel="Keep working"
+          onSubmit={() => archive().then(onClose)}
+          onCancel={onClose}
+        >
+          <p>
+            <code>{landing.branch}</code> is on <code>{landing.into}</code>, as{' '}
+            <code>{landing.commit.slice(0, 10)}</code>. Archiving frees the worktree, and keeps the history.
+          </p>
+        </Form>
+      </Dialog>
+    );
+  if (landing?.obstacle) {
+    const { message, output, kind, files } = landing.obstacle;
+    return (
+      <Dialog title="It cannot land yet" onClose={onClose}>
+        <Form
+          submit="Hand it to the agent"
+          cancel="Back"
+          onSubmit={() => land({ ...request, handOver: true })}
+          onCancel={() => setLast({ request: { ...request, handOver: false } })}
+        >
+          <Problem>{`${message}${kind === 'hook' && files.length > 0 ? ` of ${listed(files)}` : ''}. Nothing was changed.`}</Problem>
+          {output && <Output text={output} />}
+          {kind === 'conflict' && (
+            <p className="muted">{`Handing it over commits the work, and begins to merge ${landing.into} into the worktree.`}</p>
+          )}
+        </Form>
+      </Dialog>
+    );
+  }
+  const submit = (fields: FormData) =>
+    land({
+      how: textField(fields, 'how') as Request['how'],
+      message: textField(fields, 'message') || undefined,
+      into: textField(fields, 'into') || undefined,
+    });
+  return (
+    <Dialog title={`Land ${worktree.branch}`} onClose={onClose}>
+      <Form submit="Land" pending="Landing…" onSubmit={submit} onCancel={onClose}>
+        <Labelled label="Commit message" hint="Uncommitted work is committed with the project's hooks.">
+          {(id) => <textarea id={id} name="message" rows={2} defaultValue={request.message} data-autofocus />}
+        </Labelled>
+        <fieldset className="choices">
+          <legend>How</legend>
+          <Choice
+            label="Merge"
+            hint="with its commits"
+            name="how"
+            value="merge"
+            defaultChecked={request.how === 'merge'}
+          />
+          <Choice
+            label="Squash"
+            hint="as one commit"
+            name="how"
+            value="squash"
+            defaultChecked={request.how === 'squash'}
+          />
+          <Choice
+            label="Push"
+            hint="its own branch, for a pull request"
+            name="how"
+            value="push"
+            defaultChecked={request.how === 'push'}
+          />
+        </fieldset>
+        <Labelled label="Into" hint="The branch to merge or squash into.">
+          {(id) => (
+            <input
+              id={id}
+              name="into"
+              defaultValue={request.into}
+              autoComplete="off"
+              autoCapitalize="off"
+              spellCheck={false}
+            />
+          )}
+        </Labelled>
+      </Form>
+    </Dialog>
+  );
+}

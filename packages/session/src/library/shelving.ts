@@ -1,0 +1,174 @@
+// Changes of where a session's files are: putting them away, bringing them back, and following a folder that has moved.
+import { existsSync } from 'node:fs';
+import {
+  type Author,
+  ErrorCode,
+  type Failure,
+  messageOf,
+  type Remark,
+  remark,
+  type SessionEvent,
+  type Worktree,
+  type WorktreeRemains,
+} from '@acphub/protocol';
+import { addWorktree, freeBranch, type Git, refusal, statusOf, toText } from '@acphub/workspace';
+import type { SessionEdges } from '../edges.ts';
+import type { SessionRegistry } from '../runtime/session-registry.ts';
+import { assertFolder, type SessionSpec } from '../spec.ts';
+import { noteFor } from '../work/notes.ts';
+import { envOf, placeOf, projectGit } from '../work/place.ts';
+import { setupFor } from '../work/setup.ts';
+import { allOrNothing, freeWorktree, makingGit, remainsOf } from './worktrees.ts';
+
+const PUT_AWAY: Failure = { code: ErrorCode.conflict, message: 'The session was archived or moved.' };
+
+/** A snapshot of the whole worktree, if nothing would be lost with the worktree then. */
+async function shelve(edges: SessionEdges, spec: SessionSpec, worktree: Worktree, earlier?: string) {
+  const { root } = worktree;
+  try {
+    const place = { ...(await placeOf(edges, spec, earlier)), folder: root };
+    const snapshot = await edges.snapshots.take(place);
+    if (!snapshot) throw new Error('it is no longer a git worktree');
+    const skipped = new Set((await edges.snapshots.read(place, snapshot)).skipped.map(({ path }) => toText(path)));
+    const remains = await remainsOf(edges, spec, worktree, (path) => !skipped.has(path));
+    if (remains) return { remains };
+    const { changed, untracked } = await statusOf((await projectGit(edges, spec)).at(root));
+    return { shelved: { snapshot, uncommitted: changed.length + untracked.length > 0 } };
+  } catch (error) {
+    return { remains: { kept: root, because: `its files could not be saved (${messageOf(error)})` } };
+  }
+}
+
+export function archive(
+  edges: SessionEdges,
+  sessions: SessionRegistry,
+  id: string,
+  by: Author,
+): Promise<WorktreeRemains> {
+  return sessions.change(id, PUT_AWAY, async (spec, state, commit) => {
+    const { worktree } = spec;
+    const { shelved = spec.shelved, remains = {} } =
+      worktree && existsSync(worktree.root) ? await shelve(edges, spec, worktree, state.work?.total.to) : {};
+    const events: SessionEvent[] = [
+      { type: 'archive_changed', archived: true },
+      ...(state.retry ? [{ type: 'retry_scheduled' as const }] : []),
+      remark('info', `${by.name} archived the session`),
+    ];
+    await commit({ ...spec, shelved }, state.archived ? [] : events);
+    if (worktree && shelved && !('kept' in remains)) await freeWorktree(edges, worktree);
+    return remains;
+  });
+}
+
+/** The branch to go on with. Uncommitted work goes back onto the commit that it was made on, wherever the branch is now. */
+async function branchFor(
+  git: Git,
+  { id }: SessionSpec,
+  { base }: Worktree,
+  saved: { head?: string; branch?: string },
+  uncommitted: boolean,
+) {
+  const { head = '', branch } = saved;
+  const tip = branch && (await git.commitOf(`refs/heads/${branch}`));
+  const isInUse = tip && (await git.find('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`));
+  if (branch && tip && !isInUse && (tip === head || !uncommitted)) return { branch };
+  const start = (await git.commitOf(head)) ?? (await git.commitOf(base ?? 'HEAD')) ?? (await git.commitOf('HEAD'));
+  return { branch: branch && !tip ? branch : await freeBranch(git, id), start };
+}
+
+/** Makes a freed worktree again, and has `commit` store that it is back. */
+async function unshelve(
+  edges: SessionEdges,
+  spec: SessionSpec,
+  commit: (spec: SessionSpec, remarks: Remark[]) => Promise<unknown>,
+): Promise<void> {
+  const { worktree: before, shelved, cwd } = spec;
+  // One that is there is whole: the hub has died just before freeing it, or just after making it.
+  if (!before || !shelved || existsSync(before.root)) return void (await commit({ ...spec, shelved: undefined }, []));
+  await assertFolder(before.project);
+  const git = makingGit(edges, before.project, await envOf(edges, spec));
+  const place = { ...(await placeOf(edges, spec)), folder: before.root };
+  const isSaved = edges.snapshots.has(spec.id, shelved.snapshot);
+  const saved = isSaved
+    ? await edges.snapshots.read(place, shelved.snapshot)
+    : { head: undefined, branch: before.branch };
+  const restores = isSaved && shelved.uncommitted;
+  const { branch, start } = await branchFor(git, spec, before, saved, restores);
+  const worktree = { ...before, branch };
+  const remarks = await allOrNothing(edges, { worktree, start }, async () => {
+    const remarks = await addWorktree(git, { worktree, start, cwd });
+    if (restores) await edges.snapshots.restore(place, shelved.snapshot);
+    if (branch !== before.branch) remarks.push(remark('info', `The worktree is now on the branch ${branch}`));
+    if (restores && start && start !== saved.head)
+      remarks.push(
+        remark(
+          'warning',
+          'The commit that the work was made on is gone',
+          'The files are as they were, on top of a later commit. Check `git diff` before you land.',
+        ),
+      );
+    if (!isSaved && shelved.uncommitted)
+      remarks.push(remark('warning', 'The uncommitted work is not in this home', 'A backup holds no snapshots.'));
+    return remarks;
+  });
+  await commit({ ...spec, worktree, shelved: undefined }, remarks);
+}
+
+/** Uncommitted work outlives its session, and an archived session has that only in a snapshot. */
+export async function rescueShelved(edges: SessionEdges, spec: SessionSpec): Promise<void> {
+  const { shelved, worktree } = spec;
+  if (!worktree || !shelved?.uncommitted || !edges.snapshots.has(spec.id, shelved.snapshot)) return;
+  await unshelve(edges, spec, async () => {}).catch(async () =>
+    edges.snapshots.unpack({ ...(await placeOf(edges, spec)), folder: worktree.root }, shelved.snapshot),
+  );
+}
+
+export function unarchive(
+  edges: SessionEdges,
+  sessions: SessionRegistry,
+  id: string,
+  by: Author,
+): Promise<WorktreeRemains> {
+  return sessions.change(id, PUT_AWAY, async (spec, state, commit) => {
+    if (!state.archived) throw refusal('That session is not archived.');
+    const needsSetup = spec.shelved && setupFor(edges.settings(), spec);
+    await unshelve(edges, spec, (restored, remarks) =>
+      commit(restored, [
+        { type: 'archive_changed', archived: false },
+        remark('info', `${by.name} brought the session back`),
+        ...remarks,
+        ...(needsSetup ? [{ type: 'setup_changed', setup: 'due' } as const] : []),
+      ]),
+    );
+    return {};
+  });
+}
+
+/** For a session with a worktree, `folder` is where its project is now. */
+export async function relocate(
+  edges: SessionEdges,
+  sessions: SessionRegistry,
+  id: string,
+  folder: string,
+  by: Author,
+): Promise<{ cwd: string }> {
+  await assertFolder(folder);
+  return sessions.change(id, PUT_AWAY, async (spec, state, commit) => {
+    const { worktree } = spec;
+    const before = worktree?.project ?? spec.cwd;
+    if (existsSync(before))
+      throw refusal(`${before} is still there. To work in another folder, start a session in it.`);
+    const moved = worktree ? { ...spec, worktree: { ...worktree, project: folder } } : { ...spec, cwd: folder };
+    if (worktree && existsSync(worktree.root)) {
+      const git = await projectGit(edges, moved);
+      await git.attempt(['worktree', 'repair', '--', worktree.root]);
+      if (!(await git.at(worktree.root).succeeds('rev-parse', 'HEAD')))
+        throw refusal(
+          `${folder} is not the repository that the worktree belongs to. Give the folder that ${before} has become.`,
+        );
+    }
+    const note = worktree ? [] : [noteFor(state, `The folder ${before} has moved. You now work in ${folder}.`)];
+    await commit(moved, [remark('info', `${by.name} pointed the session at ${folder}`), ...note]);
+    return { cwd: moved.cwd };
+  });
+}

@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { type Sender, textBlock, type WorkOperation, type WorkParams, type WorkResult } from '@acphub/protocol';
+import { matchFiles } from '@acphub/workspace';
+import type { SessionEdges } from '../edges.ts';
+import { archive, relocate, unarchive } from '../library/shelving.ts';
+import type { SessionRegistry } from '../runtime/session-registry.ts';
+import type { SessionSpec } from '../spec.ts';
+import { landSession, promptFor } from './landing.ts';
+import { placeOf } from './place.ts';
+import { listChanges } from './review.ts';
+import { undo } from './undo.ts';
+
+export type WorkOperations = {
+  [Name in WorkOperation]: (spec: SessionSpec, params: WorkParams<Name>, sender: Sender) => Promise<WorkResult<Name>>;
+};
+
+export const workOperations = (edges: SessionEdges, sessions: SessionRegistry): WorkOperations => ({
+  async turns({ id: sessionId }) {
+    await sessions.settleWork(sessionId, () => false);
+    const turns = await edges.ledgers.read(sessionId);
+    return {
+      turns: turns.map(({ number, id, title, changes, undo }) => ({
+        number,
+        id,
+        title,
+        changes,
+        undone: undo && true,
+      })),
+    };
+  },
+
+  changes: (spec, params) => listChanges(edges, sessions, spec, params),
+
+  fileDiff: async (spec, { range, path }) =>
+    edges.snapshots.compare(await placeOf(edges, spec), range, (comparison) => comparison.fileDiff(path)),
+
+  patch: async (spec, { range, offset }) =>
+    edges.snapshots.compare(await placeOf(edges, spec), range, (comparison) => comparison.patch(offset)),
+
+  undo: ({ id }, params, { by }) =>
+    sessions.use(id, (session) => undo(edges, session, () => sessions.live, params, by)),
+
+  async land({ id }, params, sender) {
+    const landing = await sessions.use(id, (session) => landSession(edges, session, params, sender));
+    if (!landing.obstacle || !params.handOver) return landing;
+    const content = [textBlock(promptFor(landing.obstacle, landing.into))];
+    await sessions.request(
+      id,
+      { type: 'prompt', promptId: randomUUID(), content, by: sender.by, literal: true },
+      sender.callerEnv,
+    );
+    return { ...landing, handedOver: true };
+  },
+
+  archive: ({ id }, { archived }, { by }) => (archived ? archive : unarchive)(edges, sessions, id, by),
+
+  relocate: ({ id }, { cwd }, { by }) => relocate(edges, sessions, id, cwd, by),
+
+  files: async (spec, { query }) => ({ paths: await matchFiles(spec.cwd, (await placeOf(edges, spec)).env, query) }),
+});

@@ -1,0 +1,39 @@
+import { randomUUID } from 'node:crypto';
+import type { Env, SessionSummary } from '@acphub/protocol';
+import { contains, Git, type Place, realPath } from '@acphub/workspace';
+import type { SessionEdges } from '../edges.ts';
+import type { SessionSpec } from '../spec.ts';
+
+/** What the session's agent has, less its profile's part. */
+export async function envOf({ environments }: SessionEdges, { id, env, cwd, worktree }: SessionSpec): Promise<Env> {
+  return (await environments.resolve(id, env, worktree?.project ?? cwd)).env;
+}
+
+/** Snapshots are frequent, so they do without direnv. */
+export async function placeOf(
+  { environments }: SessionEdges,
+  { id, env, cwd }: SessionSpec,
+  earlier?: string,
+): Promise<Place> {
+  return { sessionId: id, folder: cwd, env: await environments.ofCaller(env?.kept), earlier };
+}
+
+/** Marks processes that the keeper is to end if this hub dies. */
+export const newLineage = ({ keeper }: SessionEdges): string => `${keeper.hubLineage}/${randomUUID()}`;
+
+export const projectGit = async (edges: SessionEdges, spec: SessionSpec): Promise<Git> =>
+  new Git(spec.worktree?.project ?? spec.cwd, await envOf(edges, spec));
+
+/** Another session that works in this one's worktree. */
+export async function lodgerOf(
+  { directory }: SessionEdges,
+  { id, worktree, worker }: SessionSpec,
+): Promise<SessionSummary | undefined> {
+  if (!worktree) return undefined;
+  const roots = [worktree.root, realPath(worktree.root)];
+  const sessions = await directory.list({ unlisted: true, limit: Number.MAX_SAFE_INTEGER });
+  const isInside = (path: string) => roots.some((root) => contains(root, path));
+  return sessions.find(
+    (other) => other.id !== id && other.worker === worker && (isInside(other.cwd) || isInside(realPath(other.cwd))),
+  );
+}

@@ -1,0 +1,10 @@
+export { Git, refusal, toText } from './git.ts';
+export { listFolders, matchFiles, withHome } from './places.ts';
+export { contains, findRepository, mayBeInRepository, realPath } from './repository.ts';
+export { type Reversal, reverse } from './snapshots/reversal.ts';
+export { type Place, Snapshots } from './snapshots/snapshots.ts';
+export { addWorktree, discardWorktree, freeBranch, planWorktree, type WorktreePlan } from './worktrees/add.ts';
+export { land } from './worktrees/land.ts';
+export { noteMadeFiles } from './worktrees/made-files.ts';
+export { deleteIfMerged, reasonToKeep } from './worktrees/remove.ts';
+export { statusOf } from './worktrees/status.ts';

@@ -1,0 +1,97 @@
+import { createHash } from 'node:crypto';
+import { existsSync, lstatSync } from 'node:fs';
+import { chmod, rm } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import type { Env } from '@acphub/protocol';
+import { asFields, fieldsOf, type Git, onDisk, parentsOf, toBytes, toText } from '../git.ts';
+import { contains, passiveGit, type Repository } from '../repository.ts';
+import { type Entry, omittedBy, rawChanges } from './comparison.ts';
+import type { ObjectStore, Snapshot } from './object-store.ts';
+import { survey } from './survey.ts';
+
+const statsOf = (path: Buffer) => {
+  try {
+    return lstatSync(path);
+  } catch {
+    return undefined;
+  }
+};
+
+/** A session's folder, with an index of the hub's own that says how its files were at the last snapshot. */
+export class Checkout {
+  readonly #store: ObjectStore;
+  readonly #repository: Repository;
+  readonly #user: Git;
+  readonly #own: Git;
+  readonly #index: string;
+  readonly #pathspec: string[];
+
+  constructor(store: ObjectStore, repository: Repository, sessionId: string, env: Env, excluded: string[]) {
+    const { root, prefix } = repository;
+    const folder = join(root, prefix);
+    this.#store = store;
+    this.#repository = repository;
+    this.#index = store.scratch(`${sessionId}-${createHash('sha256').update(folder).digest('hex').slice(0, 16)}.index`);
+    this.#user = passiveGit(root, env);
+    this.#own = store.git.at(root).with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: this.#index });
+    this.#pathspec = [
+      ...(prefix ? [`:(literal)${prefix}`] : []),
+      ...excluded.flatMap((path) => (contains(folder, path) ? `:(exclude,literal)${relative(root, path)}` : [])),
+    ];
+  }
+
+  /** Nothing, if the repository ignores the folder. */
+  async capture(): Promise<Snapshot | undefined> {
+    const hadIndex = existsSync(this.#index);
+    try {
+      return await this.#capture();
+    } catch (error) {
+      // The index only saves time, and may be what a crash has left half written.
+      for (const path of [this.#index, `${this.#index}.lock`]) await rm(path, { force: true });
+      if (hadIndex) return this.capture();
+      throw error;
+    }
+  }
+
+  /** The paths at which `tree` would overwrite something that `now`, the last capture, leaves out. */
+  async obstructions(now: Snapshot, tree: string): Promise<string[]> {
+    const isOmitted = omittedBy(now);
+    const omitted = [...now.ignored, ...now.skipped.map(({ path }) => path)];
+    const { root } = this.#repository;
+    const holders = new Set(omitted.flatMap(parentsOf));
+    const isTaken = (path: string) => {
+      const isFile = (parent: string) => isOmitted(parent) && statsOf(onDisk(root, parent))?.isDirectory() === false;
+      return statsOf(onDisk(root, path)) !== undefined || parentsOf(path).some(isFile);
+    };
+    const obstructed = ({ status, path }: Entry) =>
+      status === 'A' && (holders.has(path) || (isOmitted(path) && isTaken(path)));
+    return (await rawChanges(this.#store, now.tree, tree)).filter(obstructed).map(({ path }) => toText(path));
+  }
+
+  /** Makes the folder `tree`. git refuses before it writes anything if a file is not as `now` has it. */
+  async write(now: Snapshot, tree: string): Promise<void> {
+    // git writes a file anew, with the usual permissions, which would open up a private one.
+    const permissions = (await rawChanges(this.#store, now.tree, tree)).flatMap(({ modes, path }) => {
+      const file = onDisk(this.#repository.root, path);
+      const mode = modes[0] === modes[1] && modes[0].startsWith('100') ? statsOf(file)?.mode : undefined;
+      return mode === undefined ? [] : [{ file, mode }];
+    });
+    await this.#own.run(['read-tree', '-m', '-u', now.tree, tree]);
+    for (const { file, mode } of permissions) await chmod(file, mode);
+  }
+
+  async #capture(): Promise<Snapshot | undefined> {
+    const { prefix, commonDir, head, branch } = this.#repository;
+    const own = this.#own;
+    const indexed = Promise.all([own.run(['ls-files', '-z']), own.run(['diff-files', '--name-only', '-z'])]).then(
+      ([known, touched]) => ({ known: fieldsOf(known), touched: fieldsOf(touched) }),
+    );
+    const scope = { prefix: toBytes(prefix), pathspec: this.#pathspec, usesLfs: existsSync(join(commonDir, 'lfs')) };
+    const { add, remove, ignored, skipped, outside } = await survey(this.#user, scope, indexed);
+    if (outside) return undefined;
+    if (remove.length > 0) await own.run(['update-index', '--force-remove', '-z', '--stdin'], asFields(remove));
+    if (add.length > 0)
+      await own.run(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asFields(add));
+    return { tree: await own.value('write-tree'), head, branch, ignored, skipped };
+  }
+}

@@ -1,0 +1,51 @@
+// Taking back what changed between two snapshots, and keeping what has changed since.
+import { createHash } from 'node:crypto';
+import type { ChangedFile, Range, SkippedFile } from '@acphub/protocol';
+import { refusal } from '../git.ts';
+import { Comparison, rawChanges } from './comparison.ts';
+import type { Place, Snapshots } from './snapshots.ts';
+
+export interface Reversal {
+  files: ChangedFile[];
+  conflicts: string[];
+  skipped: SkippedFile[];
+  /** The same as long as the reversal would do the same. */
+  token: string;
+  /** From just before to just after, if it was carried out. */
+  made?: Range;
+}
+
+/** Works out the reversal, and carries it out if it has no conflict and `approve` says so. */
+export async function reverse(
+  snapshots: Snapshots,
+  place: Place,
+  range: Range,
+  approve: (reversal: Reversal) => boolean,
+): Promise<Reversal> {
+  const [start, end] = await Promise.all([snapshots.read(place, range.from), snapshots.read(place, range.to)]);
+  if (start.head && start.branch !== end.branch)
+    throw refusal(
+      `That turn switched from ${start.branch ?? 'a detached HEAD'} to ${end.branch ?? 'a detached HEAD'}, so its changes are not its own. Switch back with git.`,
+    );
+  const reversal = await snapshots.withPresent({ ...place, earlier: range.from }, async (present) => {
+    const { store, snapshot: now } = present;
+    const { trees, skipped } = await Comparison.ofSnapshots(store, start, end);
+    const base = await store.commit(trees[1], 'base');
+    const sides = await Promise.all([store.commit(now.tree, 'now', base), store.commit(trees[0], 'before', base)]);
+    const { tree, conflicts: merging } = await store.git.merge(...sides);
+    // git names a file that it had to move aside after the commit that it came from.
+    const unmerged = [...new Set(merging.map((path) => path.replace(/~[0-9a-f]{40,}$/, '')))];
+    const conflicts = unmerged.length > 0 ? unmerged : await present.obstructions(tree);
+    if (conflicts.length > 0) return { files: [], conflicts, skipped, token: '' };
+
+    const [{ files }, raw] = await Promise.all([
+      Comparison.ofTrees(store, now.tree, tree),
+      rawChanges(store, now.tree, tree),
+    ]);
+    const token = createHash('sha256').update(JSON.stringify(raw)).digest('hex').slice(0, 32);
+    const planned: Reversal = { files, conflicts, skipped, token };
+    return approve(planned) ? { ...planned, made: { from: present.id, to: await present.write(tree) } } : planned;
+  });
+  if (reversal) return reversal;
+  throw refusal(`${place.folder} is gone, or is no longer in a git repository. Point the session at where it is now.`);
+}

@@ -1,0 +1,193 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Changes, type Env, KeyedQueue, listed, type Range } from '@acphub/protocol';
+import { refusal } from '../git.ts';
+import { contains, findRepository, realPath } from '../repository.ts';
+import { Checkout } from './checkout.ts';
+import { Comparison } from './comparison.ts';
+import { ObjectStore, type Snapshot } from './object-store.ts';
+
+const CACHED_COMPARISONS = 16;
+
+/** A session's folder, and the environment that its git runs in. */
+export interface Place {
+  sessionId: string;
+  folder: string;
+  env: Env;
+  /** Any earlier snapshot of the session. The next joins it in its store, even if the repository has moved. */
+  earlier?: string;
+}
+
+export interface SnapshotsOptions {
+  /** Holds one store for each repository. */
+  folder: string;
+  /** Workers may share a home, and must not share a store. */
+  worker?: string;
+  /** Never snapshotted, apart from repositories inside them. */
+  homes: string[];
+}
+
+/** The folder as it is now, while no other snapshot of it is taken. */
+export interface Present {
+  id: string;
+  snapshot: Snapshot;
+  store: ObjectStore;
+  /** The paths at which `tree` would overwrite files that snapshots leave out. */
+  obstructions(tree: string): Promise<string[]>;
+  /** Makes the folder `tree`, and resolves to the id of the result. */
+  write(tree: string): Promise<string>;
+}
+
+/** An id is a store's name and a commit in it. */
+const partsOf = (id: string) => id.split('.') as [store: string, commit: string];
+
+/** All sessions' snapshots on one machine. */
+export class Snapshots {
+  readonly #options: SnapshotsOptions;
+  /** Captures of one folder, and the making of one store, run one at a time. */
+  readonly #queues = new KeyedQueue();
+  readonly #users = new Map<string, Set<Promise<unknown>>>();
+  readonly #pruning = new Map<string, Promise<unknown>>();
+  readonly #comparisons = new Map<string, Promise<Comparison>>();
+
+  constructor(options: SnapshotsOptions) {
+    this.#options = options;
+  }
+
+  /** Resolves to the snapshot's id, or to nothing outside a repository. */
+  take(place: Place): Promise<string | undefined> {
+    return this.withPresent(place, async ({ id }) => id);
+  }
+
+  async withPresent<Result>(place: Place, work: (present: Present) => Promise<Result>): Promise<Result | undefined> {
+    const { sessionId, folder, env, earlier } = place;
+    const homes = this.#options.homes.map(realPath);
+    return this.#queues.run(`folder ${realPath(folder)}`, async () => {
+      const repository = await findRepository(folder, env);
+      if (!repository) return undefined;
+      const here = join(repository.root, repository.prefix);
+      if (homes.some((home) => contains(repository.root, home) && contains(home, here))) return undefined;
+      const digest = createHash('sha256').update(`${this.#options.worker} ${repository.commonDir}`).digest('hex');
+      const name = earlier ? partsOf(earlier)[0] : digest.slice(0, 16);
+
+      return this.#using(name, env, async (store) => {
+        await this.#queues.run(`store ${name}`, async () => store.exists || store.create(repository));
+        const checkout = new Checkout(
+          store,
+          repository,
+          sessionId,
+          env,
+          homes.filter((home) => !contains(home, here)),
+        );
+        const keep = async (snapshot: Snapshot) => `${name}.${await store.write(sessionId, snapshot)}`;
+        const snapshot = await checkout.capture();
+        if (!snapshot) return undefined;
+        return work({
+          id: await keep(snapshot),
+          snapshot,
+          store,
+          obstructions: (tree) => checkout.obstructions(snapshot, tree),
+          async write(tree) {
+            await checkout.write(snapshot, tree);
+            return keep((await checkout.capture()) ?? snapshot);
+          },
+        });
+      });
+    });
+  }
+
+  has(sessionId: string, id: string): boolean {
+    const [name, commit] = partsOf(id);
+    return this.#store(name, {}).holds(sessionId, commit);
+  }
+
+  read({ sessionId, env }: Pick<Place, 'sessionId' | 'env'>, id: string): Promise<Snapshot> {
+    const [name, commit] = partsOf(id);
+    return this.#store(name, env).read(sessionId, commit);
+  }
+
+  /** The folder need not exist any more. */
+  compare<Result>(
+    place: Pick<Place, 'sessionId' | 'env'>,
+    { from, to }: Range,
+    work: (comparison: Comparison) => Promise<Result> | Result,
+  ): Promise<Result> {
+    const key = `${place.sessionId} ${from} ${to}`;
+    return this.#using(partsOf(from)[0], place.env, async (store) => {
+      const comparison =
+        this.#comparisons.get(key) ??
+        Promise.all([this.read(place, from), this.read(place, to)]).then((ends) =>
+          Comparison.ofSnapshots(store, ...ends),
+        );
+      this.#comparisons.delete(key);
+      this.#comparisons.set(key, comparison);
+      for (const old of [...this.#comparisons.keys()].slice(0, -CACHED_COMPARISONS)) this.#comparisons.delete(old);
+      comparison.catch(() => this.#comparisons.delete(key));
+      return work(await comparison);
+    });
+  }
+
+  async count(place: Pick<Place, 'sessionId' | 'env'>, { from, to }: Range): Promise<Changes> {
+    if (from === to) return { from, to, files: 0, added: 0, removed: 0 };
+    return this.compare(place, { from, to }, ({ tally }) => ({ from, to, ...tally }));
+  }
+
+  /** Gives a new worktree the files of a snapshot. */
+  async restore(place: Place, id: string): Promise<void> {
+    const wanted = await this.read(place, id);
+    await this.withPresent({ ...place, earlier: id }, async ({ store, snapshot, obstructions, write }) => {
+      const [, tree] = (await Comparison.ofSnapshots(store, snapshot, wanted)).trees;
+      const obstructed = await obstructions(tree);
+      if (obstructed.length > 0) throw refusal(`Ignored files are in the way of ${listed(obstructed)}.`);
+      await write(tree);
+    });
+  }
+
+  /** Writes a snapshot's files into a new folder, with no repository. */
+  async unpack(place: Place, id: string): Promise<void> {
+    const { tree } = await this.read(place, id);
+    await mkdir(place.folder, { recursive: true });
+    await this.#using(partsOf(id)[0], place.env, (store) =>
+      store.git
+        .with({ GIT_WORK_TREE: place.folder, GIT_INDEX_FILE: store.scratch() })
+        .run(['read-tree', '-m', '-u', tree]),
+    );
+  }
+
+  /** Gives a fork its parent's snapshots. */
+  async share(fromId: string, toId: string): Promise<void> {
+    for (const name of await this.#storesOf(fromId)) await this.#using(name, {}, (store) => store.share(fromId, toId));
+  }
+
+  /** Deletes a session's snapshots, and every file's content that only they held. */
+  async forget(sessionId: string, env: Env): Promise<void> {
+    for (const name of await this.#storesOf(sessionId)) {
+      const others = [this.#pruning.get(name), ...(this.#users.get(name) ?? [])];
+      const pruning = Promise.allSettled(others).then(() => {
+        this.#comparisons.clear();
+        return this.#store(name, env).forget(sessionId);
+      });
+      this.#pruning.set(name, pruning);
+      await pruning.finally(() => this.#pruning.get(name) === pruning && this.#pruning.delete(name));
+    }
+  }
+
+  #store(name: string, env: Env): ObjectStore {
+    return new ObjectStore(join(this.#options.folder, name), env);
+  }
+
+  async #storesOf(sessionId: string): Promise<string[]> {
+    const names = await readdir(this.#options.folder).catch(() => []);
+    return names.filter((name) => this.#store(name, {}).holds(sessionId));
+  }
+
+  /** Pruning would delete objects that work under way has written and no ref names yet, so the two take turns. */
+  async #using<Result>(name: string, env: Env, work: (store: ObjectStore) => Promise<Result>): Promise<Result> {
+    while (this.#pruning.has(name)) await this.#pruning.get(name)?.catch(() => {});
+    const users = this.#users.get(name) ?? new Set();
+    const working = work(this.#store(name, env));
+    this.#users.set(name, users.add(working));
+    return working.finally(() => users.delete(working) && users.size === 0 && this.#users.delete(name));
+  }
+}

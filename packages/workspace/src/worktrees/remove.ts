@@ -1,0 +1,87 @@
+// Whether a worktree or its branch holds anything that a person or an agent has made, and that would be lost with it.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { listed, messageOf, type Worktree } from '@acphub/protocol';
+import type { Git } from '../git.ts';
+import { irreplaceable, stampOf } from './made-files.ts';
+import { gitDirOf, operationIn, statusOf, submodulesIn } from './status.ts';
+
+/** Says whether a snapshot has an uncommitted file, for a worktree that is to come back. */
+export type IsSaved = (path: string) => boolean;
+
+async function reasonsToKeep(project: Git, root: string, isSaved?: IsSaved): Promise<string[]> {
+  const git = project.at(root);
+  const repositoryOf = (each: Git) => each.value('rev-parse', '--path-format=absolute', '--git-common-dir');
+  if ((await repositoryOf(git)) !== (await repositoryOf(project))) return ['become part of another repository'];
+  if (existsSync(join(await gitDirOf(git), 'locked'))) return ['been locked with `git worktree lock`'];
+  const [{ changed, untracked, ignored }, precious] = [await statusOf(git), await irreplaceable(git)];
+  const nested = untracked.filter((path) => path.endsWith('/') && precious.has(path));
+  for (const submodule of await submodulesIn(git, await project.value('rev-parse', '--show-toplevel'))) {
+    const extra = await Promise.all(submodule.ignored.map((path) => stampOf(join(root, submodule.path, path))));
+    const moved = changed.some(({ path }) => path === submodule.path);
+    if (
+      moved ||
+      submodule.hasOwnCommits ||
+      submodule.changed.length + submodule.untracked.length > 0 ||
+      extra.some(Boolean)
+    )
+      nested.push(submodule.path);
+  }
+  const uncommitted = [
+    ...changed.flatMap(({ path, state }) => (state[0] !== ' ' || precious.has(path) ? path : [])),
+    ...untracked.filter((path) => precious.has(path)),
+  ].filter((path) => !nested.includes(path));
+  // A snapshot has the file as it is in the folder, and not what was staged before that.
+  const stagedApart = changed.flatMap(({ state, path }) => (state.includes(' ') ? [] : path));
+  const operation = await operationIn(git);
+  const unheld = !operation && (await git.find('rev-list', '-1', 'HEAD', '--not', '--branches', '--remotes', '--tags'));
+  const groups: [string, string[]][] = [
+    [isSaved ? 'files that snapshots leave out' : 'uncommitted files', uncommitted.filter((path) => !isSaved?.(path))],
+    ['files that have changed since they were staged', isSaved ? stagedApart : []],
+    ['ignored files that are not caches', ignored.filter((path) => precious.has(path))],
+    ['work in submodules or nested repositories', nested],
+  ];
+  return [
+    ...(operation ? [`a ${operation} under way`] : []),
+    ...(unheld ? ['commits that are on no branch'] : []),
+    ...groups.flatMap(([what, paths]) => (paths.length > 0 ? `${what} (${listed(paths)})` : [])),
+  ];
+}
+
+/** Whether the branch has nothing that its base, or else the project's HEAD, lacks. A squashed one has not. */
+async function isMerged(git: Git, { branch, base, squashed }: Worktree): Promise<boolean> {
+  const tip = await git.commitOf(`refs/heads/${branch}`);
+  if (!tip) return false;
+  for (const name of [...(base ? [`refs/heads/${base}`] : []), 'HEAD']) {
+    const target = await git.commitOf(name);
+    if (!target) continue;
+    const holds = (commit: string) => git.succeeds('merge-base', '--is-ancestor', commit, target);
+    if ((await holds(tip)) || (squashed?.tip === tip && (await holds(squashed.commit)))) return true;
+    const merged = await git.merge(target, tip).catch(() => undefined);
+    const changesFiles = !(await git.succeeds('diff', '--quiet', `${target}...${tip}`));
+    if (
+      changesFiles &&
+      merged?.conflicts.length === 0 &&
+      merged.tree === (await git.find('rev-parse', `${target}^{tree}`))
+    )
+      return true;
+  }
+  return false;
+}
+
+/** Why the worktree must stay, as the end of a sentence. `git` is the project's. */
+export async function reasonToKeep(git: Git, { root }: Worktree, isSaved?: IsSaved): Promise<string | undefined> {
+  try {
+    const reasons = existsSync(root) ? await reasonsToKeep(git, root, isSaved) : [];
+    return reasons.length > 0 ? `it has ${reasons.join(', and ')}` : undefined;
+  } catch (error) {
+    return `git could not look into it (${messageOf(error)})`;
+  }
+}
+
+/** Resolves to whether the branch is gone. */
+export async function deleteIfMerged(git: Git, worktree: Worktree): Promise<boolean> {
+  const { branch } = worktree;
+  if (!(await git.commitOf(`refs/heads/${branch}`))) return true;
+  return (await isMerged(git, worktree)) && git.succeeds('branch', '--delete', '--force', '--', branch);
+}
