@@ -11,8 +11,20 @@ import { interfaces } from './sections/interfaces.mjs';
 import { isolation } from './sections/isolation.mjs';
 import { keeper } from './sections/keeper.mjs';
 import { shapes } from './sections/shapes.mjs';
+import { work } from './sections/work.mjs';
 
-const SECTIONS = { 'fan-out': fanOut, history, isolation, keeper, adapters, shapes, interfaces, dashboard, cluster };
+const SECTIONS = {
+  'fan-out': fanOut,
+  history,
+  isolation,
+  keeper,
+  adapters,
+  shapes,
+  interfaces,
+  dashboard,
+  work,
+  cluster,
+};
 
 const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !SECTIONS[name]);

@@ -21,7 +21,7 @@ async function tailShown(page, record) {
 }
 
 /** The longest task of the page's main thread during `work`: by the clock, and in CPU time, which a busy machine spares. */
-async function longestTask(browser, page, work) {
+export async function longestTask(browser, page, work) {
   await browser.startTracing(page, { categories: ['disabled-by-default-devtools.timeline'] });
   await work();
   const { traceEvents } = JSON.parse(await browser.stopTracing());

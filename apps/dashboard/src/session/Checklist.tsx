@@ -38,10 +38,8 @@ function StepFacts({ number, time, changes, combinedWith = [] }: Partial<StepWor
   return (
     <span className="step-facts">
       {changes && hasChanges(changes) && (
-        <Link
-          href={changesPath(id, `step-${number}`)}
-          aria-label={`Changes of step ${number}: ${changes.added} added, ${changes.removed} removed`}
-        >
+        <Link href={changesPath(id, `step-${number}`)}>
+          <span className="visually-hidden">{`Changes of step ${number}: `}</span>
           {combinedWith.length > 0 && <span className="figure">{`with step ${combinedWith.join(', ')}`}</span>}
           <Counts {...changes} />
         </Link>

@@ -44,9 +44,10 @@ export function SessionHeader({ summary, status, watchers }: Props) {
         <Watchers names={watchers} />
       </span>
       {work && (
-        <Link href={changesPath(id, 'all')} className="button changes-button" aria-label="Changes">
+        <Link href={changesPath(id, 'all')} className="button changes-button" title="Changes">
           <FileDiff />
-          {work.total.files > 0 ? <Counts {...work.total} /> : <span className="wide-only">Changes</span>}
+          <span className="visually-hidden">Changes </span>
+          {work.total.files > 0 && <Counts {...work.total} />}
         </Link>
       )}
       {atLeast(person, 'owner') && <IconButton icon={Share2} label="Share" onClick={() => openDialog('share', id)} />}
