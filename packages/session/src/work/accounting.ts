@@ -61,21 +61,21 @@ export async function account(state: SessionState, id: string, opens: boolean, c
   const { work, turn, lastTurn } = state;
   const open = work?.turn;
   const followed = isFollowed(state);
-  const events: SessionEvent[] = [];
   const closes = open !== undefined && !followed && (isSnapshotDue(state) || delegates(state) > 0);
-  if (closes) {
-    const late = open.lingering !== undefined || lastTurn?.outcome.stopReason === 'interrupted' || undefined;
-    events.push({ type: 'turn_changed', turnId: open.id, changes: await count({ from: open.from, to: id }), late });
-  }
-
   let next: Work['turn'];
   if (followed) next = open;
   else if (turn && opens) next = { id: turn.id, from: id };
   else if (open && !turn && lingering(state) > 0) next = { ...open, lingering: lingering(state) };
   const range = { from: work?.total.from ?? id, to: id };
-  const total = work && sameRange(work.total, range) ? work.total : await count(range);
-  const steps = await accountSteps(state, id, followed || closes, count);
-  return [...events, { type: 'snapshot', work: { total, turn: next, steps } }];
+  const [total, steps, changes] = await Promise.all([
+    work && sameRange(work.total, range) ? work.total : count(range),
+    accountSteps(state, id, followed || closes, count),
+    closes && count({ from: open.from, to: id }),
+  ]);
+  const snapshot: SessionEvent = { type: 'snapshot', work: { total, turn: next, steps } };
+  if (!open || !changes) return [snapshot];
+  const late = open.lingering !== undefined || lastTurn?.outcome.stopReason === 'interrupted' || undefined;
+  return [{ type: 'turn_changed', turnId: open.id, changes, late }, snapshot];
 }
 
 /** After a snapshot that could not be taken, so that it is not due again. What it would have ended has no changes. */

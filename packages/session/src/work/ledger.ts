@@ -8,6 +8,7 @@ import {
   isCall,
   type Journal,
   KeyedQueue,
+  Recent,
   readHistory,
   type SessionEvent,
   type TurnWork,
@@ -47,7 +48,7 @@ function enter(turns: LedgerTurn[], event: SessionEvent, seq: number): void {
 export class Ledgers {
   readonly #journal: Journal;
   readonly #queues = new KeyedQueue();
-  readonly #cache = new Map<string, { seq: number; turns: LedgerTurn[] }>();
+  readonly #cache = new Recent<{ seq: number; turns: LedgerTurn[] }>(CACHED_SESSIONS);
 
   constructor(journal: Journal) {
     this.#journal = journal;
@@ -56,13 +57,11 @@ export class Ledgers {
   read(sessionId: string): Promise<LedgerTurn[]> {
     return this.#queues.run(sessionId, async () => {
       const ledger = this.#cache.get(sessionId) ?? { seq: 0, turns: [] };
-      this.#cache.delete(sessionId);
       for await (const slice of readHistory(this.#journal, sessionId, ledger.seq)) {
         for (const [index, event] of slice.events.entries()) enter(ledger.turns, event, slice.after + index + 1);
         ledger.seq = endOf(slice);
       }
       this.#cache.set(sessionId, ledger);
-      for (const old of [...this.#cache.keys()].slice(0, -CACHED_SESSIONS)) this.#cache.delete(old);
       return ledger.turns;
     });
   }

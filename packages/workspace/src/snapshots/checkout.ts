@@ -40,11 +40,11 @@ export class Checkout {
     ];
   }
 
-  /** Nothing, if the repository ignores the folder. */
-  async capture(): Promise<Snapshot | undefined> {
+  /** Nothing, if the repository ignores the folder. `indexed` is the tree that the index has, if that is known. */
+  async capture(indexed?: string): Promise<Snapshot | undefined> {
     const hadIndex = existsSync(this.#index);
     try {
-      return await this.#capture();
+      return await this.#capture(hadIndex ? indexed : undefined);
     } catch (error) {
       // The index only saves time, and may be what a crash has left half written.
       for (const path of [this.#index, `${this.#index}.lock`]) await rm(path, { force: true });
@@ -80,7 +80,7 @@ export class Checkout {
     for (const { file, mode } of permissions) await chmod(file, mode);
   }
 
-  async #capture(): Promise<Snapshot | undefined> {
+  async #capture(lastTree: string | undefined): Promise<Snapshot | undefined> {
     const { prefix, commonDir, head, branch } = this.#repository;
     const own = this.#own;
     const indexed = Promise.all([own.run(['ls-files', '-z']), own.run(['diff-files', '--name-only', '-z'])]).then(
@@ -92,6 +92,7 @@ export class Checkout {
     if (remove.length > 0) await own.run(['update-index', '--force-remove', '-z', '--stdin'], asFields(remove));
     if (add.length > 0)
       await own.run(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asFields(add));
-    return { tree: await own.value('write-tree'), head, branch, ignored, skipped };
+    const tree = (add.length + remove.length === 0 && lastTree) || (await own.value('write-tree'));
+    return { tree, head, branch, ignored, skipped };
   }
 }

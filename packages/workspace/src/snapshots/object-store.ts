@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { cp, link, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Env } from '@acphub/protocol';
-import { Git, refusal } from '../git.ts';
+import { Git } from '../git.ts';
 import type { Repository } from '../repository.ts';
 import type { Omissions } from './survey.ts';
 
@@ -101,12 +101,7 @@ export class ObjectStore {
     return existsSync(this.#ref(sessionId, commit));
   }
 
-  /** Only a session's own: the store has those of others too, and the repository's history. */
-  async read(sessionId: string, commit: string): Promise<Snapshot> {
-    if (!this.holds(sessionId, commit))
-      throw refusal(
-        'This session has no such snapshot. A backup holds none, so a restored hub knows only later changes.',
-      );
+  async read(commit: string): Promise<Snapshot> {
     const [, tree = '', json = ''] =
       /^tree (\w+).*?\n\n(.*)/s.exec(await this.git.run(['cat-file', 'commit', commit])) ?? [];
     return { tree, ...JSON.parse(json) };

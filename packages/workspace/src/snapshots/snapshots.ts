@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Changes, type Env, KeyedQueue, listed, type Range } from '@acphub/protocol';
+import { type Changes, type Env, KeyedQueue, listed, type Range, Recent, sameJson } from '@acphub/protocol';
 import { refusal } from '../git.ts';
 import { contains, findRepository, realPath } from '../repository.ts';
 import { Checkout } from './checkout.ts';
 import { Comparison } from './comparison.ts';
 import { ObjectStore, type Snapshot } from './object-store.ts';
 
-const CACHED_COMPARISONS = 16;
+const CACHED = 16;
 
 /** A session's folder, and the environment that its git runs in. */
 export interface Place {
@@ -49,7 +49,10 @@ export class Snapshots {
   readonly #queues = new KeyedQueue();
   readonly #users = new Map<string, Set<Promise<unknown>>>();
   readonly #pruning = new Map<string, Promise<unknown>>();
-  readonly #comparisons = new Map<string, Promise<Comparison>>();
+  readonly #comparisons = new Recent<Promise<Comparison>>(CACHED);
+  readonly #snapshots = new Recent<Snapshot>(4 * CACHED);
+  /** By a session and its folder: the id of the snapshot that its index stands for. */
+  readonly #indexed = new Recent<string>(4 * CACHED);
 
   constructor(options: SnapshotsOptions) {
     this.#options = options;
@@ -80,17 +83,28 @@ export class Snapshots {
           env,
           homes.filter((home) => !contains(home, here)),
         );
-        const keep = async (snapshot: Snapshot) => `${name}.${await store.write(sessionId, snapshot)}`;
-        const snapshot = await checkout.capture();
-        if (!snapshot) return undefined;
+        const key = `${sessionId} ${here}`;
+        const capture = async () => {
+          const lastId = this.#indexed.get(key);
+          const last = lastId && this.has(sessionId, lastId) ? this.#snapshots.get(lastId) : undefined;
+          this.#indexed.delete(key);
+          const snapshot = await checkout.capture(last?.tree);
+          if (!snapshot) return undefined;
+          const id = lastId && sameJson(snapshot, last) ? lastId : `${name}.${await store.write(sessionId, snapshot)}`;
+          return { id: this.#indexed.set(key, id), snapshot: this.#snapshots.set(id, snapshot) };
+        };
+        const captured = await capture();
+        if (!captured) return undefined;
+        const { id, snapshot } = captured;
         return work({
-          id: await keep(snapshot),
+          id,
           snapshot,
           store,
           obstructions: (tree) => checkout.obstructions(snapshot, tree),
-          async write(tree) {
+          write: async (tree) => {
+            this.#indexed.delete(key);
             await checkout.write(snapshot, tree);
-            return keep((await checkout.capture()) ?? snapshot);
+            return (await capture())?.id ?? id;
           },
         });
       });
@@ -102,9 +116,14 @@ export class Snapshots {
     return this.#store(name, {}).holds(sessionId, commit);
   }
 
-  read({ sessionId, env }: Pick<Place, 'sessionId' | 'env'>, id: string): Promise<Snapshot> {
+  /** Only a session's own: the store has those of others too, and the repository's history. */
+  async read({ sessionId, env }: Pick<Place, 'sessionId' | 'env'>, id: string): Promise<Snapshot> {
     const [name, commit] = partsOf(id);
-    return this.#store(name, env).read(sessionId, commit);
+    if (!this.has(sessionId, id))
+      throw refusal(
+        'This session has no such snapshot. A backup holds none, so a restored hub knows only later changes.',
+      );
+    return this.#snapshots.get(id) ?? this.#snapshots.set(id, await this.#store(name, env).read(commit));
   }
 
   /** The folder need not exist any more. */
@@ -120,9 +139,7 @@ export class Snapshots {
         Promise.all([this.read(place, from), this.read(place, to)]).then((ends) =>
           Comparison.ofSnapshots(store, ...ends),
         );
-      this.#comparisons.delete(key);
       this.#comparisons.set(key, comparison);
-      for (const old of [...this.#comparisons.keys()].slice(0, -CACHED_COMPARISONS)) this.#comparisons.delete(old);
       comparison.catch(() => this.#comparisons.delete(key));
       return work(await comparison);
     });

@@ -146,8 +146,11 @@ export async function addWorktree(
 
 /** Asks nothing. With `start`, the branch goes too, if it is still at that commit. */
 export async function discardWorktree(git: Git, { root, branch }: Worktree, start?: string): Promise<void> {
-  await rm(root, { recursive: true, force: true, maxRetries: 5 });
   // A checkout that was cut short leaves it locked, which takes the second --force.
-  await git.attempt(['worktree', 'remove', '--force', '--force', '--', root]);
+  const remove = ['worktree', 'remove', '--force', '--force', '--', root];
+  if (!(await git.succeeds(...remove))) {
+    await rm(root, { recursive: true, force: true, maxRetries: 5 });
+    await git.attempt(remove);
+  }
   if (start) await git.attempt(['update-ref', '-d', `refs/heads/${branch}`, start]);
 }

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { type Git, parentsOf } from '../git.ts';
-import { gitDirOf, statusOf } from './status.ts';
+import { gitDirOf, type Status, statusOf } from './status.ts';
 
 type Stamps = Map<string, string>;
 
@@ -25,8 +25,8 @@ export async function stampOf(path: string): Promise<string> {
 }
 
 /** Of everything that is not as HEAD has it. What cannot be read never matches an earlier stamp. */
-async function stampAll(git: Git): Promise<Stamps> {
-  const { changed, untracked, ignored } = await statusOf(git);
+async function stampAll(git: Git, status?: Status): Promise<Stamps> {
+  const { changed, untracked, ignored } = status ?? (await statusOf(git));
   const stamps: Stamps = new Map();
   for (const path of [...changed.map(({ path }) => path), ...untracked, ...ignored])
     stamps.set(path, await stampOf(join(git.cwd, path)).catch(() => `unknown ${Math.random()}`));
@@ -52,8 +52,8 @@ export async function noteMadeFiles<Result>(git: Git, isNew: boolean, make: () =
 }
 
 /** The paths that hold more than caches and what was made and is unchanged. */
-export async function irreplaceable(git: Git): Promise<Set<string>> {
-  const [made, now] = await Promise.all([readRecord(git), stampAll(git)]);
+export async function irreplaceable(git: Git, status: Status): Promise<Set<string>> {
+  const [made, now] = await Promise.all([readRecord(git), stampAll(git, status)]);
   const inCache = (path: string) => parentsOf(path).some((parent) => isCache(join(git.cwd, parent)));
   return new Set(
     [...now].flatMap(([path, stamp]) => (stamp === '' || stamp === made.get(path) || inCache(path) ? [] : path)),

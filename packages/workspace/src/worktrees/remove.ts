@@ -14,7 +14,9 @@ async function reasonsToKeep(project: Git, root: string, isSaved?: IsSaved): Pro
   const repositoryOf = (each: Git) => each.value('rev-parse', '--path-format=absolute', '--git-common-dir');
   if ((await repositoryOf(git)) !== (await repositoryOf(project))) return ['become part of another repository'];
   if (existsSync(join(await gitDirOf(git), 'locked'))) return ['been locked with `git worktree lock`'];
-  const [{ changed, untracked, ignored }, precious] = [await statusOf(git), await irreplaceable(git)];
+  const status = await statusOf(git);
+  const { changed, untracked, ignored } = status;
+  const precious = await irreplaceable(git, status);
   const nested = untracked.filter((path) => path.endsWith('/') && precious.has(path));
   for (const submodule of await submodulesIn(git, await project.value('rev-parse', '--show-toplevel'))) {
     const extra = await Promise.all(submodule.ignored.map((path) => stampOf(join(root, submodule.path, path))));
