@@ -165,6 +165,7 @@ export const methodParams = {
       .optional(),
     into: id.optional(),
     handOver: z.boolean().optional(),
+    all: z.boolean().optional(),
   }),
   '_acphub/archive': session.extend({ archived: z.boolean().default(true) }),
   '_acphub/relocate': session.extend({ cwd: folder }),

@@ -22,6 +22,8 @@ export type Changes = Range & Tally;
 export interface Work {
   /** From the first snapshot to the latest. */
   total: Changes;
+  /** The session had worked before the first. */
+  partial?: boolean;
   /** The latest turn that began with a snapshot, until the last of its changes are recorded. */
   turn?: {
     id: string;
@@ -130,6 +132,7 @@ export const SKIP_REASONS = {
   large: 'too large to snapshot',
   lfs: 'stored by Git LFS',
   unreadable: 'not readable',
+  ignored: 'ignored, and gone',
 };
 
 export interface SkippedFile {
@@ -144,7 +147,22 @@ export interface ChangeList {
   skipped: SkippedFile[];
   /** The folder is not the session's alone, so others may have made some of this. */
   shared: boolean;
+  /** The session had worked before its first snapshot, and that is not in this. */
+  partial?: boolean;
 }
+
+export const skippedText = (skipped: SkippedFile[]): string =>
+  listed(skipped.map(({ path, reason }) => `${path} (${SKIP_REASONS[reason]})`));
+
+/** What a reader of these changes should know of them. */
+export const caveatsOf = ({ changes, skipped, shared, partial }: ChangeList, combinedWith: number[] = []): string[] =>
+  [
+    combinedWith.length > 0 &&
+      `These are also the changes of step ${combinedWith.join(' and ')}: no snapshot parts them.`,
+    shared && hasChanges(changes) && 'The folder is shared, so this has whatever anyone changed in it meanwhile.',
+    partial === true && 'Work from before the first snapshot is not shown. Use git in the folder to see it.',
+    skipped.length > 0 && `Changed, and left out: ${skippedText(skipped)}.`,
+  ].filter((text) => text !== false);
 
 export interface Hunk {
   oldStart: number;
@@ -227,7 +245,10 @@ interface Operations {
   /** A piece of the patch, in base64, and where the next begins. */
   patch: [{ range: Range; offset: number }, { data: string; next?: number }];
   undo: [{ turn?: number; redo?: boolean; preview?: boolean; confirm?: string }, UndoPlan];
-  land: [{ how: 'merge' | 'squash' | 'push'; message?: string; into?: string; handOver?: boolean }, Landing];
+  land: [
+    { how: 'merge' | 'squash' | 'push'; message?: string; into?: string; handOver?: boolean; all?: boolean },
+    Landing,
+  ];
   archive: [{ archived: boolean }, WorktreeRemains];
   relocate: [{ cwd: string }, { cwd: string }];
   files: [{ query: string }, { paths: string[] }];

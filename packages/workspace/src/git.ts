@@ -3,6 +3,7 @@ import { execa } from 'execa';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 const MAX_OUTPUT = 512 * 2 ** 20;
+const STRAY_OUTPUT_MS = 500;
 const MAX_SAID = 4000;
 
 /** git's output has one character for each byte, since file names need not be UTF-8. These convert to and from it. */
@@ -50,7 +51,8 @@ export class Git {
   }
 
   /** A failure is in the result. */
-  async attempt(args: string[], input?: string): Promise<Outcome> {
+  async attempt(args: string[], input?: string, signal?: AbortSignal): Promise<Outcome> {
+    signal?.throwIfAborted();
     const child = execa('git', args, {
       cwd: this.cwd,
       env: { ...this.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' },
@@ -64,14 +66,18 @@ export class Git {
       detached: true,
     });
     let overdue = false;
+    const end = () => endGroup(child.pid);
     const deadline = setTimeout(() => {
       overdue = true;
-      endGroup(child.pid);
-      // A hook's daemon may hold these open.
-      for (const stream of [child.stdout, child.stderr]) stream.destroy();
+      end();
     }, this.#timeoutMs);
+    signal?.addEventListener('abort', end);
+    // Whatever a hook has left running holds this open.
+    child.once('exit', () => setTimeout(() => child.stderr.destroy(), STRAY_OUTPUT_MS).unref());
     const result = await child;
     clearTimeout(deadline);
+    signal?.removeEventListener('abort', end);
+    signal?.throwIfAborted();
     const { exitCode, failed } = result;
     const stdout = Buffer.from(result.stdout ?? []).toString('latin1');
     const printed = Buffer.from(result.stderr ?? []).toString() || (failed ? toText(stdout.slice(-MAX_SAID)) : '');
@@ -89,6 +95,11 @@ export class Git {
     const { ok, stdout, said } = await this.attempt(args, input);
     if (ok) return stdout;
     throw refusal(said.replace(/^(fatal|error): /gm, '') || `git ${args[0]} failed.`);
+  }
+
+  /** The paths that a command lists when it is given `-z`, as text. */
+  async paths(command: string, ...args: string[]): Promise<string[]> {
+    return fieldsOf(toText(await this.run([command, '-z', ...args])));
   }
 
   /** One value, such as an id or a name, as text. */

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Env, ErrorCode, type FolderListing, HubError } from '@acphub/protocol';
 import { fieldsOf, toText } from './git.ts';
-import { contains, mayBeInRepository, passiveGit, realPath } from './repository.ts';
+import { contains, passiveGit, realPath, repositoryRootOf } from './repository.ts';
 
 const MAX_FOLDERS = 500;
 const MAX_MATCHES = 20;
@@ -55,7 +55,7 @@ async function entriesAt(cwd: string, query: string): Promise<string[]> {
 /** The files below `cwd` whose paths have `query` in them, those whose names begin with it first. */
 export async function matchFiles(cwd: string, env: Env, query: string): Promise<string[]> {
   const options = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--deduplicate'];
-  const listing = mayBeInRepository(cwd) ? await passiveGit(cwd, env).attempt(options) : undefined;
+  const listing = repositoryRootOf(cwd) ? await passiveGit(cwd, env).attempt(options) : undefined;
   const paths = listing?.stdout ? fieldsOf(toText(listing.stdout)) : await entriesAt(cwd, query);
   const wanted = query.toLowerCase();
   const ranked: string[][] = [[], []];

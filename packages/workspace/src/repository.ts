@@ -27,9 +27,10 @@ export function realPath(path: string): string {
 }
 
 /** Answers without starting git, so that a session outside any repository pays nothing for snapshots. */
-export function mayBeInRepository(folder: string): boolean {
-  for (let at = realPath(folder); !existsSync(join(at, '.git')); at = dirname(at)) if (at === dirname(at)) return false;
-  return true;
+export function repositoryRootOf(folder: string): string | undefined {
+  let at = realPath(folder);
+  for (; !existsSync(join(at, '.git')); at = dirname(at)) if (at === dirname(at)) return undefined;
+  return at;
 }
 
 /** For what the hub runs unasked. An agent may have written the repository's settings, and they must start no program. */
@@ -42,7 +43,7 @@ export const passiveGit = (cwd: string, env: Env): Git =>
   });
 
 export async function findRepository(folder: string, env: Env): Promise<Repository | undefined> {
-  if (!mayBeInRepository(folder) || !existsSync(folder)) return undefined;
+  if (!repositoryRootOf(folder) || !existsSync(folder)) return undefined;
   const { ok, stdout, said } = await passiveGit(folder, env).attempt([
     ...['rev-parse', '--path-format=absolute', '--show-toplevel', '--show-prefix', '--git-common-dir'],
     ...['--show-object-format', '--revs-only', 'HEAD', '--symbolic-full-name', 'HEAD'],

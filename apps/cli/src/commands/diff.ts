@@ -1,7 +1,7 @@
-import { type HubClient, hasChanges, LineSplitter, readPatch, tallyText, workOfSteps } from '@acphub/client';
+import { caveatsOf, type HubClient, hasChanges, LineSplitter, readPatch, tallyText, workOfSteps } from '@acphub/client';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
-import { fileLines, warnOfSkipped } from '../terminal/changes.ts';
-import { drained, painter, print, printJson, visible, warn } from '../terminal/output.ts';
+import { fileLines } from '../terminal/changes.ts';
+import { drained, oneLine, painter, print, printJson, visible, warn } from '../terminal/output.ts';
 import { page } from '../terminal/pager.ts';
 import { table } from '../terminal/table.ts';
 
@@ -60,16 +60,13 @@ export const diff = (reference: string, options: DiffOptions) =>
     const sessionId = await resolveSession(client, reference);
     if (options.list) return listTurns(client, sessionId, options);
     const list = await client.request('_acphub/changes', { sessionId, turn, step });
-    const { changes, files, skipped, shared } = list;
+    const { changes, files, skipped } = list;
     if (json) return printJson(list);
 
-    if (step) {
-      const others = workOfSteps((await client.request('_acphub/state', { sessionId })).state)[step - 1]?.combinedWith;
-      if (others?.length) warn(`These are also the changes of step ${others.join(' and ')}: no snapshot parts them.`);
-    }
-    if (shared && hasChanges(changes))
-      warn('The folder is shared, so this has whatever anyone changed in it meanwhile.');
-    warnOfSkipped(skipped, 'Changed, and left out');
+    const ofStep = step
+      ? workOfSteps((await client.request('_acphub/state', { sessionId })).state)[step - 1]
+      : undefined;
+    for (const caveat of caveatsOf(list, ofStep?.combinedWith)) warn(oneLine(caveat));
     if (changes.files === 0) return skipped.length > 0 ? undefined : warn('Nothing has changed.');
     if (stat) return print([...fileLines(files, process.stdout), tallyText({ ...changes, skipped: 0 })].join('\n'));
 

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline/promises';
-import { counted, type HubClient, type Landing, listed, type UndoPlan } from '@acphub/client';
+import { counted, type HubClient, type Landing, listed, skippedText, type UndoPlan } from '@acphub/client';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { fileLines, shownPath, warnOfSkipped } from '../terminal/changes.ts';
+import { fileLines, shownPath } from '../terminal/changes.ts';
 import { oneLine, plain, print, printJson, report, warn } from '../terminal/output.ts';
 
 /** Asks a person, if there is one to ask. */
@@ -26,7 +26,7 @@ interface UndoOptions extends CommonOptions {
 
 function showPlan({ files, skipped }: UndoPlan) {
   for (const line of fileLines(files, process.stderr)) warn(line);
-  warnOfSkipped(skipped, 'These stay as they are');
+  if (skipped.length > 0) warn(oneLine(`These stay as they are: ${skippedText(skipped)}.`));
 }
 
 const reverse = (redo: boolean) => (reference: string, options: UndoOptions) =>
@@ -80,14 +80,16 @@ interface LandOptions extends CommonOptions {
   into?: string;
   handOver?: boolean;
   archive?: boolean;
+  all?: boolean;
 }
 
 export const land = (reference: string, options: LandOptions) =>
   withClient(options, async (client) => {
-    const { squash, push, message, into, json } = options;
+    const { squash, push, message, into, all, json } = options;
     const sessionId = await resolveSession(client, reference);
     const how = push ? 'push' : squash ? 'squash' : 'merge';
-    const attempt = (handOver?: boolean) => client.request('_acphub/land', { sessionId, how, message, into, handOver });
+    const attempt = (handOver?: boolean) =>
+      client.request('_acphub/land', { sessionId, how, message, into, all, handOver });
     let landing: Landing = await attempt(options.handOver);
     if (landing.obstacle?.output && !json) warn(plain(landing.obstacle.output));
     if (

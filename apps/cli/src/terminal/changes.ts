@@ -1,5 +1,5 @@
-import { type ChangedFile, listed, SKIP_REASONS, type SkippedFile } from '@acphub/client';
-import { painter, visible, warn } from './output.ts';
+import type { ChangedFile } from '@acphub/client';
+import { painter, visible } from './output.ts';
 
 const LETTERS = { added: 'A', deleted: 'D', modified: 'M', renamed: 'R' };
 
@@ -12,9 +12,4 @@ export function fileLines(files: ChangedFile[], stream: NodeJS.WriteStream): str
     const counts = binary ? 'binary' : `${paint('green', `+${added}`)} ${paint('red', `-${removed}`)}`;
     return `${LETTERS[status]} ${oldPath ? `${shownPath(oldPath)} -> ` : ''}${shownPath(path)}  ${counts}`;
   });
-}
-
-export function warnOfSkipped(skipped: SkippedFile[], consequence: string): void {
-  const names = skipped.map(({ path, reason }) => `${shownPath(path)} (${SKIP_REASONS[reason]})`);
-  if (names.length > 0) warn(`${consequence}: ${listed(names)}.`);
 }

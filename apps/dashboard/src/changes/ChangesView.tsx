@@ -1,4 +1,4 @@
-import { type ChangeList, counted, hasChanges, listed, SKIP_REASONS, sameRange, workOfSteps } from '@acphub/client';
+import { type ChangeList, caveatsOf, counted, hasChanges, sameRange, workOfSteps } from '@acphub/client';
 import { Columns2, FileCheck, GitMerge, ListTree, RefreshCw, X } from 'lucide-react';
 import { useMemo, useState, useSyncExternalStore } from 'react';
 import { Link, useLocation } from 'wouter';
@@ -63,16 +63,12 @@ function ScopePicker({ scope }: { scope: string }) {
   );
 }
 
-function caveatsOf({ changes, files, skipped, shared }: ChangeList, combinedWith: number[] = []): string[] {
-  return [
-    combinedWith.length > 0 &&
-      `These are also the changes of step ${combinedWith.join(' and ')}: no snapshot parts them.`,
-    shared && 'The folder is shared, so this has whatever anyone changed in it meanwhile.',
-    skipped.length > 0 &&
-      `Changed, and left out: ${listed(skipped.map(({ path, reason }) => `${path} (${SKIP_REASONS[reason]})`))}.`,
-    changes.files > files.length && `These are the first ${counted(files.length, 'file')}. acphub diff has them all.`,
-  ].filter((text) => text !== false);
-}
+const notesOn = (list: ChangeList, combinedWith?: number[]) => [
+  ...caveatsOf(list, combinedWith),
+  ...(list.changes.files > list.files.length
+    ? [`These are the first ${counted(list.files.length, 'file')}. acphub diff has them all.`]
+    : []),
+];
 
 /** What a step, a turn or the whole session has changed. It stays as it is until the reader asks for what is newer. */
 export function ChangesView({ scope, file }: { scope: string; file?: string }) {
@@ -135,8 +131,7 @@ export function ChangesView({ scope, file }: { scope: string; file?: string }) {
       </header>
       <Problem>{error}</Problem>
       {list &&
-        hasChanges(list.changes) &&
-        caveatsOf(list, step?.combinedWith).map((text) => (
+        notesOn(list, step?.combinedWith).map((text) => (
           <p key={text} className="file-note">
             {text}
           </p>

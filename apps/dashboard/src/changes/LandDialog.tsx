@@ -11,7 +11,7 @@ import { Choice, Form, Labelled, Problem, textField } from '../ui/Form.tsx';
 
 type Request = Omit<ParamsOf<'_acphub/land'>, 'sessionId'>;
 
-export function LandDialog({ worktree, onClose }: Closable & { worktree: Worktree }) {
+export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Worktree; cwd: string }) {
   const { client } = useHub();
   const { id: sessionId } = useSession();
   const { title } = useSessionState();
@@ -70,6 +70,7 @@ export function LandDialog({ worktree, onClose }: Closable & { worktree: Worktre
       how: textField(fields, 'how') as Request['how'],
       message: textField(fields, 'message') || undefined,
       into: textField(fields, 'into') || undefined,
+      all: fields.has('all'),
     });
   return (
     <Dialog title={`Land ${worktree.branch}`} onClose={onClose}>
@@ -113,6 +114,12 @@ export function LandDialog({ worktree, onClose }: Closable & { worktree: Worktre
             />
           )}
         </Labelled>
+        {cwd !== worktree.root && (
+          <label className="check">
+            <input type="checkbox" name="all" defaultChecked={request.all} />
+            Land all of the worktree, beyond the session's folder
+          </label>
+        )}
       </Form>
     </Dialog>
   );

@@ -1,4 +1,4 @@
-import { counted, listed, SKIP_REASONS } from '@acphub/client';
+import { counted, listed, skippedText } from '@acphub/client';
 import { useHub, useQuery } from '../hub/context.ts';
 import { useSession } from '../session/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
@@ -50,7 +50,7 @@ export function UndoDialog({ turn, redo, onClose }: Closable & { turn: number; r
             <p className="remark">{`No edit call of the turn touched ${listed(plan.unexplained, 30)}, so a command or someone else did.`}</p>
           )}
           {plan.skipped.length > 0 && (
-            <p className="remark">{`These stay as they are: ${listed(plan.skipped.map(({ path, reason }) => `${path} (${SKIP_REASONS[reason]})`))}.`}</p>
+            <p className="remark">{`These stay as they are: ${skippedText(plan.skipped)}.`}</p>
           )}
         </Form>
       )}

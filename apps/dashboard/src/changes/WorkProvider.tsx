@@ -33,7 +33,9 @@ export function WorkProvider({ summary, children }: { summary?: SessionSummary; 
       {undoing && (
         <UndoDialog turn={undoing.number} redo={undoing.undone ?? false} onClose={() => setUndoing(undefined)} />
       )}
-      {landing && summary?.worktree && <LandDialog worktree={summary.worktree} onClose={() => setLanding(false)} />}
+      {landing && summary?.worktree && (
+        <LandDialog worktree={summary.worktree} cwd={summary.cwd} onClose={() => setLanding(false)} />
+      )}
     </WorkContext>
   );
 }

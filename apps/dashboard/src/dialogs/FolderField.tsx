@@ -15,7 +15,7 @@ function Browser({ path, worker, onPick }: { path?: string; worker?: string; onP
   if (error || !listing) return <Problem>{error}</Problem>;
   const folders = listing.folders.filter(({ name }) => name.toLowerCase().startsWith(start.toLowerCase()));
   return (
-    <nav className="folders" aria-label="Folders">
+    <nav className="folders" aria-label="Places">
       {listing.parent && (
         <button type="button" onClick={() => onPick(listing.parent as string)}>
           <CornerLeftUp />

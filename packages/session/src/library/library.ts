@@ -29,7 +29,7 @@ import { appendEvents, appendStoredTurns, copyParentHistory } from './copied-his
 import { findForkPoint, forkEvents, planForkWorktree } from './forks.ts';
 import { findConversation } from './imports.ts';
 import { rescueShelved } from './shelving.ts';
-import { allOrNothing, makingGit, removeWorktree, sweepWorktrees } from './worktrees.ts';
+import { allOrNothing, listOldWorktrees, makingGit, removeWorktree, sweepWorktrees } from './worktrees.ts';
 
 const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
 const START = { seq: 0, state: initialState };
@@ -149,16 +149,16 @@ export class Library {
     const edges = this.#edges;
     return this.#sessions.end(id, DELETED, async () => {
       const spec = await readSpec(edges.journal, id).catch(() => undefined);
-      if (spec) await rescueShelved(edges, spec);
-      const remains = spec && (await removeWorktree(edges, spec));
+      const remains = spec && ((await rescueShelved(edges, spec)) ?? (await removeWorktree(edges, spec)));
       await this.#erase(id);
       return remains ?? {};
     });
   }
 
   /** Clears up what the last hub was making when it died. */
-  sweep(): Promise<void> {
-    return sweepWorktrees(this.#edges, (id) => this.#abandon(id));
+  async sweep(): Promise<void> {
+    await sweepWorktrees(this.#edges, (id) => this.#abandon(id));
+    await listOldWorktrees(this.#edges);
   }
 
   #abandon(id: string): Promise<void> {

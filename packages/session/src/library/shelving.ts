@@ -1,5 +1,6 @@
 // Changes of where a session's files are: putting them away, bringing them back, and following a folder that has moved.
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import {
   type Author,
   ErrorCode,
@@ -21,6 +22,9 @@ import { setupFor } from '../work/setup.ts';
 import { allOrNothing, freeWorktree, makingGit, remainsOf } from './worktrees.ts';
 
 const PUT_AWAY: Failure = { code: ErrorCode.conflict, message: 'The session was archived or moved.' };
+
+/** An editor may have made the folder again, for its own files. */
+const isThere = ({ root }: Worktree) => existsSync(join(root, '.git'));
 
 /** A snapshot of the whole worktree, if nothing would be lost with the worktree then. */
 async function shelve(edges: SessionEdges, spec: SessionSpec, worktree: Worktree, earlier?: string) {
@@ -48,14 +52,14 @@ export function archive(
   return sessions.change(id, PUT_AWAY, async (spec, state, commit) => {
     const { worktree } = spec;
     const { shelved = spec.shelved, remains = {} } =
-      worktree && existsSync(worktree.root) ? await shelve(edges, spec, worktree, state.work?.total.to) : {};
+      worktree && isThere(worktree) ? await shelve(edges, spec, worktree, state.work?.total.to) : {};
     const events: SessionEvent[] = [
       { type: 'archive_changed', archived: true },
       ...(state.retry ? [{ type: 'retry_scheduled' as const }] : []),
       remark('info', `${by.name} archived the session`),
     ];
     await commit({ ...spec, shelved }, state.archived ? [] : events);
-    if (worktree && shelved && !('kept' in remains)) await freeWorktree(edges, worktree);
+    if (worktree && isThere(worktree) && !('kept' in remains)) await freeWorktree(edges, worktree);
     return remains;
   });
 }
@@ -64,7 +68,7 @@ export function archive(
 async function branchFor(
   git: Git,
   { id }: SessionSpec,
-  { base }: Worktree,
+  { base, branch: own }: Worktree,
   saved: { head?: string; branch?: string },
   uncommitted: boolean,
 ) {
@@ -73,7 +77,7 @@ async function branchFor(
   const isInUse = tip && (await git.find('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`));
   if (branch && tip && !isInUse && (tip === head || !uncommitted)) return { branch };
   const start = (await git.commitOf(head)) ?? (await git.commitOf(base ?? 'HEAD')) ?? (await git.commitOf('HEAD'));
-  return { branch: branch && !tip ? branch : await freeBranch(git, id), start };
+  return { branch: (await git.commitOf(`refs/heads/${own}`)) ? await freeBranch(git, id) : own, start };
 }
 
 /** Makes a freed worktree again, and has `commit` store that it is back. */
@@ -84,7 +88,11 @@ async function unshelve(
 ): Promise<void> {
   const { worktree: before, shelved, cwd } = spec;
   // One that is there is whole: the hub has died just before freeing it, or just after making it.
-  if (!before || !shelved || existsSync(before.root)) return void (await commit({ ...spec, shelved: undefined }, []));
+  if (!before || !shelved || isThere(before)) return void (await commit({ ...spec, shelved: undefined }, []));
+  if (existsSync(before.root))
+    throw refusal(
+      `Something else is now at ${before.root}, where the worktree belongs. Move that away, and try again.`,
+    );
   await assertFolder(before.project);
   const git = makingGit(edges, before.project, await envOf(edges, spec));
   const place = { ...(await placeOf(edges, spec)), folder: before.root };
@@ -111,16 +119,21 @@ async function unshelve(
       remarks.push(remark('warning', 'The uncommitted work is not in this home', 'A backup holds no snapshots.'));
     return remarks;
   });
-  await commit({ ...spec, worktree, shelved: undefined }, remarks);
+  // `branch` is deleted with its session, so it only ever names one that the hub has made.
+  await commit({ ...spec, worktree: start ? worktree : before, shelved: undefined }, remarks);
 }
 
 /** Uncommitted work outlives its session, and an archived session has that only in a snapshot. */
-export async function rescueShelved(edges: SessionEdges, spec: SessionSpec): Promise<void> {
+export async function rescueShelved(edges: SessionEdges, spec: SessionSpec): Promise<WorktreeRemains | undefined> {
   const { shelved, worktree } = spec;
-  if (!worktree || !shelved?.uncommitted || !edges.snapshots.has(spec.id, shelved.snapshot)) return;
-  await unshelve(edges, spec, async () => {}).catch(async () =>
-    edges.snapshots.unpack({ ...(await placeOf(edges, spec)), folder: worktree.root }, shelved.snapshot),
-  );
+  if (!worktree || !shelved?.uncommitted || !edges.snapshots.has(spec.id, shelved.snapshot)) return undefined;
+  try {
+    return void (await unshelve(edges, spec, async () => {}));
+  } catch {
+    const folder = existsSync(worktree.root) ? `${worktree.root}-saved` : worktree.root;
+    await edges.snapshots.unpack({ ...(await placeOf(edges, spec)), folder }, shelved.snapshot);
+    return { kept: folder, because: 'it had uncommitted files' };
+  }
 }
 
 export function unarchive(
@@ -159,7 +172,7 @@ export async function relocate(
     if (existsSync(before))
       throw refusal(`${before} is still there. To work in another folder, start a session in it.`);
     const moved = worktree ? { ...spec, worktree: { ...worktree, project: folder } } : { ...spec, cwd: folder };
-    if (worktree && existsSync(worktree.root)) {
+    if (worktree && isThere(worktree)) {
       const git = await projectGit(edges, moved);
       await git.attempt(['worktree', 'repair', '--', worktree.root]);
       if (!(await git.at(worktree.root).succeeds('rev-parse', 'HEAD')))

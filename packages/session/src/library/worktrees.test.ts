@@ -119,7 +119,7 @@ describe('a new worktree', () => {
     expect((await session.state()).lastTurn.outcome.error.message).toContain('had not ended after 0.2 seconds');
 
     settings.timeouts.setup = 600;
-    use('mkdir built; echo "$ACPHUB_PROJECT" > built/out; echo made > made.txt');
+    use('mkdir built; echo "$ACPHUB_PROJECT" > built/out');
     await session.command({ type: 'retry', promptId: 'again' });
     const agent = await session.prompted();
     expect([agent.heard, read(session.worktree.root, 'built/out')]).toEqual([['First'], `${project}\n`]);
@@ -157,6 +157,27 @@ describe('removing a worktree', () => {
       'commits that are on no branch',
       ({ inside }) => [inside('switch', '--detach'), inside('commit', '--allow-empty', '-m', 'Loose')],
     ],
+    [
+      'work in submodules or nested repositories (app)',
+      ({ session, user, inside }) => [
+        makeRepository(join(session.cwd, 'app'), user, { c: '' }),
+        inside('add', 'app'),
+        inside('commit', '-m', 'Scaffold'),
+      ],
+    ],
+    ...['--assume-unchanged', '--skip-worktree'].map((flag) => [
+      'edits that git is told to overlook (a.txt)',
+      ({ session, inside }) => [inside('update-index', flag, 'a.txt'), writeFiles(session.cwd, { 'a.txt': 'local' })],
+    ]),
+    [
+      'uncommitted files (node_modules/fixture.js)',
+      ({ session, inside }) => [
+        writeFiles(session.cwd, { 'node_modules/fixture.js': '' }),
+        inside('add', '--force', 'node_modules'),
+        inside('commit', '-m', 'Fixture'),
+        writeFiles(session.cwd, { 'node_modules/fixture.js': 'edited' }),
+      ],
+    ],
     ['works in it', ({ session, create }) => create({ cwd: join(session.cwd, 'src') })],
   ])('keeps one, and says why: %s', async (reason, prepare) => {
     const rig = await workingHost({ ...FILES, '.worktreeinclude': '.env\n' });
@@ -192,7 +213,75 @@ describe('removing a worktree', () => {
   );
 });
 
+test('what a person writes during the setup keeps the worktree', async () => {
+  const { project, root, settings, create, host } = await workingHost(FILES);
+  settings.projects = { [project]: { setup: `touch ${root}/begun; until [ -e notes.md ]; do sleep 0.01; done` } };
+  const session = await create({ worktree: true });
+  await expect.poll(() => existsSync(join(root, 'begun'))).toBe(true);
+  writeFiles(session.cwd, { 'a.txt': 'mine', 'notes.md': 'mine' });
+  await session.turn();
+  expect((await host.remove(session.id)).because).toBe('it has uncommitted files (a.txt, notes.md)');
+});
+
+test('of two sessions that ask for one branch at once, one gets it', async () => {
+  const { create, git } = await workingHost(FILES);
+  const results = await Promise.allSettled([1, 2].map(() => create({ branch: 'fix' })));
+  const [{ value: session }, ...others] = results.filter(({ value }) => value);
+  expect([others, git('-C', session.cwd, 'log', '--format=%s')]).toEqual([[], 'Start']);
+});
+
 describe('landing', () => {
+  test("lands two at once, gives an agent's own commits a trailer, and is not held up by what a hook leaves running", async () => {
+    const { git, create, work, land, inside, project, root } = await started();
+    const other = await create({ worktree: true });
+    await other.turn(() => writeFiles(other.cwd, { 'other.txt': '' }));
+    await work({ 'a.txt': 'new\n' });
+    inside('commit', '-am', 'By the agent');
+    git.hook('post-commit', `while [ -e ${root} ]; do sleep 0.1; done &`);
+    git.hook('post-merge', 'exit 1');
+    await Promise.all([land(), other.work('land', { how: 'merge' })]);
+    expect([read(project, 'a.txt'), read(project, 'other.txt')]).toEqual(['new\n', '']);
+    expect(git('log', '--format=%B')).toContain('Fix it\n\nRequested-by: owner');
+  });
+
+  test('can be watched and cancelled during a hook', async () => {
+    const { git, session, work, land, root, everything } = await started();
+    await work({ 'a.txt': 'new\n' });
+    git.hook('pre-commit', `touch ${root}/begun; sleep 600`);
+    const before = everything();
+    const landing = land().catch(({ message }) => message);
+    await expect.poll(() => existsSync(join(root, 'begun'))).toBe(true);
+    expect(await session.changed()).toEqual(['modified a.txt']);
+    await session.command({ type: 'cancel' });
+    expect([await landing, everything()]).toEqual(['It was stopped, and nothing was changed.', before]);
+  });
+
+  test("refuses another session's turn, and changes outside its folder unless it is told to take all", async () => {
+    const { project, create } = await workingHost(FILES);
+    const session = await create({ worktree: true, cwd: join(project, 'src') });
+    const land = (all) => session.work('land', { how: 'merge', all });
+    await session.turn(() => writeFiles(session.worktree.root, { 'src/b.txt': 'shown', 'a.txt': 'unseen' }));
+    await expect(land()).rejects.toThrow('No diff has shown a.txt');
+    await (await create({ cwd: session.worktree.root })).turn(() => expect(land(true)).rejects.toThrow('is at work'));
+    await land(true);
+    expect(read(project, 'a.txt')).toBe('unseen');
+  });
+
+  test("waits for a side to be chosen where a conflict has no markers, and does not count what was merged as the session's", async () => {
+    const { git, session, work, land, inside, project } = await started();
+    await work({ 'logo.png': '\0ours', 'src/b.txt': 'edited\n' });
+    git('rm', 'src/b.txt', 'a.txt');
+    git.commit({ 'logo.png': '\0theirs', 'theirs.txt': 'theirs\n' });
+    await land({ handOver: true });
+    (await session.prompted()).endTurn();
+    expect((await land()).obstacle).toMatchObject({ files: ['logo.png', 'src/b.txt'] });
+    inside('add', 'logo.png');
+    rmSync(join(session.cwd, 'src/b.txt'));
+    expect(await session.changed()).toEqual(['modified logo.png']);
+    await land();
+    expect(Object.keys(filesIn(project))).toEqual(['.gitignore', 'logo.png', 'theirs.txt']);
+  });
+
   test("commits as the user with the project's hooks and a trailer, beside uncommitted work in the project", async () => {
     const { git, project, work, land, inside, root } = await started();
     git.hook('pre-commit', `git diff --cached --name-only > ${root}/checked`);
@@ -306,6 +395,32 @@ describe('landing', () => {
 });
 
 describe('archiving', () => {
+  test("never takes a folder that an editor has made there for the worktree, nor the user's branch for its own", async () => {
+    const { session, work, inside, git, host } = await started();
+    git('switch', '--create', 'feature');
+    inside('switch', 'main');
+    await work({ 'a.txt': 'precious\n' });
+    await session.work('archive', { archived: true });
+    writeFiles(session.cwd, { '.idea/workspace.xml': '' });
+    await expect(session.work('archive', { archived: false })).rejects.toThrow('Move that away');
+    await session.work('archive', { archived: true });
+    rmSync(session.cwd, { recursive: true });
+    await session.work('archive', { archived: false });
+    expect([read(session.cwd, 'a.txt'), inside('branch', '--show-current')]).toEqual(['precious\n', 'main']);
+    inside('commit', '-am', 'On main');
+    await host.remove(session.id);
+    expect(branchesOf(git)).toEqual(['feature', 'main']);
+  });
+
+  test('brings back a file that a new worktree would ignore', async () => {
+    const { project, create } = await workingHost({ ...FILES, '.worktreeinclude': '.env' });
+    writeFiles(project, { '.env': 'original' });
+    const session = await create({ worktree: true });
+    writeFiles(session.cwd, { '.env': 'edited', '.gitignore': '' });
+    for (const archived of [true, false]) await session.work('archive', { archived });
+    expect(read(session.cwd, '.env')).toBe('edited');
+  });
+
   test('frees the worktree, and brings back its commits and uncommitted work', async () => {
     const { session, work, inside, directory, git } = await started();
     await work({ 'committed.txt': 'c\n' });

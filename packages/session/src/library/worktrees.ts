@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LINEAGE_VARIABLE } from '@acphub/keeper';
 import type { Env, Worktree, WorktreeRemains } from '@acphub/protocol';
-import { deleteIfMerged, discardWorktree, Git, reasonToKeep } from '@acphub/workspace';
+import { deleteIfMerged, discardWorktree, emptyTrash, Git, reasonToKeep } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionSpec } from '../spec.ts';
 import { lodgerOf, newLineage, projectGit } from '../work/place.ts';
@@ -29,18 +29,14 @@ async function discard(edges: SessionEdges, { worktree, start }: Unfinished): Pr
   await rm(worktree.root + SUFFIX, { force: true });
 }
 
-async function note(edges: SessionEdges, unfinished: Unfinished): Promise<void> {
-  await mkdir(edges.folders.worktrees, { recursive: true, mode: 0o700 });
-  await writeFile(unfinished.worktree.root + SUFFIX, JSON.stringify({ ...unfinished, worker: edges.worker }));
-}
-
 /** Runs `make`, and discards the worktree if that fails or the hub dies. */
 export async function allOrNothing<Result>(
   edges: SessionEdges,
   unfinished: Unfinished,
   make: () => Promise<Result>,
 ): Promise<Result> {
-  await note(edges, unfinished);
+  await mkdir(edges.folders.worktrees, { recursive: true, mode: 0o700 });
+  await writeFile(unfinished.worktree.root + SUFFIX, JSON.stringify({ ...unfinished, worker: edges.worker }));
   try {
     const result = await make();
     await rm(unfinished.worktree.root + SUFFIX);
@@ -57,6 +53,7 @@ export async function sweepWorktrees(
   erase: (sessionId: string) => Promise<unknown>,
 ): Promise<void> {
   const { worktrees } = edges.folders;
+  void emptyTrash(worktrees);
   for (const name of (await readdir(worktrees).catch(() => [])).filter((name) => name.endsWith(SUFFIX))) {
     try {
       const unfinished: Unfinished = JSON.parse(await readFile(join(worktrees, name), 'utf8'));
@@ -67,6 +64,15 @@ export async function sweepWorktrees(
       edges.log.warn({ name, err }, 'could not clear up an unfinished worktree');
     }
   }
+}
+
+/** The first release left a session with a worktree out of the lists until it was prompted or named. */
+export async function listOldWorktrees({ directory, marks, worker }: SessionEdges): Promise<void> {
+  if (marks.has('migration', `listed worktrees ${worker}`)) return;
+  for (const summary of await directory.list({ unlisted: true, limit: Number.MAX_SAFE_INTEGER }))
+    if (summary.worktree && !summary.listed && summary.worker === worker)
+      await directory.put({ ...summary, listed: true });
+  marks.add('migration', `listed worktrees ${worker}`);
 }
 
 /** Why the session's worktree has to stay, if it does. `isSaved` says which uncommitted files a snapshot has. */
@@ -84,11 +90,7 @@ export async function remainsOf(
 }
 
 /** Once `remainsOf` has found nothing to keep. */
-export async function freeWorktree(edges: SessionEdges, worktree: Worktree): Promise<void> {
-  // On a full disk, this is how room is made.
-  await note(edges, { worktree }).catch(() => {});
-  await discard(edges, { worktree });
-}
+export const freeWorktree = (edges: SessionEdges, worktree: Worktree): Promise<void> => discard(edges, { worktree });
 
 /** For a session that is deleted. */
 export async function removeWorktree(edges: SessionEdges, spec: SessionSpec): Promise<WorktreeRemains> {

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** A project that a person has trusted, or an agent's conversation that a session has had. */
-type Kind = 'trusted' | 'conversation';
+/** A project that a person has trusted, an agent's conversation that a session has had, or a migration that is done. */
+type Kind = 'trusted' | 'conversation' | 'migration';
 
 /** Facts about this machine that outlive sessions, each as an empty file. */
 export class Marks {

@@ -41,6 +41,7 @@ export class SessionRegistry {
   readonly #live = new Map<string, LiveSession>();
   /** Reviving, commanding and retiring a session never overlap. */
   readonly #queues = new KeyedQueue();
+  readonly #uses = new Map<string, AbortController>();
   #draining = false;
   #closing = false;
 
@@ -62,6 +63,7 @@ export class SessionRegistry {
   }
 
   async request(id: string, request: SessionRequest, callerEnv?: Env): Promise<Acknowledgement> {
+    if (request.type === 'cancel') this.#callOff([id]);
     // The session's queue is held until the actor has the request, not until the agent has answered it.
     const { acknowledged } = await this.#queues.run(id, async () => {
       let session = await this.#revive(id);
@@ -124,20 +126,31 @@ export class SessionRegistry {
 
   /** Ends the session's actor, and runs `then` before anything can bring it back. */
   end<Result>(id: string, reason: Failure, then: () => Promise<Result>): Promise<Result> {
+    this.#callOff([id]);
     return this.#queues.run(id, () => this.#retire(id, reason).then(then));
   }
 
-  /** Runs `work` while the session takes no command. */
-  use<Result>(id: string, work: (session: LiveSession) => Promise<Result>): Promise<Result> {
-    return this.#queues.run(id, async () => work(await this.#revive(id)));
+  /** Runs `work` while the session takes no command. A cancel, a deletion or the hub's end aborts the signal. */
+  use<Result>(id: string, work: (session: LiveSession, signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    return this.#queues.run(id, async () => {
+      const use = new AbortController();
+      this.#uses.set(id, use);
+      try {
+        return await work(await this.#revive(id), use.signal);
+      } finally {
+        this.#uses.delete(id);
+      }
+    });
   }
 
   /** The state once the snapshots that are due are recorded, and a fresh one if that is wanted. Commands do not wait. */
   async settleWork(id: string, wantsFresh: (state: SessionState) => boolean): Promise<SessionState> {
-    const { settled } = await this.use(id, async (session) => ({
+    const settle = (session: LiveSession) => ({
       settled: session.settleWork(wantsFresh(session.state)).then(() => session.state),
-    }));
-    return settled;
+    });
+    // Nor does this wait for a landing's hooks.
+    const inUse = this.#uses.has(id) ? this.#live.get(id) : undefined;
+    return (inUse ? settle(inUse) : await this.#queues.run(id, async () => settle(await this.#revive(id)))).settled;
   }
 
   /** Ends the agent of a session that is between turns, and lets `work` change the session's place. */
@@ -172,6 +185,7 @@ export class SessionRegistry {
   /** Resolves once all that has been read is stored. The agents go on, for the next hub to adopt. */
   async handOver(): Promise<void> {
     this.#closing = true;
+    this.#callOff(this.#uses.keys());
     this.#edges.keeper.stopListening();
     await Promise.allSettled(this.live.map((session) => session.handOver()));
   }
@@ -179,9 +193,15 @@ export class SessionRegistry {
   /** Interrupts every turn and ends every agent. Queues are kept for the next start. */
   async close(reason = STOPPED): Promise<void> {
     this.#closing = true;
+    this.#callOff(this.#uses.keys());
     const ids = new Set([...this.#live.keys(), ...this.#queues.keys()]);
     await Promise.all([...ids].map((id) => this.#inBackground(id, () => this.#retire(id, reason))));
     this.#edges.alarms.clear();
+  }
+
+  #callOff(ids: Iterable<string>): void {
+    for (const id of ids)
+      this.#uses.get(id)?.abort(new HubError(ErrorCode.conflict, 'It was stopped, and nothing was changed.'));
   }
 
   async #retryAsScheduled(id: string): Promise<void> {

@@ -72,7 +72,8 @@ export async function account(state: SessionState, id: string, opens: boolean, c
     accountSteps(state, id, followed || closes, count),
     closes && count({ from: open.from, to: id }),
   ]);
-  const snapshot: SessionEvent = { type: 'snapshot', work: { total, turn: next, steps } };
+  const partial = work ? work.partial : lastTurn && true;
+  const snapshot: SessionEvent = { type: 'snapshot', work: { total, partial, turn: next, steps } };
   if (!open || !changes) return [snapshot];
   const late = open.lingering !== undefined || lastTurn?.outcome.stopReason === 'interrupted' || undefined;
   return [{ type: 'turn_changed', turnId: open.id, changes, late }, snapshot];

@@ -41,7 +41,9 @@ export const workOperations = (edges: SessionEdges, sessions: SessionRegistry): 
     sessions.use(id, (session) => undo(edges, session, () => sessions.live, params, by)),
 
   async land({ id }, params, sender) {
-    const landing = await sessions.use(id, (session) => landSession(edges, session, params, sender));
+    const landing = await sessions.use(id, (session, signal) =>
+      landSession(edges, session, sessions.live, params, sender, signal),
+    );
     if (!landing.obstacle || !params.handOver) return landing;
     const content = [textBlock(promptFor(landing.obstacle, landing.into))];
     await sessions.request(

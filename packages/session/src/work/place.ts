@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Env, SessionSummary } from '@acphub/protocol';
-import { contains, Git, type Place, realPath } from '@acphub/workspace';
+import type { Env, SessionState, SessionSummary } from '@acphub/protocol';
+import { contains, Git, type Place, realPath, refusal, repositoryRootOf } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionSpec } from '../spec.ts';
 
@@ -24,7 +24,7 @@ export const newLineage = ({ keeper }: SessionEdges): string => `${keeper.hubLin
 export const projectGit = async (edges: SessionEdges, spec: SessionSpec): Promise<Git> =>
   new Git(spec.worktree?.project ?? spec.cwd, await envOf(edges, spec));
 
-/** Another session that works in this one's worktree. */
+/** Another session that works in this one's worktree. One that an editor has opened and left unused does not. */
 export async function lodgerOf(
   { directory }: SessionEdges,
   { id, worktree, worker }: SessionSpec,
@@ -34,6 +34,24 @@ export async function lodgerOf(
   const sessions = await directory.list({ unlisted: true, limit: Number.MAX_SAFE_INTEGER });
   const isInside = (path: string) => roots.some((root) => contains(root, path));
   return sessions.find(
-    (other) => other.id !== id && other.worker === worker && (isInside(other.cwd) || isInside(realPath(other.cwd))),
+    (other) =>
+      other.id !== id &&
+      (other.listed || other.status !== 'asleep') &&
+      other.worker === worker &&
+      (isInside(other.cwd) || isInside(realPath(other.cwd))),
   );
+}
+
+/** No agent may be at work in the folder, nor in one above or below it. */
+export function assertStill(path: string, sessions: { spec: SessionSpec; state: SessionState }[]): void {
+  const folder = realPath(path);
+  const root = repositoryRootOf(folder) ?? folder;
+  // A session in a folder above that is no part of the repository, such as the user's home, is not in the way.
+  const overlaps = (other: string) => contains(folder, other) || (contains(other, folder) && contains(root, other));
+  const isAtWork = ({ turn, subagents }: SessionState) => turn || subagents.some(({ status }) => status === 'running');
+  const working = sessions.find(({ state, spec }) => isAtWork(state) && overlaps(realPath(spec.cwd)));
+  if (working)
+    throw refusal(
+      `The session ${working.spec.id.slice(0, 8)} is at work in that folder. Wait for its turn to end, or stop it.`,
+    );
 }

@@ -29,8 +29,8 @@ async function rangeFor(
   sessions: SessionRegistry,
   spec: SessionSpec,
   { turn, step }: WorkParams<'changes'>,
-): Promise<Range> {
-  // Between turns, what happens in a shared folder is none of the session's business, nor of its viewers'.
+): Promise<Range & { partial?: boolean }> {
+  // What happens in a shared folder after the last turn is none of the session's business, nor of its viewers'.
   const state = await sessions.settleWork(
     spec.id,
     (now) =>
@@ -43,7 +43,10 @@ async function rangeFor(
     if (range) return range;
     throw await noSnapshots(edges, spec, `turn ${turn}`);
   }
-  const range = step === undefined ? work?.total : numbered(workOfSteps(state), step, 'step').changes;
+  const range =
+    step === undefined
+      ? work && { ...work.total, partial: work.partial }
+      : numbered(workOfSteps(state), step, 'step').changes;
   if (range) return range;
   if (work && state.checklist[(step ?? 0) - 1]?.status === 'pending') throw refusal(`Step ${step} has not begun.`);
   throw await noSnapshots(edges, spec, step === undefined ? 'this session' : `step ${step}`);
@@ -55,12 +58,15 @@ export async function listChanges(
   spec: SessionSpec,
   params: WorkParams<'changes'>,
 ): Promise<ChangeList> {
-  const { from, to } = params.range ?? (await rangeFor(edges, sessions, spec, params));
-  const shared = await isShared(edges, spec);
+  const { from, to, partial }: Range & { partial?: boolean } =
+    params.range ?? (await rangeFor(edges, sessions, spec, params));
+  // A transcript asks by range for each of its turns, which is too often to look through every session.
+  const shared = params.range ? !spec.worktree : await isShared(edges, spec);
   return edges.snapshots.compare(await placeOf(edges, spec), { from, to }, ({ tally, files, skipped }) => ({
     changes: { from, to, ...tally },
     files: files.slice(0, MAX_FILES),
     skipped: skipped.slice(0, MAX_FILES),
     shared,
+    partial,
   }));
 }

@@ -184,6 +184,36 @@ describe("a step's changes", () => {
 });
 
 describe('undo', () => {
+  test('asks before it deletes what may be the only copy of an ignored file', async () => {
+    const { session } = await started({ ...FILES, '.gitignore': '.env' }, { worktree: true });
+    writeFiles(session.cwd, { '.env': 'KEY=1' });
+    await session.turn(() => renameSync(join(session.cwd, '.env'), join(session.cwd, 'settings.ini')));
+    expect(await session.work('undo')).toMatchObject({
+      done: false,
+      unexplained: ['settings.ini'],
+      skipped: [{ path: '.env', reason: 'ignored' }],
+    });
+  });
+
+  test('puts back what it has written if git fails halfway', async () => {
+    const { session, project, home, git } = await started({ 'a.txt': 'first\n', 'z.txt': 'last\n' });
+    await session.turn(() => {
+      writeFiles(project, { 'a.txt': 'changed\n' });
+      rmSync(join(project, 'z.txt'));
+    });
+    const { token } = await session.work('undo', { preview: true });
+    const [store] = readdirSync(join(home, 'snapshots'));
+    // A filter that fails stands in for a disk that fills up.
+    writeFiles(join(home, 'snapshots', store), { 'info/attributes': 'z.txt filter=full\n' });
+    for (const [key, value] of [
+      ['smudge', 'false'],
+      ['required', 'true'],
+    ])
+      git('config', '--file', join(home, 'snapshots', store, 'config'), `filter.full.${key}`, value);
+    await expect(session.work('undo', { confirm: token })).rejects.toThrow('are as they were');
+    expect(filesIn(project)).toEqual({ 'a.txt': 'changed\n' });
+  });
+
   test('keeps later edits and permissions, goes back turn by turn, and tells the agent once', async () => {
     const { session } = await started(FILES, { worktree: true });
     const { cwd } = session;
@@ -342,7 +372,7 @@ describe('awkward repositories', () => {
     // As in a home that was restored from a backup.
     rmSync(join(home, 'snapshots'), { recursive: true });
     await session.turn(() => writeFiles(project, { 'd.txt': 'd\n' }));
-    expect(await session.changed()).toEqual(['added d.txt']);
+    expect(await session.work('changes')).toMatchObject({ files: [{ path: 'd.txt' }], partial: true });
     await expect(session.undo({ turn: 3 })).rejects.toThrow('A backup holds none');
   });
 

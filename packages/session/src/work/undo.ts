@@ -1,31 +1,17 @@
 import { join, resolve } from 'node:path';
 import { type Author, counted, listed, remark, type UndoPlan, type WorkParams } from '@acphub/protocol';
-import { contains, findRepository, type Reversal, realPath, refusal, reverse } from '@acphub/workspace';
+import { findRepository, type Reversal, refusal, reverse } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { LiveSession } from '../runtime/live-session.ts';
 import { type LedgerTurn, numbered } from './ledger.ts';
 import { noteFor } from './notes.ts';
-import { placeOf } from './place.ts';
+import { assertStill, placeOf } from './place.ts';
 import { isShared, noSnapshots } from './review.ts';
 
 function chooseTurn(turns: LedgerTurn[], { turn: number, redo }: WorkParams<'undo'>): LedgerTurn | undefined {
   if (number !== undefined) return numbered(turns, number, 'turn');
   if (!redo) return turns.findLast(({ changes, undo }) => changes?.files && !undo);
   return turns.filter(({ undo }) => undo).sort((a, b) => (b.undo?.seq ?? 0) - (a.undo?.seq ?? 0))[0];
-}
-
-/** No turn may run in the folder, nor in one above or below it. */
-function assertStill(session: LiveSession, others: LiveSession[]): void {
-  const folder = realPath(session.spec.cwd);
-  const overlaps = (other: string) => contains(folder, other) || contains(other, folder);
-  const working = others.find(
-    ({ state, spec }) =>
-      (state.turn || state.subagents.some(({ status }) => status === 'running')) && overlaps(realPath(spec.cwd)),
-  );
-  if (working)
-    throw refusal(
-      `The session ${working.spec.id.slice(0, 8)} is at work in that folder. Wait for its turn to end, or stop it.`,
-    );
 }
 
 /** Undoes a turn, or redoes one. `live` gives all the sessions that have an actor. */
@@ -39,7 +25,7 @@ export async function undo(
   const { spec } = session;
   const { redo, preview, confirm } = params;
   session.assertBetweenTurns();
-  assertStill(session, live());
+  assertStill(spec.cwd, live());
   await session.settleWork();
   if (!session.state.work) throw await noSnapshots(edges, spec, 'this session');
   const turn = chooseTurn(await edges.ledgers.read(spec.id), params);
@@ -59,12 +45,14 @@ export async function undo(
   const isEdited = (path: string) =>
     edited.has(join(root, path)) || edited.has(join(spec.cwd, path.slice(prefix.length)));
   const doubtful = !redo && (turn.late || (await isShared(edges, spec)));
-  const unexplainedIn = ({ files }: Reversal) =>
-    doubtful ? files.flatMap(({ path, oldPath = path }) => (isEdited(path) || isEdited(oldPath) ? [] : path)) : [];
+  const unexplainedIn = ({ files, skipped }: Reversal) =>
+    doubtful || skipped.some(({ reason }) => reason === 'ignored')
+      ? files.flatMap(({ path, oldPath = path }) => (isEdited(path) || isEdited(oldPath) ? [] : path))
+      : [];
 
   const reversal = await reverse(edges.snapshots, place, range, (planned) => {
     if (preview) return false;
-    assertStill(session, live());
+    assertStill(spec.cwd, live());
     if (confirm === undefined) return unexplainedIn(planned).length === 0;
     if (confirm === planned.token) return true;
     throw refusal('The files have changed since that preview, so nothing was done. Look at it again.');

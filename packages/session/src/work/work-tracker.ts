@@ -6,7 +6,7 @@ import {
   sameJson,
   standingWarning,
 } from '@acphub/protocol';
-import { mayBeInRepository } from '@acphub/workspace';
+import { repositoryRootOf } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionSpec } from '../spec.ts';
 import { account, accountLoss, isFollowed, isSnapshotDue, progressIn, stepsOf } from './accounting.ts';
@@ -23,6 +23,8 @@ export interface Tracked {
   prepared(turnId: string): void;
   onIdle(): void;
 }
+
+const SLOW_FAILURE_MS = 30_000;
 
 /** A prompt that is retried keeps its turn's id. */
 const turnKey = ({ turn }: SessionState) => turn && `${turn.id} ${turn.startedAt}`;
@@ -41,6 +43,8 @@ export class WorkTracker {
   /** The turn whose first snapshot has been taken, or tried. */
   #opened?: string;
   #closing = false;
+  /** A snapshot has failed only after a long time, which no further prompt should wait for. */
+  #gaveUp = false;
 
   constructor(edges: SessionEdges, session: Tracked, { work, archived }: SessionState) {
     this.#edges = edges;
@@ -58,7 +62,11 @@ export class WorkTracker {
     if (this.#taking) return;
     const state = this.#session.state();
     const opens = this.#opens(state);
-    if (this.#wanted || isSnapshotDue(state) || (opens && mayBeInRepository(this.#session.spec().cwd))) {
+    if (
+      this.#wanted ||
+      isSnapshotDue(state) ||
+      (opens && !this.#gaveUp && repositoryRootOf(this.#session.spec().cwd))
+    ) {
       this.#taking = this.#take(state, opens).finally(() => {
         this.#taking = undefined;
         this.#goOn();
@@ -119,6 +127,7 @@ export class WorkTracker {
     const { snapshots, log } = this.#edges;
     const session = this.#session;
     const spec = session.spec();
+    const began = Date.now();
     this.#wanted = false;
     if (opens) this.#opened = turnKey(seen);
     try {
@@ -133,6 +142,7 @@ export class WorkTracker {
       const events = await account(usable, id, opens, (range) => snapshots.count(place, range));
       if (!sameJson(events, [{ type: 'snapshot', work: seen.work }])) session.record(events);
     } catch (error) {
+      this.#gaveUp = Date.now() - began > SLOW_FAILURE_MS;
       log.warn({ session: spec.id, reason: messageOf(error) }, 'could not take a snapshot');
       const warning = standingWarning(
         'The folder could not be snapshotted, so some changes cannot be shown or undone',

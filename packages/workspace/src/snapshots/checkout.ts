@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
-import { existsSync, lstatSync } from 'node:fs';
-import { chmod, rm } from 'node:fs/promises';
+import { constants, existsSync, lstatSync } from 'node:fs';
+import { chmod, rm, unlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import type { Env } from '@acphub/protocol';
-import { asFields, fieldsOf, type Git, onDisk, parentsOf, toBytes, toText } from '../git.ts';
+import { type Env, listed } from '@acphub/protocol';
+import { asFields, fieldsOf, type Git, onDisk, parentsOf, refusal, toBytes, toText } from '../git.ts';
 import { contains, passiveGit, type Repository } from '../repository.ts';
 import { type Entry, omittedBy, rawChanges } from './comparison.ts';
 import type { ObjectStore, Snapshot } from './object-store.ts';
-import { survey } from './survey.ts';
+import { mayAccess, survey } from './survey.ts';
 
 const statsOf = (path: Buffer) => {
   try {
@@ -68,16 +68,43 @@ export class Checkout {
     return (await rawChanges(this.#store, now.tree, tree)).filter(obstructed).map(({ path }) => toText(path));
   }
 
-  /** Makes the folder `tree`. git refuses before it writes anything if a file is not as `now` has it. */
+  /** Makes the folder `tree`, or leaves it as `now` has it. */
   async write(now: Snapshot, tree: string): Promise<void> {
+    const { root } = this.#repository;
+    const changes = await rawChanges(this.#store, now.tree, tree);
+    // git only warns of a file that it cannot delete.
+    const locked = [
+      ...new Set(
+        changes.flatMap(
+          ({ path }) => ['.', ...parentsOf(path)].findLast((parent) => statsOf(onDisk(root, parent))) ?? [],
+        ),
+      ),
+    ].filter((folder) => statsOf(onDisk(root, folder))?.isDirectory() && !mayAccess(root, folder, constants.W_OK));
+    if (locked.length > 0)
+      throw refusal(
+        `Nothing was changed, because ${listed(locked.map(toText))} cannot be written. Check the permissions.`,
+      );
     // git writes a file anew, with the usual permissions, which would open up a private one.
-    const permissions = (await rawChanges(this.#store, now.tree, tree)).flatMap(({ modes, path }) => {
-      const file = onDisk(this.#repository.root, path);
+    const permissions = changes.flatMap(({ modes, path }) => {
+      const file = onDisk(root, path);
       const mode = modes[0] === modes[1] && modes[0].startsWith('100') ? statsOf(file)?.mode : undefined;
       return mode === undefined ? [] : [{ file, mode }];
     });
-    await this.#own.run(['read-tree', '-m', '-u', now.tree, tree]);
+    const { ok, said } = await this.#own.attempt(['read-tree', '-m', '-u', now.tree, tree]);
+    // With these words git refuses before it writes anything, because someone has just changed a file.
+    if (!ok && /not uptodate|would (be overwritten|be removed|lose)/.test(said))
+      throw refusal(`Nothing was changed. ${said}`);
+    if (!ok) await this.#putBack(changes);
     for (const { file, mode } of permissions) await chmod(file, mode);
+    if (!ok) throw refusal(`The files could not be written, and are as they were. ${said}`);
+  }
+
+  /** After a failure halfway, such as on a full disk. */
+  async #putBack(changes: Entry[]): Promise<void> {
+    const isNew = ({ status }: Entry) => status === 'A';
+    for (const { path } of changes.filter(isNew)) await unlink(onDisk(this.#repository.root, path)).catch(() => {});
+    const paths = changes.flatMap((change) => (isNew(change) ? [] : change.path));
+    await this.#own.run(['checkout-index', '--force', '-z', '--stdin'], asFields(paths));
   }
 
   async #capture(lastTree: string | undefined): Promise<Snapshot | undefined> {

@@ -166,6 +166,7 @@ export class Comparison {
   async patch(offset: number): Promise<{ data: string; next?: number }> {
     const path = this.store.scratch(`${this.trees.join('-')}.patch`);
     if (!existsSync(path)) {
+      await this.store.removeOldPatches();
       const draft = `${path}.${randomUUID()}`;
       await this.store.git.run([...DIFF, '-M', '--patch', '--binary', `--output=${draft}`, ...this.trees]);
       await rename(draft, path);

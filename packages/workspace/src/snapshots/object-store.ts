@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { cp, link, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { cp, link, mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Env } from '@acphub/protocol';
 import { Git } from '../git.ts';
@@ -16,6 +16,7 @@ const SETTINGS = `[core]
 [merge]
 \tdirectoryRenames = false
 `;
+const PATCH_KEPT_MS = 600_000;
 /** The same files then give the same id. */
 const SIGNATURE = Object.fromEntries(
   ['AUTHOR', 'COMMITTER'].flatMap((role) => [
@@ -77,6 +78,14 @@ export class ObjectStore {
   /** A path for something that can be made again. */
   scratch(name: string = randomUUID()): string {
     return join(this.path, 'scratch', name);
+  }
+
+  /** Those that nobody read to their end. */
+  async removeOldPatches(): Promise<void> {
+    for (const name of (await entriesOf(this.scratch(''))).filter((name) => name.includes('.patch'))) {
+      const stats = await stat(this.scratch(name)).catch(() => undefined);
+      if (stats && Date.now() - stats.mtimeMs > PATCH_KEPT_MS) await rm(this.scratch(name), { force: true });
+    }
   }
 
   async commit(tree: string, message: string, parent?: string): Promise<string> {

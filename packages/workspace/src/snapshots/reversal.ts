@@ -1,7 +1,8 @@
 // Taking back what changed between two snapshots, and keeping what has changed since.
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import type { ChangedFile, Range, SkippedFile } from '@acphub/protocol';
-import { refusal } from '../git.ts';
+import { onDisk, refusal, toText } from '../git.ts';
 import { Comparison, rawChanges } from './comparison.ts';
 import type { Place, Snapshots } from './snapshots.ts';
 
@@ -29,7 +30,11 @@ export async function reverse(
     );
   const reversal = await snapshots.withPresent({ ...place, earlier: range.from }, async (present) => {
     const { store, snapshot: now } = present;
-    const { trees, skipped } = await Comparison.ofSnapshots(store, start, end);
+    const { trees, skipped: changed } = await Comparison.ofSnapshots(store, start, end);
+    // One of these may have been moved to a name that is not ignored, and that file is then its only copy.
+    const stillIgnored = new Set(end.ignored);
+    const vanished = start.ignored.filter((path) => !stillIgnored.has(path) && !existsSync(onDisk(present.root, path)));
+    const skipped = [...changed, ...vanished.map((path) => ({ path: toText(path), reason: 'ignored' as const }))];
     const base = await store.commit(trees[1], 'base');
     const sides = await Promise.all([store.commit(now.tree, 'now', base), store.commit(trees[0], 'before', base)]);
     const { tree, conflicts: merging } = await store.git.merge(...sides);

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { mkdir, readdir } from 'node:fs/promises';
+import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Changes, type Env, KeyedQueue, listed, type Range, Recent, sameJson } from '@acphub/protocol';
-import { refusal } from '../git.ts';
+import { type Changes, type Env, KeyedQueue, type Range, Recent, sameJson } from '@acphub/protocol';
+import { Git, refusal } from '../git.ts';
 import { contains, findRepository, realPath } from '../repository.ts';
 import { Checkout } from './checkout.ts';
 import { Comparison } from './comparison.ts';
+import { treeWithMerged } from './merged.ts';
 import { ObjectStore, type Snapshot } from './object-store.ts';
 
 const CACHED = 16;
@@ -31,6 +32,8 @@ export interface SnapshotsOptions {
 /** The folder as it is now, while no other snapshot of it is taken. */
 export interface Present {
   id: string;
+  /** The repository's, to which paths are relative. */
+  root: string;
   snapshot: Snapshot;
   store: ObjectStore;
   /** The paths at which `tree` would overwrite files that snapshots leave out. */
@@ -98,6 +101,7 @@ export class Snapshots {
         const { id, snapshot } = captured;
         return work({
           id,
+          root: repository.root,
           snapshot,
           store,
           obstructions: (tree) => checkout.obstructions(snapshot, tree),
@@ -153,11 +157,20 @@ export class Snapshots {
   /** Gives a new worktree the files of a snapshot. */
   async restore(place: Place, id: string): Promise<void> {
     const wanted = await this.read(place, id);
-    await this.withPresent({ ...place, earlier: id }, async ({ store, snapshot, obstructions, write }) => {
-      const [, tree] = (await Comparison.ofSnapshots(store, snapshot, wanted)).trees;
-      const obstructed = await obstructions(tree);
-      if (obstructed.length > 0) throw refusal(`Ignored files are in the way of ${listed(obstructed)}.`);
+    await this.withPresent({ ...place, earlier: id }, async ({ root, store, snapshot, obstructions, write }) => {
+      // What a new worktree ignores are copies, which the snapshot's own files replace.
+      const [, tree] = (await Comparison.ofSnapshots(store, { ...snapshot, ignored: [], skipped: [] }, wanted)).trees;
+      for (const path of await obstructions(tree)) await rm(join(root, path), { recursive: true, force: true });
       await write(tree);
+    });
+  }
+
+  /** A snapshot like `id`, but with what the merge that is under way in the folder brings in. */
+  async withMerged(place: Place, id: string): Promise<string> {
+    const [snapshot, [name]] = [await this.read(place, id), partsOf(id)];
+    return this.#using(name, place.env, async (store) => {
+      const tree = await treeWithMerged(store, snapshot.tree, new Git(place.folder, place.env));
+      return `${name}.${await store.write(place.sessionId, { ...snapshot, tree })}`;
     });
   }
 

@@ -42,7 +42,7 @@ function without(paths: string[], others: string[]): string[] {
   });
 }
 
-async function list(git: Git, base: string, pathspec: string[]) {
+async function list(git: Git, base: string, pathspec: string[], stat: (path: string) => Stats | undefined) {
   const ask = async (...options: string[]) =>
     fieldsOf(await git.run(['ls-files', '-z', '--exclude-standard', ...options, '--', ...pathspec]));
   const [tagged, ignored] = await Promise.all([
@@ -50,8 +50,11 @@ async function list(git: Git, base: string, pathspec: string[]) {
     ask('--others', '--ignored', '--directory'),
   ]);
   const [tracked, untracked]: [string[], string[]] = [[], []];
-  // "S" is for a file that a sparse checkout leaves out.
-  for (const line of tagged) if (line[0] !== 'S') (line[0] === '?' ? untracked : tracked).push(base + line.slice(2));
+  for (const line of tagged) {
+    const path = base + line.slice(2);
+    // "S" is mostly for a file that a sparse checkout leaves out, of which there may be very many.
+    if (line[0] !== 'S' || stat(path)) (line[0] === '?' ? untracked : tracked).push(path);
+  }
   // git also names a folder that merely holds nothing else, and then its contents too.
   const matching = ignored.filter((path, index) => !(path.endsWith('/') && ignored[index + 1]?.startsWith(path)));
   return { tracked, untracked, ignored: matching.map((path) => base + path) };
@@ -63,16 +66,16 @@ function statsBelow(root: string): (path: string) => Stats | undefined {
   function stat(path: string): Stats | undefined {
     const parent = dirname(path);
     if (!folders.has(parent)) folders.set(parent, stat(parent)?.isDirectory() ?? false);
-    return folders.get(parent) && isReadable(root, parent)
+    return folders.get(parent) && mayAccess(root, parent)
       ? lstatSync(onDisk(root, path), { throwIfNoEntry: false })
       : undefined;
   }
   return stat;
 }
 
-function isReadable(root: string, path: string): boolean {
+export function mayAccess(root: string, path: string, mode = constants.R_OK): boolean {
   try {
-    accessSync(onDisk(root, path), constants.R_OK);
+    accessSync(onDisk(root, path), mode);
     return true;
   } catch {
     return false;
@@ -91,8 +94,8 @@ export async function survey(
   indexed: Promise<Indexed>,
 ): Promise<Survey> {
   const root = git.cwd;
-  const [top, { known, touched }] = await Promise.all([list(git, '', pathspec), indexed]);
   const stat = statsBelow(root);
+  const [top, { known, touched }] = await Promise.all([list(git, '', pathspec, stat), indexed]);
   const outside = top.tracked.length === 0 && top.ignored.some((path) => path.endsWith('/') && prefix.startsWith(path));
   const found: Survey = { add: [], remove: [], ignored: [], skipped: [], outside };
   const listings = [top];
@@ -114,7 +117,7 @@ export async function survey(
       if (stats?.isDirectory() && existsSync(onDisk(root, `${path}/.git`))) {
         const folder = join(root, toText(path));
         const nested = git.at(folder).with({ GIT_CEILING_DIRECTORIES: dirname(folder) });
-        const inner = await list(nested, `${path}/`, []).catch(() => undefined);
+        const inner = await list(nested, `${path}/`, [], stat).catch(() => undefined);
         if (inner) listings.push(inner);
         else found.skipped.push({ path, reason: 'unreadable', stamp: '' });
       }
@@ -122,7 +125,7 @@ export async function survey(
       const limit = isUntracked.has(entry) ? MAX_FILE.untracked : MAX_FILE.tracked;
       const reason: SkippedFile['reason'] | false =
         isFile &&
-        (lfs?.has(path) ? 'lfs' : (stats?.size ?? 0) > limit ? 'large' : !isReadable(root, path) && 'unreadable');
+        (lfs?.has(path) ? 'lfs' : (stats?.size ?? 0) > limit ? 'large' : !mayAccess(root, path) && 'unreadable');
       if (reason) found.skipped.push({ path, reason, stamp: `${stats?.size} ${stats?.mtimeMs}` });
       if (reason || !(isFile || stats?.isSymbolicLink())) {
         found.remove.push(path);

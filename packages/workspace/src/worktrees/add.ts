@@ -1,8 +1,9 @@
 // Making a worktree that is ready to work in.
 import { constants, existsSync } from 'node:fs';
-import { cp, mkdir, rm } from 'node:fs/promises';
+import { cp, mkdir, readdir, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { ErrorCode, HubError, listed, messageOf, type Remark, remark, type Worktree } from '@acphub/protocol';
+import { execa } from 'execa';
 import { asFields, fieldsOf, type Git, toText } from '../git.ts';
 import { findRepository } from '../repository.ts';
 import { noteMadeFiles } from './made-files.ts';
@@ -131,7 +132,9 @@ export async function addWorktree(
   const project = git.at(await git.value('rev-parse', '--show-toplevel'));
   await mkdir(dirname(root), { recursive: true, mode: 0o700 });
   const where = start ? ['--no-track', '-b', branch, '--', root, start] : ['--', root, branch];
-  const added = await project.attempt(['worktree', 'add', '--quiet', ...where]);
+  if (!existsSync(root)) await unregister(project, root);
+  // With that setting git would overlook every edit in it.
+  const added = await project.attempt(['-c', 'core.ignoreStat=false', 'worktree', 'add', '--quiet', ...where]);
   if (!added.ok) {
     const why = added.said || 'its post-checkout hook failed.';
     throw new HubError(ErrorCode.invalidParams, `No worktree can be made for ${git.cwd}: ${why}`);
@@ -144,13 +147,28 @@ export async function addWorktree(
   ]);
 }
 
-/** Asks nothing. With `start`, the branch goes too, if it is still at that commit. */
-export async function discardWorktree(git: Git, { root, branch }: Worktree, start?: string): Promise<void> {
-  // A checkout that was cut short leaves it locked, which takes the second --force.
-  const remove = ['worktree', 'remove', '--force', '--force', '--', root];
-  if (!(await git.succeeds(...remove))) {
-    await rm(root, { recursive: true, force: true, maxRetries: 5 });
-    await git.attempt(remove);
+const TRASH = '.trash';
+
+/** Deletes what `discardWorktree` has renamed, read-only folders too, such as Go's module cache has. */
+export async function emptyTrash(parent: string): Promise<void> {
+  for (const name of (await readdir(parent).catch(() => [])).filter((name) => name.endsWith(TRASH))) {
+    const run = (command: string, ...args: string[]) =>
+      execa(command, [...args, join(parent, name)], { reject: false, stdio: 'ignore' });
+    if (!(await run('rm', '-rf')).failed) continue;
+    await run('chmod', '-R', 'u+w');
+    await run('rm', '-rf');
   }
-  if (start) await git.attempt(['update-ref', '-d', `refs/heads/${branch}`, start]);
 }
+
+/** Asks nothing. It is renamed first, so that it is whole or gone. With `start`, a branch that is still there goes too. */
+export async function discardWorktree(git: Git, { root, branch }: Worktree, start?: string): Promise<void> {
+  if (existsSync(root)) await rename(root, `${root}.${Date.now()}${TRASH}`);
+  await unregister(git, root);
+  // git refuses if the branch is that of another worktree, which took the name at the same moment.
+  if (start && start === (await git.commitOf(`refs/heads/${branch}`)))
+    await git.attempt(['branch', '--delete', '--force', '--', branch]);
+  await emptyTrash(dirname(root));
+}
+
+/** For a folder that is gone. A checkout that was cut short leaves it locked, which takes the second --force. */
+const unregister = (git: Git, root: string) => git.attempt(['worktree', 'remove', '--force', '--force', '--', root]);

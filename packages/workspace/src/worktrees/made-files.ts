@@ -1,10 +1,10 @@
-// The files that were copied into a worktree or made by its setup. While they are unchanged, they can be made again.
+// The ignored files that were copied into a worktree or made by its setup. While they are unchanged, they can be made again.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { type Git, parentsOf } from '../git.ts';
-import { gitDirOf, type Status, statusOf } from './status.ts';
+import { gitDirOf, statusOf } from './status.ts';
 
 type Stamps = Map<string, string>;
 
@@ -24,14 +24,16 @@ export async function stampOf(path: string): Promise<string> {
   return inner.length > 0 ? createHash('sha256').update(inner.join('\0')).digest('hex') : '';
 }
 
-/** Of everything that is not as HEAD has it. What cannot be read never matches an earlier stamp. */
-async function stampAll(git: Git, status?: Status): Promise<Stamps> {
-  const { changed, untracked, ignored } = status ?? (await statusOf(git));
+/** What cannot be read never matches an earlier stamp. */
+async function stampAll(git: Git, paths: string[]): Promise<Stamps> {
   const stamps: Stamps = new Map();
-  for (const path of [...changed.map(({ path }) => path), ...untracked, ...ignored])
+  for (const path of paths)
     stamps.set(path, await stampOf(join(git.cwd, path)).catch(() => `unknown ${Math.random()}`));
   return stamps;
 }
+
+/** A person may be at work during a setup, so what git does not ignore is never taken for the setup's. */
+const stampIgnored = async (git: Git) => stampAll(git, (await statusOf(git)).ignored);
 
 /** In the worktree's own part of `.git`, so that it goes with the worktree. */
 const recordOf = async (git: Git) => join(await gitDirOf(git), 'acphub-made.json');
@@ -42,20 +44,18 @@ async function readRecord(git: Git): Promise<Stamps> {
 
 /** Runs `make`, and records what appears meanwhile. In a worktree that `isNew`, what its hooks made counts too. */
 export async function noteMadeFiles<Result>(git: Git, isNew: boolean, make: () => Promise<Result>): Promise<Result> {
-  const [made, before] = isNew ? [] : await Promise.all([readRecord(git), stampAll(git)]);
+  const [made, before] = isNew ? [] : await Promise.all([readRecord(git), stampIgnored(git)]);
   const result = await make();
-  const ours = [...(await stampAll(git))].filter(
+  const ours = [...(await stampIgnored(git))].filter(
     ([path]) => !before?.has(path) || before.get(path) === made?.get(path),
   );
   await writeFile(await recordOf(git), JSON.stringify(ours));
   return result;
 }
 
-/** The paths that hold more than caches and what was made and is unchanged. */
-export async function irreplaceable(git: Git, status: Status): Promise<Set<string>> {
-  const [made, now] = await Promise.all([readRecord(git), stampAll(git, status)]);
+/** Of paths that git does not track, those that hold more than caches and what was made and is unchanged. */
+export async function irreplaceable(git: Git, paths: string[]): Promise<string[]> {
+  const [made, now] = await Promise.all([readRecord(git), stampAll(git, paths)]);
   const inCache = (path: string) => parentsOf(path).some((parent) => isCache(join(git.cwd, parent)));
-  return new Set(
-    [...now].flatMap(([path, stamp]) => (stamp === '' || stamp === made.get(path) || inCache(path) ? [] : path)),
-  );
+  return [...now].flatMap(([path, stamp]) => (stamp === '' || stamp === made.get(path) || inCache(path) ? [] : path));
 }

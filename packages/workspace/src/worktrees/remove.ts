@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { listed, messageOf, type Worktree } from '@acphub/protocol';
 import type { Git } from '../git.ts';
-import { irreplaceable, stampOf } from './made-files.ts';
-import { gitDirOf, operationIn, statusOf, submodulesIn } from './status.ts';
+import { irreplaceable } from './made-files.ts';
+import { gitDirOf, operationIn, overlookedEdits, statusOf, submodulesIn } from './status.ts';
 
 /** Says whether a snapshot has an uncommitted file, for a worktree that is to come back. */
 export type IsSaved = (path: string) => boolean;
@@ -14,25 +14,20 @@ async function reasonsToKeep(project: Git, root: string, isSaved?: IsSaved): Pro
   const repositoryOf = (each: Git) => each.value('rev-parse', '--path-format=absolute', '--git-common-dir');
   if ((await repositoryOf(git)) !== (await repositoryOf(project))) return ['become part of another repository'];
   if (existsSync(join(await gitDirOf(git), 'locked'))) return ['been locked with `git worktree lock`'];
-  const status = await statusOf(git);
-  const { changed, untracked, ignored } = status;
-  const precious = await irreplaceable(git, status);
-  const nested = untracked.filter((path) => path.endsWith('/') && precious.has(path));
-  for (const submodule of await submodulesIn(git, await project.value('rev-parse', '--show-toplevel'))) {
-    const extra = await Promise.all(submodule.ignored.map((path) => stampOf(join(root, submodule.path, path))));
-    const moved = changed.some(({ path }) => path === submodule.path);
-    if (
-      moved ||
-      submodule.hasOwnCommits ||
-      submodule.changed.length + submodule.untracked.length > 0 ||
-      extra.some(Boolean)
-    )
-      nested.push(submodule.path);
+  const { changed, untracked, ignored } = await statusOf(git);
+  const added = await irreplaceable(git, untracked);
+  const nested = added.filter((path) => path.endsWith('/'));
+  for (const { path, hasWork, ignored } of await submodulesIn(
+    git,
+    await project.value('rev-parse', '--show-toplevel'),
+  )) {
+    const extra = await irreplaceable(
+      git,
+      ignored.map((inner) => `${path}/${inner}`),
+    );
+    if (hasWork || extra.length > 0 || changed.some((change) => change.path === path)) nested.push(path);
   }
-  const uncommitted = [
-    ...changed.flatMap(({ path, state }) => (state[0] !== ' ' || precious.has(path) ? path : [])),
-    ...untracked.filter((path) => precious.has(path)),
-  ].filter((path) => !nested.includes(path));
+  const uncommitted = [...changed.map(({ path }) => path), ...added].filter((path) => !nested.includes(path));
   // A snapshot has the file as it is in the folder, and not what was staged before that.
   const stagedApart = changed.flatMap(({ state, path }) => (state.includes(' ') ? [] : path));
   const operation = await operationIn(git);
@@ -40,7 +35,8 @@ async function reasonsToKeep(project: Git, root: string, isSaved?: IsSaved): Pro
   const groups: [string, string[]][] = [
     [isSaved ? 'files that snapshots leave out' : 'uncommitted files', uncommitted.filter((path) => !isSaved?.(path))],
     ['files that have changed since they were staged', isSaved ? stagedApart : []],
-    ['ignored files that are not caches', ignored.filter((path) => precious.has(path))],
+    ['ignored files that are not caches', await irreplaceable(git, ignored)],
+    ['edits that git is told to overlook', await overlookedEdits(git)],
     ['work in submodules or nested repositories', nested],
   ];
   return [
@@ -85,5 +81,9 @@ export async function reasonToKeep(git: Git, { root }: Worktree, isSaved?: IsSav
 export async function deleteIfMerged(git: Git, worktree: Worktree): Promise<boolean> {
   const { branch } = worktree;
   if (!(await git.commitOf(`refs/heads/${branch}`))) return true;
-  return (await isMerged(git, worktree)) && git.succeeds('branch', '--delete', '--force', '--', branch);
+  return (
+    branch !== worktree.base &&
+    (await isMerged(git, worktree)) &&
+    git.succeeds('branch', '--delete', '--force', '--', branch)
+  );
 }

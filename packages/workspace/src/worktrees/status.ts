@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { cp, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { fieldsOf, type Git, toText } from '../git.ts';
+import { asFields, fieldsOf, type Git, toBytes, toText } from '../git.ts';
 
 export interface Status {
   /** Tracked files that are not as HEAD has them, with git's two letters for the index and the folder. */
@@ -11,8 +13,8 @@ export interface Status {
 }
 
 export async function statusOf(git: Git): Promise<Status> {
-  const options = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignored=matching'];
-  const entries = fieldsOf(toText(await git.run(['status', ...options, '--ignore-submodules=dirty']))).map((line) => ({
+  const options = ['--porcelain', '--no-renames', '--untracked-files=all', '--ignored=matching'];
+  const entries = (await git.paths('status', ...options, '--ignore-submodules=dirty')).map((line) => ({
     state: line.slice(0, 2),
     path: line.slice(3),
   }));
@@ -29,18 +31,25 @@ export async function submodulesOf(git: Git): Promise<{ name: string; path: stri
   });
 }
 
-export interface Submodule extends Status {
+export interface Submodule {
   path: string;
-  /** It has commits that neither a remote nor the project's own copy has. */
-  hasOwnCommits: boolean;
+  ignored: string[];
+  /** It has uncommitted files, or commits that neither a remote nor the project's own copy has. */
+  hasWork: boolean;
 }
 
-/** The submodules that are checked out, at any depth. `original` is the root of the project's checkout. */
+/** The repositories that the index names, with or without `.gitmodules`. `original` is the root of the project's checkout. */
 export async function submodulesIn(git: Git, original: string, base = ''): Promise<Submodule[]> {
   const found: Submodule[] = [];
-  for (const { path } of await submodulesOf(git)) {
+  const links = (await git.paths('ls-files', '--stage')).flatMap((line) => /^160000 .*?\t(.*)/s.exec(line)?.[1] ?? []);
+  for (const path of new Set(links)) {
     const [inner, source] = [git.at(join(git.cwd, path)), join(original, path)];
-    if (!existsSync(join(inner.cwd, '.git'))) continue;
+    if (!existsSync(join(inner.cwd, '.git'))) {
+      // git does not look into the folder of one that is not checked out.
+      if ((await readdir(inner.cwd).catch(() => [])).length > 0)
+        found.push({ path: base + path, ignored: [], hasWork: true });
+      continue;
+    }
     const tips = await inner.find(
       'rev-list',
       '--ignore-missing',
@@ -49,15 +58,40 @@ export async function submodulesIn(git: Git, original: string, base = ''): Promi
       '--branches',
       '--not',
       '--remotes',
-      '--tags',
     );
-    const elsewhere = async () =>
+    const isElsewhere = async () =>
       existsSync(join(source, '.git')) &&
       !(await git.at(source).run(['cat-file', '--batch-check'], `${tips}\n`)).includes('missing');
-    found.push({ path: base + path, ...(await statusOf(inner)), hasOwnCommits: Boolean(tips) && !(await elsewhere()) });
-    found.push(...(await submodulesIn(inner, source, `${base}${path}/`)));
+    const { changed, untracked, ignored } = await statusOf(inner);
+    const hasWork = changed.length + untracked.length > 0 || (tips !== undefined && !(await isElsewhere()));
+    found.push({ path: base + path, ignored, hasWork }, ...(await submodulesIn(inner, source, `${base}${path}/`)));
   }
   return found;
+}
+
+/** Runs `work` with a copy of the index, which it may change. */
+export async function withSpareIndex<Result>(git: Git, work: (spare: Git) => Promise<Result>): Promise<Result> {
+  const gitDir = await gitDirOf(git);
+  const spare = join(gitDir, `acphub-${randomUUID()}`);
+  // git tells by the index's own time which of its entries it cannot trust.
+  await cp(join(gitDir, 'index'), spare, { preserveTimestamps: true });
+  return work(git.with({ GIT_INDEX_FILE: spare })).finally(() => rm(spare, { force: true }));
+}
+
+/** Files with edits that `git status` has been told to overlook. */
+export async function overlookedEdits(git: Git): Promise<string[]> {
+  const marked = (await git.paths('ls-files', '-v')).flatMap((line) => (/^[a-zS]/.test(line) ? line.slice(2) : []));
+  const present = marked.filter((path) => existsSync(join(git.cwd, path)));
+  if (present.length === 0) return [];
+  const differing = await withSpareIndex(git, async (spare) => {
+    for (const flag of ['--no-assume-unchanged', '--no-skip-worktree'])
+      await spare.run(
+        ['-c', 'core.ignoreStat=false', 'update-index', flag, '-z', '--stdin'],
+        toBytes(asFields(present)),
+      );
+    return new Set(await spare.paths('diff', '--name-only'));
+  });
+  return present.filter((path) => differing.has(path));
 }
 
 const OPERATIONS = {

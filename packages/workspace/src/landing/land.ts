@@ -1,0 +1,178 @@
+// Bringing a worktree's work to the branch that it began from, or to a remote. All of it happens, or none.
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { KeyedQueue, type Landing, listed, type WorkParams, type Worktree } from '@acphub/protocol';
+import { type Git, refusal, toBytes } from '../git.ts';
+import { gitDirOf, operationIn } from '../worktrees/status.ts';
+import { PendingCommit } from './pending-commit.ts';
+import { Target } from './target.ts';
+
+export interface LandRequest extends Omit<WorkParams<'land'>, 'message'> {
+  worktree: Worktree;
+  /** The session's folder below the worktree's root: empty, or with a slash at its end. */
+  prefix: string;
+  /** With its trailers. */
+  message: string;
+  /** Ends the hooks, and with them the landing. */
+  signal?: AbortSignal;
+}
+
+export interface Landed extends Landing {
+  /** For a squash: the branch's own commit, which the target now has the files of but not the history. */
+  tip?: string;
+  /** A merge of the target has been begun in the worktree. */
+  merging?: boolean;
+}
+
+type Outcome = Omit<Landed, 'branch' | 'into'>;
+
+/** Two landings on one branch would each find that the other has moved it. */
+const landings = new KeyedQueue();
+
+/** Only the session's own folder is ever shown. */
+async function assertShown(git: Git, from: string, to: string, { prefix, all }: LandRequest): Promise<void> {
+  if (all || !prefix) return;
+  const unseen = (await git.paths('diff-tree', '-r', '--name-only', from, to)).filter(
+    (path) => !path.startsWith(prefix),
+  );
+  if (unseen.length > 0)
+    throw refusal(
+      `No diff has shown ${listed(unseen)}, being outside the session's folder. Look at that with git, then land all of the worktree (\`--all\`).`,
+    );
+}
+
+/** A commit that `git commit` does not make still goes past the project's rules for messages. */
+async function commitWithHook(
+  git: Git,
+  tree: string,
+  parents: string[],
+  { message, signal }: LandRequest,
+): Promise<Outcome> {
+  const file = join(await gitDirOf(git), 'COMMIT_EDITMSG');
+  await writeFile(file, message);
+  const { ok, said } = await git.attempt(
+    ['hook', 'run', '--ignore-missing', 'commit-msg', '--', file],
+    undefined,
+    signal,
+  );
+  if (!ok)
+    return { obstacle: { kind: 'hook', message: 'The commit-msg hook refused the message', files: [], output: said } };
+  const signing = (await git.find('config', '--type=bool', 'commit.gpgSign')) === 'true' ? ['--gpg-sign'] : [];
+  const args = ['commit-tree', ...signing, ...parents.flatMap((id) => ['-p', id]), tree];
+  return { commit: (await git.run(args, toBytes(await readFile(file, 'utf8')))).trim() };
+}
+
+async function merge(git: Git, pending: PendingCommit, into: string, request: LandRequest): Promise<Outcome> {
+  const { worktree, handOver, message, signal } = request;
+  const target = await Target.find(git, into);
+  const first = await target.rehearse(await pending.draft(), worktree);
+  if (first.obstacle && !(handOver && first.obstacle.kind === 'conflict')) return { obstacle: first.obstacle };
+  if (!first.obstacle) {
+    if (first.tree === (await git.value('rev-parse', `${first.head}^{tree}`)))
+      throw refusal(`There is nothing to land: ${into} has all of this work.`);
+    await assertShown(git, first.head, first.tree, request);
+  }
+  const refused = await pending.commit(message, signal);
+  if (refused) return { obstacle: refused };
+
+  // Hooks may have changed files, and taken long enough for the target to move.
+  const tip = await git.value('rev-parse', 'HEAD');
+  const { head, theirs, tree, obstacle } = await target.rehearse(tip, worktree);
+  if (handOver && obstacle?.kind === 'conflict') {
+    // A sandboxed agent cannot write to .git, so the merge is begun for it, and the next landing concludes it.
+    await pending.keep();
+    const { said } = await git.attempt([
+      'merge',
+      '--no-ff',
+      '--no-commit',
+      '--no-autostash',
+      theirs === head ? target.ref : theirs,
+    ]);
+    if ((await operationIn(git)) === 'merge') return { obstacle, merging: true };
+    throw refusal(`The work is committed, but ${into} could not be merged into it: ${said}`);
+  }
+  if (obstacle) return { obstacle };
+
+  const squash = request.how === 'squash';
+  // Some commit has to have the message, and say who asked.
+  const forwards =
+    !squash && (await pending.hasWork()) && (await git.succeeds('merge-base', '--is-ancestor', head, tip));
+  const made = forwards ? { commit: tip } : await commitWithHook(git, tree, squash ? [head] : [head, tip], request);
+  if (!made.commit) return made;
+  await target.advance(made.commit);
+  await pending.keep();
+  return { commit: made.commit, tip: squash ? tip : undefined };
+}
+
+async function push(
+  git: Git,
+  pending: PendingCommit,
+  branch: string,
+  remote: string,
+  request: LandRequest,
+): Promise<Outcome> {
+  const { worktree, message, signal } = request;
+  const start = await git.find('merge-base', 'HEAD', `refs/heads/${worktree.base}`);
+  await assertShown(git, start ?? 'HEAD', await pending.draft(), request);
+  const refused = await pending.commit(message, signal);
+  if (refused) return { obstacle: refused };
+  const ref = `refs/heads/${branch}`;
+  const { ok, said } = await git.attempt(['push', '--set-upstream', '--', remote, `${ref}:${ref}`], undefined, signal);
+  if (!ok)
+    return {
+      obstacle: {
+        kind: 'hook',
+        message: `The push to ${remote} was refused, or did not get through`,
+        files: [],
+        output: said,
+      },
+    };
+  await pending.keep();
+  return { commit: await git.value('rev-parse', 'HEAD') };
+}
+
+async function remoteFor(git: Git, { branch, base }: Worktree): Promise<string> {
+  const remotes = (await git.find('remote'))?.split('\n') ?? [];
+  const keys = [
+    `branch.${branch}.pushRemote`,
+    'remote.pushDefault',
+    `branch.${branch}.remote`,
+    `branch.${base}.remote`,
+  ];
+  const preferred = await Promise.all(keys.map((key) => git.find('config', key)));
+  const remote = [...preferred, 'origin', ...(remotes.length === 1 ? remotes : [])].find((name) =>
+    remotes.includes(name ?? ''),
+  );
+  if (remote) return remote;
+  throw refusal('The repository has no remote named origin. Add one with `git remote add`, or land without pushing.');
+}
+
+/** `project` runs in the user's checkout. */
+export async function land(project: Git, request: LandRequest): Promise<Landed> {
+  const { worktree, how } = request;
+  const git = project.at(worktree.root);
+  const original = await project.value('rev-parse', '--show-toplevel');
+  const branch = (await git.find('branch', '--show-current')) ?? '';
+  if (!branch && !(await operationIn(git)))
+    throw refusal(`${worktree.root} is on no branch. Run \`git switch ${worktree.branch}\` there.`);
+  const into = how === 'push' ? await remoteFor(git, worktree) : (request.into ?? worktree.base);
+  if (!into)
+    throw refusal('This worktree did not begin from a local branch that is known. Name the one to land on (`--into`).');
+  if (how !== 'push' && into === branch)
+    throw refusal(`The worktree is on ${into} itself. Name another branch to land on.`);
+  if (!(await git.succeeds('var', 'GIT_COMMITTER_IDENT')))
+    throw refusal(
+      'git does not know whose commits these are. Set user.name and user.email with `git config --global`.',
+    );
+
+  const attempt = async (pending: PendingCommit): Promise<Outcome> => {
+    const obstacle = await pending.unresolved();
+    if (obstacle) return { obstacle };
+    return how === 'push' ? push(git, pending, branch, into, request) : merge(git, pending, into, request);
+  };
+  const key =
+    how === 'push'
+      ? worktree.root
+      : `${await git.value('rev-parse', '--path-format=absolute', '--git-common-dir')} ${into}`;
+  return { branch, into, ...(await landings.run(key, () => PendingCommit.during(git, original, attempt))) };
+}
