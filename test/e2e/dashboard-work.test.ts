@@ -185,11 +185,22 @@ test("a turn ends with git's list, which a viewer opens on a phone, and comments
     await button(desk, place).click();
     await desk.keyboard.type(words);
   }
+  // The file grows above the comments, and a second tab has them too.
+  await hub.json(['send', id, 'More']);
+  const turn = await agent.prompts.next();
+  writeFiles(hub.cwd, { 'src/a.ts': 'zero\none\n<b>2</b>\nthree\n' });
+  turn.end();
+  await hub.json(['wait', id]);
   await desk.reload();
+  await desk.getByLabel('Comment on src/a.ts:4').waitFor();
+  const other = await desk.context().newPage();
+  await other.goto(desk.url());
+  await button(other, '2 comments').waitFor();
   await button(desk, 'Send to the agent').click();
-  expect((await agent.prompts.next()).text).toMatch(
-    /src\/a\.ts, removed line 2\n.*\ntwo\n.*\nWhy\?\n\nsrc\/a\.ts:3\n.*\nthree\n.*\nGood\./,
+  expect((await agent.prompts.next()).text).toContain(
+    'src/a.ts, removed line 2\n> two\nWhy?\n\nsrc/a.ts:4\n> three\nGood.',
   );
+  await button(other, '2 comments').waitFor({ state: 'detached' });
 });
 
 test("outside a repository, a turn's end says that it has only the agent's edits", async () => {

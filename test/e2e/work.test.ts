@@ -56,7 +56,7 @@ describe.each([
     git('stash', '--include-untracked');
 
     expect((await hub.cli(['undo', 'fix', '--dry-run'])).stderr).toBe(
-      'D b.txt  +0 -1\nTurn 2 can be undone. Nothing was changed.',
+      'D b.txt  +0 -1\nTurn 2 can be undone, in 1 file. This was a dry run.',
     );
     expect(await hub.json(['undo', 'fix'])).toMatchObject({ turn: 2, done: true });
     expect(await hub.json(['undo', 'fix'])).toMatchObject({ turn: 1 });
@@ -82,6 +82,7 @@ describe.each([
       await hub.json(['ls', '--archived']),
       await hub.json(['search', 'Go']),
     ]).toMatchObject([[], [{ id }], [{ sessionId: id }, {}]]);
+    expect((await hub.cli(['ls', '--archived'])).stdout).toContain('Landed on main');
     expect((await hub.cli(['send', 'fix', 'More'])).stderr).toContain('acphub unarchive');
 
     await hub.json(['unarchive', 'fix']);
@@ -229,7 +230,9 @@ describe.each([
     });
     await hub.json(['undo', 'main', '--yes']);
     model.plays(run('pwd > where.txt'));
-    await hub.json(['send', 'main', '--wait', '--on-ask', 'allow', 'Go on']);
+    expect((await hub.cli(['send', 'main', '--wait', '--on-ask', 'allow', 'Go on'])).stderr).toMatch(
+      /\n1 file changed, \+1 −0$/,
+    );
     expect(lastRequest(model)).toMatch(/Say walrus.*has undone.*word\.txt/);
     expect([read(moved, 'where.txt'), existsSync(join(moved, 'word.txt'))]).toEqual([`${moved}\n`, false]);
   });

@@ -103,7 +103,7 @@ export async function assertNameFree(client: HubClient, name: string | undefined
   if (holder)
     throw new CliError(
       ExitCode.conflict,
-      `The session ${holder.id.slice(0, 8)} is named "${wanted}". Choose another name, or remove that session.`,
+      `The ${holder.archived ? 'archived ' : ''}session ${holder.id.slice(0, 8)} is named "${wanted}". Choose another name, or rename or remove that session.`,
     );
 }
 

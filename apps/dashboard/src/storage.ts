@@ -16,28 +16,36 @@ export function recall<Value>(
 }
 
 export function remember(key: string, value: unknown, area: 'localStorage' | 'sessionStorage' = 'localStorage'): void {
+  const empty = value === undefined || value === '' || (Array.isArray(value) && value.length === 0);
   try {
-    // Removed first, so that a value which does not fit leaves no older one behind.
-    window[area].removeItem(PREFIX + key);
-    const empty = value === undefined || value === '' || (Array.isArray(value) && value.length === 0);
-    if (!empty) window[area].setItem(PREFIX + key, JSON.stringify(value));
-  } catch {}
+    if (empty) window[area].removeItem(PREFIX + key);
+    else window[area].setItem(PREFIX + key, JSON.stringify(value));
+  } catch {
+    // A value that does not fit leaves no older one behind.
+    if (!empty) remember(key, undefined, area);
+  }
 }
 
 const changes = new EventTarget();
 
-/** State that survives a reload, and that all its users in a tab share. A change counts even after the component has gone. */
+addEventListener('storage', ({ key, storageArea }) => {
+  const name = storageArea === localStorage && key?.startsWith(PREFIX) && key.slice(PREFIX.length);
+  if (name) changes.dispatchEvent(new CustomEvent(name, { detail: recall(name) }));
+});
+
+/** State that survives a reload, and that all its users share, in every tab. A change counts even after the component has gone. */
 export function useRemembered<Value>(key: string, initial: Value) {
   const [value, setValue] = useState(() => recall<Value>(key) ?? initial);
+  const [empty] = useState(initial);
   const latest = useRef(value);
   useEffect(() => {
     function follow(event: Event) {
-      latest.current = (event as CustomEvent<Value>).detail;
+      latest.current = (event as CustomEvent<Value | null>).detail ?? empty;
       setValue(latest.current);
     }
     changes.addEventListener(key, follow);
     return () => changes.removeEventListener(key, follow);
-  }, [key]);
+  }, [key, empty]);
   function change(next: Value | ((now: Value) => Value)) {
     latest.current = next instanceof Function ? next(latest.current) : next;
     remember(key, latest.current);
@@ -46,7 +54,7 @@ export function useRemembered<Value>(key: string, initial: Value) {
   return [value, change] as const;
 }
 
-const DRAFTS = ['draft', 'images', 'reasons', 'comments', 'revision'] as const;
+const DRAFTS = ['draft', 'images', 'reasons', 'comments', 'landing', 'revision'] as const;
 
 let writer = '';
 const suffixOf = ({ id, role }: Person) => (role === 'owner' ? '' : `.${id}`);

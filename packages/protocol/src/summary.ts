@@ -30,6 +30,8 @@ export interface Worktree {
   base?: string;
   /** The latest squash: its commit on the base, and the commit of `branch` that it stands for. */
   squashed?: { commit: string; tip: string };
+  /** The branch or remote that it last went to, and the snapshot of what went. */
+  landed?: { into: string; snapshot?: string };
 }
 
 export type Maker = Pick<Author, 'id' | 'name'>;
@@ -71,6 +73,8 @@ export interface SessionSummary extends SessionIdentity {
   updatedAt: number;
   /** All that has changed in its folder since its first snapshot. */
   changes?: Tally;
+  /** The branch or remote that has all of that. */
+  landedOn?: string;
   archived?: boolean;
   /** False until the session is prompted or named, or has a worktree: editors create many that are never used. */
   listed: boolean;
@@ -121,6 +125,7 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
     updatedAt: Math.max(createdAt, turn?.startedAt ?? lastTurn?.endedAt ?? 0),
     changes:
       total && hasChanges(total) ? { files: total.files, added: total.added, removed: total.removed } : undefined,
+    landedOn: worktree?.landed?.snapshot === total?.to ? worktree?.landed?.into : undefined,
     archived: state.archived || undefined,
     listed: state.prompted || state.named || worktree !== undefined,
   };

@@ -200,6 +200,9 @@ export interface UndoPlan {
   done: boolean;
 }
 
+export const unexplainedText = (paths: string[]): string =>
+  `The agent did not edit ${listed(paths, 30)} itself: a command or someone else did.`;
+
 export interface Obstacle {
   kind: 'conflict' | 'hook' | 'dirty';
   message: string;

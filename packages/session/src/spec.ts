@@ -18,7 +18,7 @@ export interface SessionSpec
   /** An editor made it, so nobody has said yet that the project's own hooks may run. */
   needsTrust?: boolean;
   /** While its worktree is freed: a snapshot of all of it, and whether that differs from its last commit. */
-  shelved?: { snapshot: string; uncommitted: boolean };
+  shelved?: { snapshot?: string; uncommitted: boolean };
 }
 
 export async function assertFolder(path: string): Promise<void> {

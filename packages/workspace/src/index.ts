@@ -14,4 +14,5 @@ export {
 } from './worktrees/add.ts';
 export { noteMadeFiles } from './worktrees/made-files.ts';
 export { deleteIfMerged, reasonToKeep } from './worktrees/remove.ts';
+export { repairWorktree } from './worktrees/repair.ts';
 export { statusOf } from './worktrees/status.ts';

@@ -48,7 +48,7 @@ export async function findRepository(folder: string, env: Env): Promise<Reposito
     ...['rev-parse', '--path-format=absolute', '--show-toplevel', '--show-prefix', '--git-common-dir'],
     ...['--show-object-format', '--revs-only', 'HEAD', '--symbolic-full-name', 'HEAD'],
   ]);
-  if (!ok && /not a git repository|must be run in a work tree/.test(said)) return undefined;
+  if (!ok && /not a git repository \(or any|must be run in a work tree/.test(said)) return undefined;
   if (!ok) throw refusal(said);
   const [root = '', prefix = '', commonDir = '', objectFormat = '', head, ref] = toText(stdout).split('\n');
   const branch = /^refs\/heads\/(.+)/.exec(ref ?? '')?.[1];

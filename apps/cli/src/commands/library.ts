@@ -1,6 +1,7 @@
 import type { ExportFormat, HubClient } from '@acphub/client';
 import { assertNameFree, type CommonOptions, isUuid, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
+import { announceSession } from '../terminal/new-session.ts';
 import { drained, oneLine, painter, plain, print, printJson, visible, warn } from '../terminal/output.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { table } from '../terminal/table.ts';
@@ -48,8 +49,7 @@ async function warnOfLatestRemarks(client: HubClient, sessionId: string) {
 
 async function announce(client: HubClient, sessionId: string, { name, json }: NamingOptions) {
   if (name) await client.request('session/set_title', { sessionId, title: name });
-  if (json) printJson((await client.request('_acphub/state', { sessionId })).summary);
-  else print(sessionId);
+  announceSession(await client.request('_acphub/state', { sessionId }), json);
 }
 
 export const fork = (reference: string, { name, at, ...options }: NamingOptions & { at?: number }) =>

@@ -16,9 +16,14 @@ const STATUS_STYLES = {
 } as const satisfies Record<Status, string>;
 
 function activityOf(session: OverviewEntry): string {
-  const { asks, step, held, background } = session;
+  const { asks, step, held, background, landedOn } = session;
   const limit = limitText(session, (at) => new Date(at).toLocaleString());
-  const doing = asks[0]?.title ?? limit ?? (background && `Still running: ${background.join(', ')}`) ?? step;
+  const doing =
+    asks[0]?.title ??
+    limit ??
+    (background && `Still running: ${background.join(', ')}`) ??
+    step ??
+    (landedOn && `Landed on ${landedOn}`);
   return [held && `${held} held`, doing].filter(Boolean).join(' · ');
 }
 

@@ -4,7 +4,8 @@ import { assertNameFree, type CommonOptions, warnWhenAway, withClient, withSessi
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { readPrompt } from '../prompt-input.ts';
 import { answersByItself } from '../terminal/ask-policy.ts';
-import { print, printJson, warn } from '../terminal/output.ts';
+import { announceSession } from '../terminal/new-session.ts';
+import { printJson, warn } from '../terminal/output.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
 
@@ -56,14 +57,7 @@ export async function run(words: string[], options: NewOptions & PromptOptions) 
 export const create = (options: NewOptions) =>
   withClient(options, async (client) => {
     const { id: sessionId } = await startSession(client, options);
-    const { summary, state } = await client.request('_acphub/state', { sessionId });
-    if (options.json) return printJson(summary);
-    print(sessionId);
-    if (summary.worktree) warn(`It works in ${summary.cwd}, on the branch ${summary.worktree.branch}.`);
-    if (state.setup)
-      warn(
-        `Its setup command is running, and prompts wait for that. \`acphub attach ${sessionId.slice(0, 8)}\` shows it.`,
-      );
+    announceSession(await client.request('_acphub/state', { sessionId }), options.json);
   });
 
 const ACCEPTED = {

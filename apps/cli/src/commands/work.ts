@@ -1,6 +1,14 @@
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline/promises';
-import { counted, type HubClient, type Landing, listed, skippedText, type UndoPlan } from '@acphub/client';
+import {
+  counted,
+  type HubClient,
+  type Landing,
+  listed,
+  skippedText,
+  type UndoPlan,
+  unexplainedText,
+} from '@acphub/client';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { fileLines, shownPath } from '../terminal/changes.ts';
@@ -41,12 +49,12 @@ const reverse = (redo: boolean) => (reference: string, options: UndoOptions) =>
       throw new CliError(ExitCode.conflict, message);
     }
     if (!options.json) showPlan(plan);
-    const doubt = `No edit call of turn ${turn} touched ${listed(unexplained.map(shownPath))}, so a command or someone else did.`;
+    const doubt = unexplainedText(unexplained.map(shownPath));
     if (options.dryRun)
       return report(
         options,
         plan,
-        `${unexplained.length > 0 ? `${doubt} ` : ''}Turn ${turn} can be ${verb}. Nothing was changed.`,
+        `${unexplained.length > 0 ? `${doubt} ` : ''}Turn ${turn} can be ${verb}, in ${counted(plan.files.length, 'file')}. This was a dry run.`,
       );
     if (!plan.done) {
       if (!options.yes && !(await agrees(options, `${doubt} Undo all of it?`))) {
@@ -105,7 +113,7 @@ export const land = (reference: string, options: LandOptions) =>
       const files = obstacle.kind === 'hook' && obstacle.files.length > 0 ? ` of ${listed(obstacle.files)}` : '';
       const next = handedOver
         ? 'The agent has been asked to deal with that. Land again once its turn has ended.'
-        : 'Nothing was changed. Add --hand-over to have the agent deal with that.';
+        : `Nothing was changed. ${obstacle.kind === 'dirty' ? 'Commit or stash those, or add' : 'Add'} --hand-over to have the agent deal with that.`;
       throw new CliError(ExitCode.conflict, oneLine(`${obstacle.message}${files}. ${next}`));
     }
     if (!json)
@@ -138,6 +146,8 @@ export const path = (reference: string, options: CommonOptions & { set?: string 
     const sessionId = await resolveSession(client, reference);
     if (options.set !== undefined) await client.request('_acphub/relocate', { sessionId, cwd: resolve(options.set) });
     const { cwd, worker, archived, worktree } = (await client.request('_acphub/state', { sessionId })).summary;
+    if (options.set !== undefined)
+      warn(oneLine(`The session's ${worktree ? 'project' : 'folder'} is now ${worktree?.project ?? cwd}.`));
     if (archived && worktree)
       warn('The session is archived, so its worktree may not be there. `acphub unarchive` brings it back.');
     if (options.json) printJson({ cwd, worker });

@@ -1,4 +1,4 @@
-import type { acp, Outcome, SendOptions, Session, SessionState } from '@acphub/client';
+import { type acp, ErrorCode, type Outcome, type SendOptions, type Session, type SessionState } from '@acphub/client';
 import type { CommonOptions } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { type AskPolicy, handleAsks } from './ask-policy.ts';
@@ -11,7 +11,11 @@ export interface TurnOptions extends CommonOptions, SendOptions {
 
 export function assertNoFailure({ stopReason, error }: Outcome) {
   const codes = { failed: ExitCode.failed, interrupted: ExitCode.unavailable, held: ExitCode.held };
-  if (error) throw new CliError(codes[stopReason as keyof typeof codes], error.message);
+  if (error)
+    throw new CliError(
+      codes[error.code === ErrorCode.held ? 'held' : (stopReason as keyof typeof codes)],
+      error.message,
+    );
 }
 
 function assertEndedNormally(outcome: Outcome) {
@@ -25,6 +29,7 @@ function assertEndedNormally(outcome: Outcome) {
 /** Sends a prompt and shows its turn. The first Ctrl-C cancels the turn, and the second leaves it. */
 export async function runTurn(session: Session, prompt: acp.ContentBlock[], options: TurnOptions): Promise<void> {
   let reply = '';
+  let turnId: string | undefined;
   let keyedId: string | undefined;
   const isOurs = ({ turn }: SessionState) =>
     turn?.prompts.some(({ id, author }) => id === keyedId || session.isOwn(author)) ?? false;
@@ -32,7 +37,12 @@ export async function runTurn(session: Session, prompt: acp.ContentBlock[], opti
     ? new TurnPrinter((text) => (reply += text), false)
     : new TurnPrinter((text) => process.stdout.write(text), process.stdout.isTTY);
   session.onEvent((event, state) => {
-    if (isOurs(state) || (event.type === 'remark' && !state.turn)) printer.show(event, state);
+    if (isOurs(state)) turnId = state.turn?.id;
+    const shown =
+      event.type === 'turn_changed'
+        ? event.turnId === turnId
+        : isOurs(state) || (event.type === 'remark' && !state.turn);
+    if (shown) printer.show(event, state);
   });
 
   let interrupted = false;
@@ -56,6 +66,10 @@ export async function runTurn(session: Session, prompt: acp.ContentBlock[], opti
     stopAnswering();
     printer.finish();
   });
+  // What it has changed is known a moment after its end.
+  const isCounted = ({ work }: SessionState) =>
+    !turnId || work?.turn?.id !== turnId || work.turn.lingering !== undefined;
+  if (!options.json) await session.view.until(({ state, ended }) => ended || isCounted(state));
   if (options.json)
     printJson({
       sessionId: session.id,

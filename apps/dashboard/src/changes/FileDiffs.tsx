@@ -2,11 +2,12 @@ import { type ChangedFile, messageOf, type Range } from '@acphub/client';
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import { VList, type VListHandle } from 'virtua';
 import { useHub } from '../hub/context.ts';
-import { useSession } from '../session/context.ts';
+import { useSession, useSessionState } from '../session/context.ts';
 import { Problem } from '../ui/Form.tsx';
+import { following, useComments } from './comments.ts';
 import { FileName } from './FileName.tsx';
 import { Lines } from './Lines.tsx';
-import { bodyOf, type Item, type Loaded } from './layout.ts';
+import { bodyOf, type Item, type Loaded, linesOf } from './layout.ts';
 
 /** A file that is only scrolled past is not fetched. */
 const LINGER_MS = 30;
@@ -58,6 +59,8 @@ export function FileDiffs({ range: { from, to }, files, split, sought }: Props) 
   const { client } = useHub();
   const { id: sessionId } = useSession();
   const [loaded, setLoaded] = useState<ReadonlyMap<string, Loaded>>(new Map());
+  const [comments, setComments] = useComments(sessionId);
+  const isLatest = useSessionState().work?.total.to === to;
   const list = useRef<VListHandle>(null);
   // biome-ignore lint/correctness/useExhaustiveDependencies: a file is laid out once for each way of showing it
   const laidOut = useMemo(() => new WeakMap<Loaded, Item[]>(), [split]);
@@ -77,6 +80,8 @@ export function FileDiffs({ range: { from, to }, files, split, sought }: Props) 
       .requestWithRetry('_acphub/changes/file', { sessionId, range: { from, to }, path })
       .catch((error): Loaded => ({ kind: 'error', message: messageOf(error) }));
     setLoaded((now) => new Map(now).set(path, diff));
+    if (isLatest && diff.kind === 'text' && comments.some((comment) => comment.path === path))
+      setComments((now) => following(now, path, diff.hunks.flatMap(linesOf)));
   }
 
   // A file above it that loads late would push it out of view, so it is held in place until the reader moves.

@@ -6,6 +6,7 @@ import { sessionPath } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { useArchive } from '../session/use-archive.ts';
+import { draftKey, useRemembered } from '../storage.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, Problem, textField } from '../ui/Form.tsx';
 
@@ -17,13 +18,16 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
   const { title } = useSessionState();
   const [, navigate] = useLocation();
   const archive = useArchive();
+  // It outlasts a hand-over, after which the dialog is opened again.
+  const [message, setMessage] = useRemembered(draftKey('landing', sessionId), '');
   const [last, setLast] = useState<{ request: Request; landing?: Landing }>({
-    request: { how: 'merge', message: title, into: worktree.base },
+    request: { how: 'merge', into: worktree.base },
   });
   const { request, landing } = last;
 
   async function land(next: Request) {
     const result = await client.request('_acphub/land', { sessionId, ...next });
+    if (result.commit) setMessage('');
     if (!result.handedOver) return setLast({ request: next, landing: result });
     onClose();
     navigate(sessionPath(sessionId));
@@ -47,7 +51,7 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
       </Dialog>
     );
   if (landing?.obstacle) {
-    const { message, output, kind, files } = landing.obstacle;
+    const { message: problem, output, kind, files } = landing.obstacle;
     return (
       <Dialog title="It cannot land yet" onClose={onClose}>
         <Form
@@ -56,7 +60,7 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
           onSubmit={() => land({ ...request, handOver: true })}
           onCancel={() => setLast({ request: { ...request, handOver: false } })}
         >
-          <Problem>{`${message}${kind === 'hook' && files.length > 0 ? ` of ${listed(files)}` : ''}. Nothing was changed.`}</Problem>
+          <Problem>{`${problem}${kind === 'hook' && files.length > 0 ? ` of ${listed(files)}` : ''}. Nothing was changed.${kind === 'dirty' ? ' Commit or stash those, and land again.' : ''}`}</Problem>
           {output && <Output text={output} />}
           {kind === 'conflict' && (
             <p className="muted">{`Handing it over commits the work, and begins to merge ${landing.into} into the worktree.`}</p>
@@ -76,7 +80,16 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
     <Dialog title={`Land ${worktree.branch}`} onClose={onClose}>
       <Form submit="Land" pending="Landing…" onSubmit={submit} onCancel={onClose}>
         <Labelled label="Commit message" hint="Uncommitted work is committed with the project's hooks.">
-          {(id) => <textarea id={id} name="message" rows={2} defaultValue={request.message} data-autofocus />}
+          {(id) => (
+            <textarea
+              id={id}
+              name="message"
+              rows={2}
+              defaultValue={message || title}
+              onChange={({ target }) => setMessage(target.value)}
+              data-autofocus
+            />
+          )}
         </Labelled>
         <fieldset className="choices">
           <legend>How</legend>

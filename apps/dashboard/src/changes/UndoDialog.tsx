@@ -1,4 +1,4 @@
-import { counted, listed, skippedText } from '@acphub/client';
+import { counted, listed, skippedText, unexplainedText } from '@acphub/client';
 import { useHub, useQuery } from '../hub/context.ts';
 import { useSession } from '../session/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
@@ -46,9 +46,7 @@ export function UndoDialog({ turn, redo, onClose }: Closable & { turn: number; r
               <li className="muted">{`and ${plan.files.length - MAX_LISTED} more`}</li>
             )}
           </ul>
-          {plan.unexplained.length > 0 && (
-            <p className="remark">{`No edit call of the turn touched ${listed(plan.unexplained, 30)}, so a command or someone else did.`}</p>
-          )}
+          {plan.unexplained.length > 0 && <p className="remark">{unexplainedText(plan.unexplained)}</p>}
           {plan.skipped.length > 0 && (
             <p className="remark">{`These stay as they are: ${skippedText(plan.skipped)}.`}</p>
           )}

@@ -1,4 +1,5 @@
-import { fenced } from '@acphub/client';
+import { listed } from '@acphub/client';
+import { baseName } from '../format.ts';
 import { draftKey, useRemembered } from '../storage.ts';
 import type { Line } from './layout.ts';
 
@@ -24,8 +25,23 @@ export const written = (comments: Comment[]): Comment[] => comments.filter(({ te
 export const placeOf = ({ path, line }: Comment): string =>
   line.new === undefined ? `${path}, removed line ${line.old}` : `${path}:${line.new}`;
 
+/** Moves each comment on a file to the nearest line that still has its text. */
+export function following(comments: Comment[], path: string, lines: Line[]): Comment[] {
+  return comments.map((comment) => {
+    const { text, new: number } = comment.line;
+    if (comment.path !== path || number === undefined) return comment;
+    const distance = (line: Line) => Math.abs((line.new ?? 0) - number);
+    const [line] = lines
+      .filter((each) => each.text === text && each.new !== undefined)
+      .sort((a, b) => distance(a) - distance(b));
+    return line && distance(line) > 0 && !comments.some((other) => isOn(other, path, line))
+      ? { ...comment, line }
+      : comment;
+  });
+}
+
 export const promptOf = (comments: Comment[]): string =>
   [
-    'Please address these review comments.',
-    ...comments.map((comment) => `${placeOf(comment)}\n${fenced(comment.line.text)}\n${comment.text.trim()}`),
+    `Address these review comments on ${listed([...new Set(comments.map(({ path }) => baseName(path)))], 3)}.`,
+    ...comments.map((comment) => `${placeOf(comment)}\n> ${comment.line.text}\n${comment.text.trim()}`),
   ].join('\n\n');

@@ -25,7 +25,7 @@ export type Item = { key: string; file: ChangedFile } & (
 
 export type Loaded = Extract<Item, { kind: 'other' }>['diff'];
 
-function linesOf({ oldStart, newStart, lines }: Hunk): Line[] {
+export function linesOf({ oldStart, newStart, lines }: Hunk): Line[] {
   const next = { old: oldStart, new: newStart };
   // A change of line endings alone would look like none.
   const mixed = new Set(lines.flatMap((line) => (/^[+-]/.test(line) ? line.endsWith('\r') : []))).size > 1;

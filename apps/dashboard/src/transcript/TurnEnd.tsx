@@ -1,5 +1,5 @@
 import type { acp } from '@acphub/client';
-import { counted, duration, hasChanges } from '@acphub/client';
+import { counted, duration, ErrorCode, hasChanges } from '@acphub/client';
 import { CircleAlert, FileDiff } from 'lucide-react';
 import { use } from 'react';
 import { TurnChanges } from '../changes/TurnChanges.tsx';
@@ -54,7 +54,7 @@ export function TurnEnd({ row: { key, end, start, diffs, changes } }: { row: Row
   const { stopReason, error } = end.outcome;
   // Its last snapshot is on its way.
   const awaited = useSessionState().work?.turn?.id === end.turnId;
-  const ending = ENDINGS[stopReason] ?? 'Ended';
+  const ending = error?.code === ErrorCode.held ? 'The turn could not begin' : (ENDINGS[stopReason] ?? 'Ended');
   return (
     <div className="stack">
       {changes && hasChanges(changes) && <TurnChanges turnId={end.turnId} changes={changes} />}

@@ -194,6 +194,8 @@ export class Library {
       await writeSpec(journal, spec);
       await directory.put(summarize(spec, (await seed?.())?.state ?? initialState));
       if (wake) await this.#sessions.request(spec.id, { type: 'wake' });
+      // Whatever is done in a new worktree has to come after its first snapshot.
+      if (spec.worktree) await this.#sessions.settleWork(spec.id, () => false);
       return spec.id;
     } catch (error) {
       await this.#abandon(spec.id).catch((err) =>

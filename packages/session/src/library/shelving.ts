@@ -12,12 +12,12 @@ import {
   type Worktree,
   type WorktreeRemains,
 } from '@acphub/protocol';
-import { addWorktree, freeBranch, type Git, refusal, statusOf, toText } from '@acphub/workspace';
+import { addWorktree, freeBranch, type Git, refusal, repairWorktree, statusOf, toText } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { assertFolder, type SessionSpec } from '../spec.ts';
 import { noteFor } from '../work/notes.ts';
-import { envOf, placeOf, projectGit } from '../work/place.ts';
+import { assertProject, envOf, placeOf, projectGit } from '../work/place.ts';
 import { setupFor } from '../work/setup.ts';
 import { allOrNothing, freeWorktree, makingGit, remainsOf } from './worktrees.ts';
 
@@ -51,8 +51,10 @@ export function archive(
 ): Promise<WorktreeRemains> {
   return sessions.change(id, PUT_AWAY, async (spec, state, commit) => {
     const { worktree } = spec;
-    const { shelved = spec.shelved, remains = {} } =
-      worktree && isThere(worktree) ? await shelve(edges, spec, worktree, state.work?.total.to) : {};
+    // One that someone has deleted comes back from its branch.
+    const gone = { shelved: spec.shelved ?? (worktree && { uncommitted: false }), remains: undefined };
+    const { shelved, remains = {} } =
+      worktree && isThere(worktree) ? await shelve(edges, spec, worktree, state.work?.total.to) : gone;
     const events: SessionEvent[] = [
       { type: 'archive_changed', archived: true },
       ...(state.retry ? [{ type: 'retry_scheduled' as const }] : []),
@@ -93,19 +95,18 @@ async function unshelve(
     throw refusal(
       `Something else is now at ${before.root}, where the worktree belongs. Move that away, and try again.`,
     );
-  await assertFolder(before.project);
+  assertProject(before);
   const git = makingGit(edges, before.project, await envOf(edges, spec));
   const place = { ...(await placeOf(edges, spec)), folder: before.root };
-  const isSaved = edges.snapshots.has(spec.id, shelved.snapshot);
-  const saved = isSaved
-    ? await edges.snapshots.read(place, shelved.snapshot)
-    : { head: undefined, branch: before.branch };
+  const { snapshot = '' } = shelved;
+  const isSaved = edges.snapshots.has(spec.id, snapshot);
+  const saved = isSaved ? await edges.snapshots.read(place, snapshot) : { head: undefined, branch: before.branch };
   const restores = isSaved && shelved.uncommitted;
   const { branch, start } = await branchFor(git, spec, before, saved, restores);
   const worktree = { ...before, branch };
   const remarks = await allOrNothing(edges, { worktree, start }, async () => {
     const remarks = await addWorktree(git, { worktree, start, cwd });
-    if (restores) await edges.snapshots.restore(place, shelved.snapshot);
+    if (restores) await edges.snapshots.restore(place, snapshot);
     if (branch !== before.branch) remarks.push(remark('info', `The worktree is now on the branch ${branch}`));
     if (restores && start && start !== saved.head)
       remarks.push(
@@ -126,7 +127,8 @@ async function unshelve(
 /** Uncommitted work outlives its session, and an archived session has that only in a snapshot. */
 export async function rescueShelved(edges: SessionEdges, spec: SessionSpec): Promise<WorktreeRemains | undefined> {
   const { shelved, worktree } = spec;
-  if (!worktree || !shelved?.uncommitted || !edges.snapshots.has(spec.id, shelved.snapshot)) return undefined;
+  if (!worktree || !shelved?.uncommitted || !shelved.snapshot || !edges.snapshots.has(spec.id, shelved.snapshot))
+    return undefined;
   try {
     return void (await unshelve(edges, spec, async () => {}));
   } catch {
@@ -172,14 +174,10 @@ export async function relocate(
     if (existsSync(before))
       throw refusal(`${before} is still there. To work in another folder, start a session in it.`);
     const moved = worktree ? { ...spec, worktree: { ...worktree, project: folder } } : { ...spec, cwd: folder };
-    if (worktree && isThere(worktree)) {
-      const git = await projectGit(edges, moved);
-      await git.attempt(['worktree', 'repair', '--', worktree.root]);
-      if (!(await git.at(worktree.root).succeeds('rev-parse', 'HEAD')))
-        throw refusal(
-          `${folder} is not the repository that the worktree belongs to. Give the folder that ${before} has become.`,
-        );
-    }
+    if (worktree && isThere(worktree) && !(await repairWorktree(await projectGit(edges, moved), worktree.root)))
+      throw refusal(
+        `${folder} is not the repository that the worktree belongs to. Give the folder that ${before} has become.`,
+      );
     const note = worktree ? [] : [noteFor(state, `The folder ${before} has moved. You now work in ${folder}.`)];
     await commit(moved, [remark('info', `${by.name} pointed the session at ${folder}`), ...note]);
     return { cwd: moved.cwd };

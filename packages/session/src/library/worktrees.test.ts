@@ -244,6 +244,17 @@ describe('landing', () => {
     expect(git('log', '--format=%B')).toContain('Fix it\n\nRequested-by: owner');
   });
 
+  test('follows merge.ff', async () => {
+    const { git, work, land } = await started();
+    git('config', 'merge.ff', 'no');
+    await work({ 'a.txt': 'first\n' });
+    await land();
+    expect(git('log', '--merges', '--format=%s')).toBe('Fix it');
+    git('config', 'merge.ff', 'only');
+    await work({ 'a.txt': 'second\n' });
+    await expect(land()).rejects.toThrow('allows no merge commit');
+  });
+
   test('can be watched and cancelled during a hook', async () => {
     const { git, session, work, land, root, everything } = await started();
     await work({ 'a.txt': 'new\n' });
@@ -362,8 +373,9 @@ describe('landing', () => {
     git.hook('pre-commit', 'exit 1');
     expect((await land()).obstacle.kind).toBe('hook');
     git.hook('pre-commit', 'exit 0');
+    const before = git('rev-parse', 'main');
     await land();
-    expect([read(project, 'a.txt'), git('log', '-1', '--format=%p').split(' ').length]).toEqual(['both\n', 2]);
+    expect([read(project, 'a.txt'), git('rev-parse', 'main^1')]).toEqual(['both\n', before]);
   });
 
   test('pushes its branch, and takes the commit back if the remote refuses', async () => {
@@ -410,6 +422,18 @@ describe('archiving', () => {
     inside('commit', '-am', 'On main');
     await host.remove(session.id);
     expect(branchesOf(git)).toEqual(['feature', 'main']);
+  });
+
+  test('shows the worktree as it was left, and makes one that was deleted again from its branch', async () => {
+    const { session, inside } = await started();
+    writeFiles(session.cwd, { 'a.txt': 'by hand\n' });
+    inside('commit', '-am', 'By hand');
+    await session.work('archive', { archived: true });
+    expect(await session.changed()).toEqual(['modified a.txt']);
+    await session.work('archive', { archived: false });
+    rmSync(session.cwd, { recursive: true });
+    for (const archived of [true, false]) await session.work('archive', { archived });
+    expect(read(session.cwd, 'a.txt')).toBe('by hand\n');
   });
 
   test('brings back a file that a new worktree would ignore', async () => {
@@ -489,19 +513,27 @@ test("a fork of a worktree's session has its own, with the files as they are, an
 });
 
 test('sessions are pointed at a project that has been renamed', async () => {
-  const { session, work, land, project, root, create, directory } = await started();
+  const rig = await workingHost(FILES);
+  const { project, root, create, directory } = rig;
+  addSubmodule(rig);
+  const session = await create({ worktree: true });
+  const land = () => session.work('land', { how: 'merge' });
   const plain = await create();
   await plain.turn(() => writeFiles(project, { 'mine.txt': '' }));
-  await work({ 'a.txt': 'new\n' });
   const moved = join(root, 'renamed');
   await expect(plain.work('relocate', { cwd: root })).rejects.toThrow('is still there');
   renameSync(project, moved);
+  await session.turn(() => writeFiles(session.cwd, { 'a.txt': 'new\n' }));
+  expect(await session.events('remark')).toMatchObject([
+    { title: expect.stringContaining('could not be snapshotted') },
+  ]);
+  await expect(land()).rejects.toThrow('--set FOLDER');
   await expect(session.work('relocate', { cwd: root })).rejects.toThrow('is not the repository');
   for (const each of [session, plain]) await each.work('relocate', { cwd: moved });
   expect(await directory.list({ cwd: moved, limit: 9 })).toHaveLength(2);
   await land();
   await plain.undo();
-  expect(filesIn(moved)).toEqual({ ...FILES, 'a.txt': 'new\n' });
+  expect([read(moved, 'a.txt'), existsSync(join(moved, 'mine.txt'))]).toEqual(['new\n', false]);
   plain.cwd = moved;
   expect((await plain.turn())[0]).toContain(`You now work in ${moved}`);
 });

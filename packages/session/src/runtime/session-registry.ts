@@ -166,6 +166,8 @@ export class SessionRegistry {
     const { journal, directory } = this.#edges;
     return this.use(id, async (session) => {
       if (!session.state.archived) session.assertBetweenTurns();
+      // An archived session's diff is of its worktree as it was left.
+      if (!session.state.archived && session.spec.worktree) await session.settleWork(true);
       await this.#retire(id, reason);
       const at = await stateAt(journal, id);
       return work(session.spec, at.state, async (spec, events) => {

@@ -4,7 +4,7 @@ import { fenced, type Landing, type Obstacle, remark, type Sender, type WorkPara
 import { Git, land, refusal } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { LiveSession } from '../runtime/live-session.ts';
-import { assertStill, envOf, placeOf } from './place.ts';
+import { assertProject, assertStill, envOf, placeOf } from './place.ts';
 
 /** NATS lets a worker answer for five minutes. */
 const ON_WORKER_SECONDS = 240;
@@ -51,8 +51,9 @@ export async function landSession(
     throw refusal('This session has no worktree: its changes are in its folder already. Commit them with git.');
   session.assertBetweenTurns();
   if (!existsSync(worktree.root)) throw refusal(`The worktree ${worktree.root} is gone. Merge its branch with git.`);
+  assertProject(worktree);
   assertStill(worktree.root, others);
-  await session.settleWork();
+  await session.settleWork(true);
   const seconds = Math.min(
     edges.settings().timeouts.setup,
     edges.worker ? ON_WORKER_SECONDS : Number.POSITIVE_INFINITY,
@@ -68,9 +69,13 @@ export async function landSession(
   const { commit, branch, into } = landing;
   if (!commit) return landing;
   const done = params.how === 'push' ? `pushed ${branch} to ${into}` : `landed ${branch} on ${into}`;
-  await session.record(
-    [remark('info', `${by.name} ${done}, as ${commit.slice(0, 10)}`)],
-    tip ? { ...spec, worktree: { ...worktree, squashed: { commit, tip } } } : spec,
-  );
+  // Hooks may have changed files.
+  await session.settleWork(true);
+  const landed = { into, snapshot: session.state.work?.total.to };
+  const squashed = tip ? { commit, tip } : worktree.squashed;
+  await session.record([remark('info', `${by.name} ${done}, as ${commit.slice(0, 10)}`)], {
+    ...spec,
+    worktree: { ...worktree, squashed, landed },
+  });
   return landing;
 }

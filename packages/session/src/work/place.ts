@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Env, SessionState, SessionSummary } from '@acphub/protocol';
+import { existsSync } from 'node:fs';
+import type { Env, SessionState, SessionSummary, Worktree } from '@acphub/protocol';
 import { contains, Git, type Place, realPath, refusal, repositoryRootOf } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionSpec } from '../spec.ts';
@@ -54,4 +55,9 @@ export function assertStill(path: string, sessions: { spec: SessionSpec; state: 
     throw refusal(
       `The session ${working.spec.id.slice(0, 8)} is at work in that folder. Wait for its turn to end, or stop it.`,
     );
+}
+
+export function assertProject({ project }: Worktree): void {
+  if (!existsSync(project))
+    throw refusal(`The project ${project} is gone. Name its new place with \`acphub path SESSION --set FOLDER\`.`);
 }

@@ -6,6 +6,7 @@ import {
   type acp,
   ErrorCode,
   type Failure,
+  headline,
   messageOf,
   remark,
   SETUP_CALL,
@@ -20,6 +21,7 @@ import type { SessionSpec } from '../spec.ts';
 import { envOf, newLineage } from './place.ts';
 
 const MAX_OUTPUT = 4 * 2 ** 20;
+const TAIL = 500;
 
 /** That of the innermost configured folder that holds the session's, and the place in the worktree that matches it. */
 export function setupFor({ projects = {} }: SessionSettings, { worktree, cwd }: SessionSpec) {
@@ -50,13 +52,20 @@ export async function runSetup(
 ): Promise<void> {
   const toolCallId = SETUP_CALL + randomUUID();
   let begun = false;
+  let tail = '';
 
   async function run(): Promise<void> {
     const settings = edges.settings();
     const setup = setupFor(settings, spec);
     if (!setup || !spec.worktree) return;
     const { command, cwd, original } = setup;
-    const call = { toolCallId, title: command, kind: 'execute', status: 'in_progress' } as const;
+    const call = {
+      toolCallId,
+      title: `Setup: ${headline(command, 200)}`,
+      rawInput: { command },
+      kind: 'execute',
+      status: 'in_progress',
+    } as const;
     begun = true;
     record([updateEvent({ sessionUpdate: 'tool_call', ...call }), { type: 'setup_changed', setup: 'running' }]);
     const env = { ...(await envOf(edges, spec)), ACPHUB_PROJECT: original };
@@ -70,6 +79,7 @@ export async function runSetup(
         if (printed <= MAX_OUTPUT && printed + lines.length > MAX_OUTPUT)
           show('[acphub leaves out what follows: it is over 4 MB]\n');
         printed += lines.length;
+        tail = (tail + String(lines.subarray(-TAIL))).slice(-TAIL);
       });
       let overdue: string | undefined;
       const deadline = setTimeout(() => {
@@ -91,13 +101,13 @@ export async function runSetup(
   } catch (error) {
     if (signal.aborted && signal.reason === null)
       return record([...ending('failed'), { type: 'setup_changed', setup: 'due' }]);
-    const title = `The worktree's setup did not finish: ${messageOf(error)}`;
-    const remedy = `Mend it, or the project's "setup" in config.json. Then run \`acphub retry ${spec.id.slice(0, 8)}\`, or send a prompt.`;
+    const title = `The worktree's setup failed (${messageOf(error)})`;
+    const remedy = `To run it again, send a prompt or run \`acphub retry ${spec.id.slice(0, 8)}\`. Its command is under "projects" in config.json.`;
     const events: SessionEvent[] = [
       ...ending('failed'),
       { type: 'setup_changed', setup: 'failed' },
       remark('error', title, remedy),
     ];
-    record(events, { code: ErrorCode.internal, message: `The prompt was not sent. ${title}.` });
+    record(events, { code: ErrorCode.held, message: `${title}, so the prompt is held.\n${tail}`.trim() });
   }
 }

@@ -61,7 +61,7 @@ export async function undo(
   if (made) {
     const names =
       listed(
-        files.flatMap(({ path, oldPath }) => (oldPath ? [oldPath, path] : path)),
+        files.map(({ path, oldPath }) => (oldPath ? `${oldPath} → ${path}` : path)),
         30,
       ) || 'no file';
     const note = redo

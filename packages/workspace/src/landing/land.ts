@@ -94,9 +94,16 @@ async function merge(git: Git, pending: PendingCommit, into: string, request: La
   if (obstacle) return { obstacle };
 
   const squash = request.how === 'squash';
-  // Some commit has to have the message, and say who asked.
-  const forwards =
-    !squash && (await pending.hasWork()) && (await git.succeeds('merge-base', '--is-ancestor', head, tip));
+  const policy = await git.find('config', '--type=bool-or-str', 'merge.ff');
+  const isAhead = await git.succeeds('merge-base', '--is-ancestor', head, tip);
+  // Some commit has to have the message and say who asked, and the target's own history has to stay its first parent.
+  const isPlain = async () =>
+    (await pending.hasWork()) && !(await git.find('rev-list', '-1', '--merges', `${head}..${tip}`));
+  const forwards = !squash && isAhead && (policy === 'only' || (policy !== 'false' && (await isPlain())));
+  if (!forwards && !squash && policy === 'only')
+    throw refusal(
+      `${into} has moved on, and your git's merge.ff allows no merge commit. Squash, or rebase the worktree first.`,
+    );
   const made = forwards ? { commit: tip } : await commitWithHook(git, tree, squash ? [head] : [head, tip], request);
   if (!made.commit) return made;
   await target.advance(made.commit);

@@ -9,7 +9,7 @@ import type { ObjectStore, Snapshot } from './object-store.ts';
 const PLAIN = new Set(['000000', '100644']);
 const STATUSES: Record<string, ChangedFile['status']> = { A: 'added', D: 'deleted', R: 'renamed' };
 /** git would otherwise read whole files of any size to count their lines. */
-const DIFF = ['-c', 'core.bigFileThreshold=10m', 'diff-tree', '-r'];
+const DIFF = ['-c', 'core.bigFileThreshold=10m', '-c', 'core.quotePath=false', 'diff-tree', '-r'];
 const MAX_SHOWN = { patch: 2 ** 20, image: 4 * 2 ** 20, file: 10 * 2 ** 20 };
 const PATCH_PIECE = 512 * 1024;
 /** Not SVG, which is text, and is shown as that. */
