@@ -1,7 +1,7 @@
 import { initialState, summarize } from '@acphub/protocol';
 import { expect, test } from 'vitest';
 import { Inbox } from '../kit/waiting.ts';
-import { inBothModes } from './modes.ts';
+import { inEveryMode } from './modes.ts';
 
 const summary = (id, createdAt, more) => ({
   ...summarize({ id, agent: 'a', cwd: '/a', createdAt }, { ...initialState, prompted: true }),
@@ -16,7 +16,7 @@ function watching({ directory }) {
     changes.until(() => changes.all.find((change) => change.type === type && (change.id ?? change.summary.id) === id));
 }
 
-inBothModes((open) => {
+inEveryMode((open) => {
   test('it lists the latest first, by folder, project, name or id, a page at a time, and never the unlisted', async () => {
     const { directory } = await open();
     const worktree = { project: '/b', root: '/w', branch: 'x' };

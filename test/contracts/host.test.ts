@@ -1,7 +1,7 @@
 import { stateAt } from '@acphub/protocol';
 import { expect, test } from 'vitest';
 import { author } from '../kit/fake-agents.ts';
-import { inBothModes } from './modes.ts';
+import { inEveryMode } from './modes.ts';
 
 const prompt = (promptId, text = promptId) => ({
   type: 'prompt',
@@ -10,13 +10,13 @@ const prompt = (promptId, text = promptId) => ({
   by: author(),
 });
 
-inBothModes((open) => {
+inEveryMode((open) => {
   async function withSession() {
     const mode = await open();
-    const { host, launches, directory = mode.directory } = await mode.startHost();
+    const { host, launches, directory = mode.directory, journal = mode.journal } = await mode.startHost();
     const place = { cwd: mode.folder, additionalDirectories: [], mcpServers: [] };
     const id = await host.create(place);
-    return { journal: mode.journal, directory, host, launches, place, id, agent: await launches.next() };
+    return { journal, directory, host, launches, place, id, agent: await launches.next() };
   }
 
   test('commands take effect in the order of the calls, and are in the journal when acknowledged', async () => {

@@ -1,7 +1,7 @@
 import { endOf, initialState, readHistory } from '@acphub/protocol';
 import { expect, test } from 'vitest';
 import { Inbox } from '../kit/waiting.ts';
-import { inBothModes } from './modes.ts';
+import { inEveryMode } from './modes.ts';
 
 const numbered = (after, count, padding = '') =>
   Array.from({ length: count }, (_, index) => ({ type: 'titled', title: `${after + index + 1} ${padding}` }));
@@ -15,7 +15,7 @@ async function fill(journal) {
   }
 }
 
-inBothModes((open) => {
+inEveryMode((open) => {
   test('reads begin and end exactly where asked, in the middle of a commit too, and are bounded', async () => {
     const { journal, other } = await open();
     await fill(journal);
@@ -124,7 +124,7 @@ inBothModes((open) => {
       await journal.attachment('s', 'a'),
       await journal.checkpoint('s', 9),
     ]).toEqual([true, undefined, undefined]);
-    await expect(journal.append('s', { events: numbered(2, 1) }, 2)).rejects.toMatchObject({ code: -32041 });
+    await expect(journal.append('s', { events: numbered(2, 1) }, 2)).rejects.toThrow(/Another writer|no session/);
     expect([numbersIn(await journal.read('other', 0, 999)), await journal.attachment('other', 'a')]).toEqual([
       [1, 2],
       'b',

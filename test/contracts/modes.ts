@@ -1,13 +1,14 @@
-// Both implementations of the three seams, behind one shape.
+// Each implementation of the three seams, behind one shape.
 import { join } from 'node:path';
 import { gatewayTransport, joinCluster, workerTransport } from '@acphub/cluster';
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
-import { RemoteHost, serveWorker } from '@acphub/workers';
+import { FleetHost, serveWorker } from '@acphub/workers';
 import { describe, onTestFinished } from 'vitest';
 import { natsServer, startNats } from '../kit/cluster.ts';
 import { fakeAgents, fakeSettings, noEnvironment } from '../kit/fake-agents.ts';
 import { keeperInProcess } from '../kit/keeper.ts';
+import { linkedHub } from '../kit/link.ts';
 import { scratchFolder, silentLog } from '../kit/scratch.ts';
 
 async function localHost({ journal, directory }, folder, worker) {
@@ -24,12 +25,28 @@ async function localHost({ journal, directory }, folder, worker) {
     journal,
     directory,
     worker,
-    folders: { worktrees: folder, snapshots: join(folder, 'snapshots'), wireLogs: folder, marks: folder },
+    folders: {
+      worktrees: folder,
+      snapshots: join(folder, 'snapshots'),
+      shipping: join(folder, 'shipping'),
+      wireLogs: folder,
+      marks: folder,
+    },
     ...edges,
   });
   onTestFinished(() => host.close());
   return { host, launches };
 }
+
+async function serve(seams, transport, folder) {
+  const { host, launches } = await localHost(seams, folder, 'w');
+  const options = { name: 'w', version: '1', holder: 'here', labels: {}, capacity: 8, folders: [folder] };
+  await serveWorker(transport, host, options).started;
+  return launches;
+}
+
+const fleetOf = ({ journal, directory }, transport) =>
+  new FleetHost({ transport, journal, directory, version: '1', log: silentLog });
 
 /** `other` is a second process's view of the same data, where there can be one. */
 async function embedded() {
@@ -50,22 +67,34 @@ async function cluster() {
   const [gateway, other] = [await joinAs('gateway', 'a'), await joinAs('gateway', 'b')];
   async function startHost() {
     const worker = await joinAs('worker', 'w');
-    const { host, launches } = await localHost(worker, folder, 'w');
-    await serveWorker(workerTransport(worker), worker.directory, host, {
-      name: 'w',
-      holder: 'here',
-      labels: {},
-      capacity: 8,
-      folders: [folder],
-      allowStdioMcp: false,
-    });
+    const launches = await serve(worker, workerTransport(worker), folder);
     const late = await joinAs('gateway', 'c');
-    return { host: new RemoteHost(gatewayTransport(late), late.directory), launches, directory: late.directory };
+    return { host: fleetOf(late, gatewayTransport(late)), launches, directory: late.directory };
   }
   return { ...gateway, other, folder, startHost };
 }
 
-export function inBothModes(define) {
+/** The sessions that the suites name. A linked worker reaches only those that are its own. */
+const NAMED = ['s', 'other', 'a', 'b', 'aa', 'ab', 'ba', 'hidden'];
+
+/** What a worker can do goes through its link, and the rest is the hub's own. */
+async function link() {
+  const folder = scratchFolder();
+  const hub = await linkedHub();
+  for (const id of NAMED)
+    await hub.journal.append(id, { events: [], attachments: new Map([['spec', '{"worker":"v"}']]) }, 0);
+  const worker = await hub.joined('v');
+  const directory = new Proxy(hub.directory, { get: (own, name) => worker.directory[name] ?? own[name].bind(own) });
+  async function startHost() {
+    const link = hub.linkFor('w');
+    const launches = await serve(link, link, folder);
+    return { host: fleetOf(hub, hub.links), launches, directory: hub.directory, journal: hub.journal };
+  }
+  return { journal: worker.journal, directory, other: hub, folder, startHost };
+}
+
+export function inEveryMode(define) {
   describe('embedded', () => define(embedded));
+  describe('link', () => define(link));
   describe.skipIf(!natsServer)('cluster', () => define(cluster));
 }

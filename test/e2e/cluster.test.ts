@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { isTextChunk } from '@acphub/client';
@@ -131,7 +131,7 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     await expect(a.prompt(id, 'too soon')).rejects.toThrow('The worker one did not answer');
 
     await worker.start();
-    await expect(turn.response).rejects.toThrow('stopped unexpectedly');
+    await expect(turn.response).rejects.toThrow('The worker one stopped unexpectedly');
     await hub.shows(id, ({ status }) => status === 'interrupted');
     const next = a.prompt(id, 'again');
     (await (await puppets.next()).prompts.next()).end();
@@ -254,6 +254,108 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     expect((await hub.cli(['log', kept])).stdout).toMatch(/precious.*\[interrupted\].*queued/s);
   });
 
+  test('a gateway in a home that has sessions of its own says where they are', async () => {
+    const hub = await new TestHub().start();
+    await hub.cli(['run', '--agent', 'demo', 'hello']);
+    await hub.kill('SIGTERM');
+    await hub.start(['--port', '0', '--nats', (await startNats()).url]);
+    expect((await hub.cli(['ls'])).stderr).toMatch(
+      /^This home has 1 session of its own, in .*`acphub serve` with no NATS[^\n]*$/,
+    );
+  });
+
+  test('an approval that fails while the worker is paused never takes effect', async () => {
+    const { hub, worker, puppets } = await puppetCluster();
+    const a = await hub.connect();
+    const id = await a.create();
+    const agent = await puppets.next();
+    await begin(a, id, agent);
+    const answer = agent.ask();
+    await hub.shows(id, ({ asks }) => asks.length > 0);
+    const { pid } = worker.running;
+    process.kill(pid, 'SIGSTOP');
+    expect((await hub.cli(['approve', id]).finally(() => process.kill(pid, 'SIGCONT'))).exitCode).toBe(4);
+    await expect.poll(async () => (await hub.cli(['deny', id])).exitCode).toBe(0);
+    expect(await answer).toBe('no');
+  });
+
+  test('a worker that is paused past its lease yields to the one that has taken its name', async () => {
+    const { nats, hub, worker, puppets } = await puppetCluster();
+    const a = await hub.connect();
+    const id = await a.create();
+    const first = await puppets.next();
+    await begin(a, id, first);
+    const { pid } = worker.running;
+    process.kill(pid, 'SIGSTOP');
+    onTestFinished(() => void execa('kill', ['-CONT', String(pid)], { reject: false }));
+    await hub.shows(id, ({ status }) => status === 'unreachable');
+    const replacement = new TestHub();
+    replacement.configure({ agents: { puppet: puppets.profile } });
+    await expect.poll(() => startWorker(replacement, nats.url, 'one', ['--folder', worker.cwd])).toBeDefined();
+    await hub.shows(id, ({ status }) => status === 'interrupted');
+    const running = a.prompt(id, 'again');
+    const second = await puppets.next();
+    await second.prompts.next();
+
+    first.say('From the past');
+    process.kill(pid, 'SIGCONT');
+    expect(await worker.process).toMatchObject({
+      exitCode: 6,
+      stderr: expect.stringContaining('Another worker has the name one'),
+    });
+    await ended(first.pid);
+    second.turn.end();
+    await running;
+    for (let round = 0; round < 5; round++) {
+      const turn = await begin(a, id, second);
+      turn.end();
+      expect(await turn.response).toMatchObject({ stopReason: 'end_turn' });
+    }
+    expect(a.text()).not.toContain('From the past');
+  });
+
+  test.each(['empty', 'a turn short'])('when NATS comes back %s, clients are reset and work goes on', async (how) => {
+    const { nats, hub, puppets } = await puppetCluster({
+      'session/prompt': ({ prompt }, agent) => agent.say(prompt[0].text) ?? agent.turn.end(),
+    });
+    const [{ kill, start, store }] = nats.servers;
+    const editor = await spawnEditor(hub);
+    const id = await editor.create();
+    const watcher = await (await hub.client()).open(id);
+    await editor.prompt(id, 'kept');
+    await kill();
+    if (how !== 'empty') cpSync(store, `${store}.before`, { recursive: true });
+    await start();
+    await expect.poll(() => editor.prompt(id, 'lost', { key: 'once' })).toBeDefined();
+    await kill();
+    rmSync(store, { recursive: true });
+    if (how !== 'empty') renameSync(`${store}.before`, store);
+    await start();
+
+    const said = ({ entries }) =>
+      entries
+        .filter(isTextChunk)
+        .map(({ update }) => update.content.text)
+        .join();
+    await watcher.view.until((view) => (how === 'empty' ? view.ended : said(view) === 'kept'));
+    await expect.poll(async () => (await hub.cli(['run', 'fresh'])).stdout).toBe('fresh');
+    if (how === 'empty') {
+      await expect(editor.prompt(id, 'next')).rejects.toThrow('There is no session');
+      return ended(puppets.all[0].pid);
+    }
+    expect(await editor.prompt(id, 'next')).toMatchObject({ stopReason: 'end_turn' });
+    await watcher.view.until((view) => said(view) === 'kept,next');
+  });
+
+  test('the sessions of a worker that is gone for good can be deleted', async () => {
+    const { nats, hub, worker } = await puppetCluster();
+    const { id } = await hub.json(['new', '--name', 'stranded']);
+    await worker.kill('SIGTERM');
+    await hub.shows(id, ({ status }) => status === 'unreachable');
+    expect([await hub.json(['rm', id]), await hub.json(['ls'])]).toEqual([[{ id, away: 'one' }], []]);
+    expect((await journalInfo(nats.url)).state.messages).toBe(0);
+  });
+
   test('no command starts a hub of its own in place of a gateway that is down', async () => {
     const hub = await new TestHub().start(['--port', '0', '--nats', (await startNats()).url]);
     await hub.kill('SIGTERM');
@@ -324,10 +426,14 @@ describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
     await turn.response;
     expect((await hub.connect({ load: id, token: (await hub.invite('viewer', id)).token })).text()).toBe(a.text());
     await hub.json(['rm', id]);
+    const { id: stranded } = await hub.json(['new', '--name', 'stranded']);
     const { stdout: commandLine } = await execa('ps', ['-o', 'args=', '-p', String(worker.process.pid)]);
     expect(
       JSON.stringify([agent.env, commandLine, hub.log, readFileSync(join(worker.home, 'logs/worker-one.log'), 'utf8')]),
     ).not.toMatch(/hunter|could not/);
+    await worker.kill('SIGTERM');
+    await hub.shows(stranded, ({ status }) => status === 'unreachable');
+    expect(await hub.json(['rm', stranded])).toEqual([{ id: stranded, away: 'one' }]);
   });
 });
 

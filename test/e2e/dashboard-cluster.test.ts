@@ -9,10 +9,10 @@ describe.skipIf(!natsServer)('in a cluster', () => {
   test('a session starts on the chosen worker, and stays readable with no spinner when that is lost', async () => {
     const { hub, worker, puppets } = await puppetCluster();
     const page = await open(ownerLink(hub));
-    await region(page, 'Workers').getByRole('heading', { name: 'one' }).waitFor();
+    await region(page, 'Machines').getByRole('heading', { name: 'one' }).waitFor();
     await expectAccessible(page);
     await button(page, 'New session').click();
-    await page.getByLabel('Worker', { exact: true }).selectOption('one');
+    await page.getByLabel('Machine', { exact: true }).selectOption('one');
     await page.getByLabel('Folder').fill(worker.cwd);
     await button(page, 'Start').click();
     await send(page, 'Go');

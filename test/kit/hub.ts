@@ -30,6 +30,8 @@ export class TestHub {
   process;
   runningFile = 'hub.json';
   command = acphub;
+  /** What its commands are run through. */
+  launcher = [];
   url;
   #token;
 
@@ -71,7 +73,8 @@ export class TestHub {
   cli(args, options = {}) {
     this.writeProfile();
     const env = { ...this.env, ...options.env };
-    return execa(process.execPath, [this.command, ...args], {
+    const [program, ...rest] = [...this.launcher, process.execPath, this.command, ...args];
+    return execa(program, rest, {
       cwd: this.cwd,
       extendEnv: false,
       reject: false,

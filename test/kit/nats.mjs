@@ -14,7 +14,7 @@ async function freePort() {
   return port;
 }
 
-/** One server, or a cluster of `count`. Each has a `name`, a `port`, `kill()` and `start()`. */
+/** One server, or a cluster of `count`. Each has a `name`, a `port`, a `store`, `kill()` and `start()`. */
 export async function startNatsServers(program, folder, { count = 1, extra = '' } = {}) {
   const ports = [];
   for (let index = 0; index < 2 * count; index++) ports.push(await freePort());
@@ -33,6 +33,7 @@ export async function startNatsServers(program, folder, { count = 1, extra = '' 
     return {
       name,
       port,
+      store: join(folder, name),
       async start() {
         child = spawn(program, ['-c', file], { env: {}, stdio: ['ignore', 'ignore', 'pipe'] });
         const said = [];

@@ -30,7 +30,7 @@ async function attachStub(hub, script, starting, environment) {
   const stub = await starting;
   onTestFinished(() => stub.close());
   Object.assign(hub.env, environment(stub.url), { PATH: hub.env.PATH });
-  return Object.assign(script, { requests: stub.requests });
+  return Object.assign(script, { requests: stub.requests, port: Number(new URL(stub.url).port) });
 }
 
 export function addClaude(hub) {

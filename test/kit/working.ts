@@ -27,7 +27,7 @@ export async function workingHost(files) {
     privatePaths: [],
     homes: [user, home],
     folders: Object.fromEntries(
-      ['worktrees', 'snapshots', 'wireLogs', 'marks'].map((name) => [name, join(home, name)]),
+      ['worktrees', 'snapshots', 'shipping', 'wireLogs', 'marks'].map((name) => [name, join(home, name)]),
     ),
     settings: () => settings,
     environment: async () => ({ env: { PATH: '/usr/local/bin:/usr/bin:/bin', HOME: user }, warnings: [] }),

@@ -30,6 +30,7 @@ const BY_ERROR_CODE = new Map<number, number>([
   [ErrorCode.unavailable, ExitCode.unavailable],
   [ErrorCode.forbidden, ExitCode.forbidden],
   [ErrorCode.conflict, ExitCode.conflict],
+  [ErrorCode.held, ExitCode.held],
 ]);
 
 /** By their fields, because a command from another bundle has its own copies of the classes. */

@@ -12,6 +12,10 @@ export const home = {
   search: join(folder, 'search.db'),
   worktrees: join(folder, 'worktrees'),
   snapshots: join(folder, 'snapshots'),
+  /** Copies of other machines' repositories, and files that are on their way. */
+  shipping: join(folder, 'shipping'),
+  /** For each worker of this home: its own snapshots and shipping, and how it reaches its hub. */
+  workers: join(folder, 'workers'),
   wireLogs: join(folder, 'logs/wire'),
   /** The owner's tokens and one-time proofs, as files named after their hashes. */
   tokens: join(folder, 'tokens'),

@@ -46,31 +46,36 @@ export async function runningHub(): Promise<HubAddress | undefined> {
   return listening && isAlive(address.pid) && isAlive(address.keeperPid ?? address.pid) ? address : undefined;
 }
 
-/** Starts a hub that outlives this command. Resolves if it exits, to why. */
-async function spawnHub(onSpawn: (hub: ChildProcess) => void): Promise<{ code: number | null; message: string }> {
+/** A hub or a worker serves every project, so it takes nothing of this one's shell, nor the mark of an agent that ran this. */
+function backgroundEnv() {
+  const kept = Object.entries(process.env).filter(([name]) => HUB_VARIABLES.test(name));
+  return { ...Object.fromEntries(kept), ACPHUB_HOME: home.folder, ACPHUB_FALLBACK_PATH: process.env.PATH };
+}
+
+/** Starts a hub or a worker that outlives this command. Resolves if it exits, to why. */
+export async function spawnInBackground(
+  args: string[],
+  onSpawn?: (child: ChildProcess) => void,
+): Promise<{ code: number | null; message: string }> {
   const { spawn } = await import('node:child_process');
   const errors = join(home.logs, 'stderr.log');
   const stderr = inHome(() => openSync(errors, 'a', 0o600));
   const offset = fstatSync(stderr).size;
-  // The hub will serve every project, so it takes nothing of this one's shell, nor the mark of an agent that ran this.
-  const kept = Object.entries(process.env).filter(([name]) => HUB_VARIABLES.test(name));
-  const env = { ...Object.fromEntries(kept), ACPHUB_HOME: home.folder, ACPHUB_FALLBACK_PATH: process.env.PATH };
-  const args = [script, 'serve', '--background'];
-  const hub = spawn(process.execPath, args, {
+  const hub = spawn(process.execPath, [script, ...args, '--background'], {
     cwd: home.folder,
-    env,
+    env: backgroundEnv(),
     detached: true,
     stdio: ['ignore', 'ignore', stderr],
   });
   closeSync(stderr);
   hub.unref();
-  onSpawn(hub);
+  onSpawn?.(hub);
   const [code] = await once(hub, 'exit');
   const said = lastError(readFileSync(errors).subarray(offset).toString());
   // On a full disk, it could not write down why.
   const why =
     statfsSync(home.folder).bavail === 0 ? `The disk of ${home.folder} is full: free some space.` : `See ${home.logs}.`;
-  return { code, message: said || `The hub exited as it started. ${why}` };
+  return { code, message: said || `The ${args[0] === 'serve' ? 'hub' : 'worker'} exited as it started. ${why}` };
 }
 
 export function assertCurrent(address: HubAddress): HubAddress {
@@ -119,7 +124,7 @@ export async function ensureHub(): Promise<HubAddress> {
       continue;
     }
     nextAttemptAt = Number.POSITIVE_INFINITY;
-    spawnHub((hub) => (own = hub)).then(
+    spawnInBackground(['serve'], (hub) => (own = hub)).then(
       ({ code, message }) => {
         // A hub that found the home taken lost a race: to one that is starting, or to one that is just stopping.
         if (code !== ExitCode.alreadyRunning) failure = message;

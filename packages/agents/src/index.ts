@@ -1,8 +1,9 @@
 export * from './agent-connection.ts';
 export { checkAgent } from './checkup.ts';
 export { projectAutomation } from './claude/trust.ts';
+export { assertNativeId } from './conversation-files.ts';
 export type * from './driver.ts';
-export { canForkEarlier, historyOf } from './history-readers.ts';
+export { canForkEarlier, conversationFilesOf, historyOf } from './history-readers.ts';
 export { logIn } from './login.ts';
 export { projectRoot } from './paths.ts';
 export * from './profiles.ts';

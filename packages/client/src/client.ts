@@ -7,6 +7,7 @@ import {
   type NewSession,
   oversize,
   type Person,
+  type Progress,
   RpcPeer,
   withRetry,
 } from '@acphub/protocol';
@@ -35,6 +36,8 @@ export interface ClientStatus {
   /** The hub's public address, and its version. */
   url?: string;
   version?: string;
+  /** What the hub has to tell its owner. */
+  notice?: string;
   /** Why the link is not open. */
   error?: HubError;
   /** What the hub said that it was doing, if it closed the link on purpose. */
@@ -60,6 +63,8 @@ export const randomId = (): string => crypto.getRandomValues(new BigUint64Array(
 /** A connection to a hub. It reconnects by itself, and its sessions and overview then catch up. */
 export class HubClient {
   readonly status = new Observable<ClientStatus>({ state: 'connecting' });
+  /** How far this client's latest request that sends files to another machine has come. */
+  readonly progress = new Observable<Progress | undefined>(undefined);
   readonly #clientId = randomId();
   readonly #followers = new Set<Follower>();
   readonly #env?: Env;
@@ -192,7 +197,8 @@ export class HubClient {
   }
 
   #receive({ method, params, fail }: IncomingCall): void {
-    if (method.startsWith('_acphub/'))
+    if (method === '_acphub/progress') this.progress.set(params as Progress);
+    else if (method.startsWith('_acphub/'))
       for (const follower of this.#followers) follower.receive({ method, params } as Notification);
     // Asks are in each session's state. One also comes as a request in the moment between creating and opening.
     fail(new HubError(ErrorCode.methodNotFound, `This client does not serve ${method}.`));

@@ -1,22 +1,15 @@
-import { randomBytes } from 'node:crypto';
 import { ErrorCode, HubError, type Invitation, type Log, type SessionSummary } from '@acphub/protocol';
-import {
-  DiscardPolicy,
-  JetStreamApiCodes,
-  type JetStreamManager,
-  jetstreamManager,
-  StorageType,
-} from '@nats-io/jetstream';
+import { DiscardPolicy, type JetStreamManager, jetstreamManager, StorageType } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { type NatsConnection, nanos } from '@nats-io/transport-node';
+import { Continuity, FORMAT, newDescription, streamInfo } from './continuity.ts';
 import { NatsDirectory } from './directory.ts';
 import { NatsJournal } from './journal.ts';
 import { Members, SILENCE_MS } from './members.ts';
 import { Mirror } from './mirror.ts';
-import { connectNats, hasApiCode, isToken, type NatsOptions, withStartRetries } from './nats-connection.ts';
+import { connectNats, isToken, type NatsOptions, withStartRetries } from './nats-connection.ts';
 import { COMMITTED, JOURNAL, Records, STREAM } from './records.ts';
 
-const FORMAT = 1;
 const BUCKETS = {
   sessions: 'acphub-sessions',
   invitations: 'acphub-invitations',
@@ -31,6 +24,8 @@ export interface Cluster {
   directory: NatsDirectory;
   members: Members;
   connected(): boolean;
+  /** Resolves, to what has happened, if NATS has lost data. The process then has to start again. */
+  broken: Promise<string>;
   close(): Promise<void>;
 }
 
@@ -41,9 +36,7 @@ async function setUp(
   replicas: number | undefined,
 ): Promise<string> {
   const { streams } = manager;
-  const existing = await streams
-    .info(STREAM)
-    .catch((error) => (hasApiCode(error, JetStreamApiCodes.StreamNotFound) ? undefined : Promise.reject(error)));
+  const existing = await streamInfo(manager);
   const wanted = replicas ?? (connection.info?.cluster ? 3 : 1);
   if (!existing) {
     for (const name of Object.values(BUCKETS)) {
@@ -59,7 +52,7 @@ async function setUp(
     existing ??
     (await streams.add({
       name: STREAM,
-      description: `acphub format ${FORMAT} journal ${randomBytes(8).toString('hex')}`,
+      description: newDescription(),
       subjects: [`${JOURNAL}.>`],
       republish: { src: `${JOURNAL}.*.events`, dest: `${COMMITTED}.$1` },
       storage: StorageType.File,
@@ -96,7 +89,14 @@ export async function joinCluster(
     const members = new Members(await open(BUCKETS.members), `${role}.${name}`, log);
     const sessions = new Mirror<SessionSummary>(await open(BUCKETS.sessions), log);
     const invitations = new Mirror<Invitation>(await open(BUCKETS.invitations), log);
+    const records = new Records(connection, manager);
+    const continuity = new Continuity(manager, records, journalId);
+    async function mayWrite() {
+      await continuity.assertWhole();
+      await members.assertHoldsName();
+    }
     const directory = new NatsDirectory({
+      mayWrite,
       members,
       sessions,
       invitations,
@@ -117,7 +117,9 @@ export async function joinCluster(
         if (type !== 'disconnect' && type !== 'reconnect') continue;
         connected = type === 'reconnect';
         log.warn({}, connected ? 'NATS is back' : 'NATS is away');
+        continuity.doubt();
         if (!connected) continue;
+        continuity.assertWhole().catch(() => {});
         members.restart();
         restartMirrors();
         void members.announce();
@@ -128,9 +130,11 @@ export async function joinCluster(
       connection,
       directory,
       members,
-      journal: new NatsJournal(journalId, connection, new Records(connection, manager)),
-      connected: () => connected,
+      journal: new NatsJournal(journalId, connection, records, mayWrite),
+      connected: () => connected && !continuity.isBroken,
+      broken: continuity.broken,
       async close() {
+        continuity.stop();
         for (const mirror of mirrors) mirror.stop();
         await members.leave();
         await connection.close();

@@ -16,7 +16,7 @@ import {
 import type { KV } from '@nats-io/kv';
 import type { Member, Members } from './members.ts';
 import type { Mirror } from './mirror.ts';
-import { hasApiCode, isToken, overNats, WRONG_LAST_SEQUENCE } from './nats-connection.ts';
+import { isOvertaken, isToken, overNats } from './nats-connection.ts';
 
 /** More than the requests that a session may have open, whose claims are the ones that are repeated. */
 const CLAIMS_KEPT = 512;
@@ -32,6 +32,7 @@ export interface DirectoryParts {
   marks: KV;
   /** Whose unsettled sessions these are. */
   name: string;
+  mayWrite(): Promise<void>;
 }
 
 const newestFirst = (a: Pick<SessionSummary, 'updatedAt' | 'id'>, b: typeof a) =>
@@ -56,7 +57,7 @@ export class NatsDirectory implements Directory {
   }
 
   put(summary: SessionSummary): Promise<void> {
-    return overNats(() => this.#parts.sessions.put(summary.id, summary));
+    return overNats(() => this.#parts.mayWrite().then(() => this.#parts.sessions.put(summary.id, summary)));
   }
 
   async get(id: string): Promise<SessionSummary | undefined> {
@@ -90,7 +91,10 @@ export class NatsDirectory implements Directory {
   async markUnsettled(id: string, unsettled: boolean): Promise<void> {
     const { marks, name } = this.#parts;
     const key = `${id}.unsettled.${name}`;
-    await overNats<unknown>(() => (unsettled ? marks.put(key, '') : marks.delete(key)));
+    await overNats(async () => {
+      await this.#parts.mayWrite();
+      await (unsettled ? marks.put(key, '') : marks.delete(key));
+    });
   }
 
   unsettled(): Promise<string[]> {
@@ -145,9 +149,7 @@ export class NatsDirectory implements Directory {
       await invitations.fetch(PUSH);
       return changed;
     };
-    return overNats(() =>
-      withRetry(attempt, { waitMs: 0, retries: (error) => hasApiCode(error, WRONG_LAST_SEQUENCE) }),
-    );
+    return overNats(() => withRetry(attempt, { waitMs: 0, retries: isOvertaken }));
   }
 
   claimNotification(id: string, key: string): Promise<boolean> {
@@ -160,7 +162,7 @@ export class NatsDirectory implements Directory {
       const json = JSON.stringify([...claims, claim].slice(-CLAIMS_KEPT));
       return marks.put(`${id}.notified`, json, { previousSeq: entry?.revision ?? 0 }).then(
         () => true,
-        (error) => (hasApiCode(error, WRONG_LAST_SEQUENCE) ? attempt() : Promise.reject(error)),
+        (error) => (isOvertaken(error) ? attempt() : Promise.reject(error)),
       );
     };
     return this.#claiming.run(id, () => overNats(attempt));

@@ -57,6 +57,7 @@ export function followSession({ connection, records, journal, sessionId, after, 
       if (error || !message.headers?.has('Acphub')) return;
       const record = toRecord(Number(message.headers.get('Nats-Sequence')), message.headers, message.data);
       heard = true;
+      records.note(record.streamSeq);
       if (record.seq <= seq) return;
       if (reading || record.after !== seq || record.pieces) return void catchUp();
       streamSeq = record.streamSeq;

@@ -12,7 +12,7 @@ import {
 } from '@acphub/protocol';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { followSession } from './follower.ts';
-import { hasApiCode, overNats, WRONG_LAST_SEQUENCE } from './nats-connection.ts';
+import { isOvertaken, overNats } from './nats-connection.ts';
 import type { Label, Records, StoredRecord } from './records.ts';
 
 const REMEMBERED = 10_000;
@@ -38,12 +38,14 @@ export class NatsJournal implements Journal {
   readonly id: string;
   readonly #connection: NatsConnection;
   readonly #records: Records;
+  readonly #mayWrite: () => Promise<void>;
   /** Where recent writes and reads ended, so that the next one needs no search. */
   readonly #places = new Map<string, Place>();
   /** A commit that timed out may have been stored, so it keeps its id when it is tried again. */
   readonly #commitIds = new WeakMap<Commit, string>();
 
-  constructor(id: string, connection: NatsConnection, records: Records) {
+  constructor(id: string, connection: NatsConnection, records: Records, mayWrite: () => Promise<void>) {
+    this.#mayWrite = mayWrite;
     this.id = id;
     this.#connection = connection;
     this.#records = records;
@@ -51,6 +53,7 @@ export class NatsJournal implements Journal {
 
   append(sessionId: string, commit: Commit, expectedSeq: number): Promise<number> {
     return overNats(async () => {
+      await this.#mayWrite();
       const records = this.#records;
       const { events, attachments = [], checkpoint } = commit;
       const id = this.#commitIds.get(commit) ?? randomUUID();
@@ -83,8 +86,11 @@ export class NatsJournal implements Journal {
         this.#places.delete(`${sessionId} ${expectedSeq}`);
         this.#remember(sessionId, { ...label, streamSeq });
       } catch (error) {
-        if (!hasApiCode(error, WRONG_LAST_SEQUENCE)) throw error;
-        if ((await records.last(sessionId, 'events'))?.commit !== id) throw conflict();
+        if (!isOvertaken(error)) throw error;
+        const last = await records.last(sessionId, 'events');
+        // The write that is in the way is still in flight, and may be this commit's own first try.
+        if ((last?.streamSeq ?? 0) === head.streamSeq) throw error;
+        if (last?.commit !== id) throw conflict();
       }
       const state = checkpoint ? JSON.stringify(checkpoint) : '';
       // Without it the state is only slower to find.

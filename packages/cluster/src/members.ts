@@ -1,8 +1,8 @@
-import { ErrorCode, HubError, type Log, type Watcher } from '@acphub/protocol';
+import { ErrorCode, HubError, KeyedQueue, type Log, type Watcher } from '@acphub/protocol';
 import type { WorkerEntry } from '@acphub/workers';
 import type { KV } from '@nats-io/kv';
 import { Mirror } from './mirror.ts';
-import { overNats } from './nats-connection.ts';
+import { isOvertaken, overNats } from './nats-connection.ts';
 
 const BEAT_MS = 2000;
 /** A member that has been silent for this long is lost. It is also how long the bucket keeps an entry. */
@@ -19,12 +19,21 @@ export class Members {
   readonly #mirror: Mirror<Member>;
   readonly #key: string;
   readonly #heardAt = new Map<string, number>();
+  readonly #writes = new KeyedQueue();
   #heartbeat?: NodeJS.Timeout;
+  /** The entry as this member last wrote or read it, and when it last began a write that succeeded. */
+  #revision = 0;
+  #renewedAt = 0;
+  #ousted = false;
+  #due?: Promise<void>;
   #describe: () => Member | Promise<Member> = () => ({});
   /** A member came, changed or went. */
   onChange: (now: Member | undefined, before: Member | undefined) => void = () => {};
   /** Our own heartbeats are not coming back, so the other watches may have died too. */
   onDeaf = () => {};
+  onArrival = (_worker: string) => {};
+  /** Another process has this worker's name. */
+  onOusted = () => {};
 
   constructor(bucket: KV, key: string, log: Log) {
     this.#key = key;
@@ -33,6 +42,7 @@ export class Members {
       if (now) this.#heardAt.set(key, performance.now());
       else this.#heardAt.delete(key);
       this.onChange(now, before);
+      if (now?.worker && now.worker.process !== before?.worker?.process) this.onArrival(now.worker.name);
     };
   }
 
@@ -53,8 +63,8 @@ export class Members {
   }
 
   async join(describe: () => Member | Promise<Member>): Promise<void> {
-    const [{ worker }, other] = await Promise.all([describe(), overNats(() => this.#mirror.fetch(this.#key))]);
-    if (worker && other?.worker && other.worker.holder !== worker.holder) {
+    const [{ worker }, other] = await Promise.all([describe(), overNats(() => this.#readOwn())]);
+    if (worker && other && other.holder !== worker.holder) {
       throw new HubError(
         ErrorCode.conflict,
         `A worker named ${worker.name} is already running elsewhere. Choose another --name.`,
@@ -63,6 +73,12 @@ export class Members {
     this.#describe = describe;
     await overNats(() => this.#publish());
     this.#heartbeat = setInterval(() => this.#beat(), BEAT_MS);
+  }
+
+  /** A worker that has been paused, or cut off, may have lost its name meanwhile. It writes nothing until it knows. */
+  async assertHoldsName(): Promise<void> {
+    if (this.#heartbeat && Date.now() - this.#renewedAt > SILENCE_MS - BEAT_MS) await this.#publish();
+    if (this.#ousted) throw new HubError(ErrorCode.conflict, 'Another worker has this name now.');
   }
 
   /** Publishes this member's entry now, ahead of its next heartbeat. */
@@ -75,11 +91,32 @@ export class Members {
     clearInterval(this.#heartbeat);
     this.#heartbeat = undefined;
     this.#mirror.stop();
-    if (joined) await this.#mirror.bucket.delete(this.#key).catch(() => {});
+    if (joined && !this.#ousted) await this.#mirror.bucket.delete(this.#key).catch(() => {});
   }
 
-  async #publish(): Promise<void> {
-    await this.#mirror.bucket.put(this.#key, JSON.stringify(await this.#describe()));
+  async #readOwn(): Promise<WorkerEntry | undefined> {
+    const entry = await this.#mirror.bucket.get(this.#key);
+    this.#revision = entry?.revision ?? 0;
+    return entry?.operation === 'PUT' ? entry.json<Member>().worker : undefined;
+  }
+
+  /** Writes only over this member's own entry, or over none. Those who ask while a write is due share that write. */
+  #publish(): Promise<void> {
+    this.#due ??= this.#writes.run('', async () => {
+      this.#due = undefined;
+      const [member, began] = [await this.#describe(), Date.now()];
+      const put = () => this.#mirror.bucket.put(this.#key, JSON.stringify(member), { previousSeq: this.#revision });
+      if (this.#ousted) return;
+      this.#revision = await put().catch(async (error) => {
+        if (!isOvertaken(error)) throw error;
+        const other = await this.#readOwn();
+        this.#ousted = other !== undefined && other.process !== member.worker?.process;
+        return this.#ousted ? 0 : put();
+      });
+      this.#renewedAt = began;
+      if (this.#ousted) this.onOusted();
+    });
+    return this.#due;
   }
 
   #beat(): void {

@@ -100,11 +100,11 @@ export async function connectNats(
   throw mistake(refusal);
 }
 
-/** JetStream's code for a write that expected another last message. */
-export const WRONG_LAST_SEQUENCE = 10071;
-
 export const hasApiCode = (error: unknown, code: number): boolean =>
   error instanceof JetStreamApiError && error.code === code;
+
+/** A write expected another last message. In newer servers, one that meets another write still in flight has a code of its own. */
+export const isOvertaken = (error: unknown): boolean => hasApiCode(error, 10071) || hasApiCode(error, 10164);
 
 /** Runs `work`, and turns any trouble with NATS into an error that says to try again. */
 export async function overNats<Result>(work: () => Promise<Result>): Promise<Result> {

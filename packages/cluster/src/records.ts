@@ -42,6 +42,8 @@ export class Records {
   readonly #client: JetStreamClient;
   readonly #manager: JetStreamManager;
   readonly #pieceBytes: number;
+  /** The furthest place in the stream that this process knows to have been stored. */
+  highest = 0;
 
   constructor(connection: NatsConnection, manager: JetStreamManager) {
     this.#client = manager.jetstream();
@@ -67,7 +69,16 @@ export class Records {
     const header = headers();
     header.set('Acphub', JSON.stringify({ ...label, pieces: pieces.length > 0 ? pieces : undefined }));
     const body = pieces.length > 0 ? undefined : bytes;
-    return (await this.#client.publish(`${JOURNAL}.${sessionId}.${kind}`, body, { ...options, headers: header })).seq;
+    const { seq } = await this.#client.publish(`${JOURNAL}.${sessionId}.${kind}`, body, {
+      ...options,
+      headers: header,
+    });
+    this.note(seq);
+    return seq;
+  }
+
+  note(streamSeq: number): void {
+    this.highest = Math.max(this.highest, streamSeq);
   }
 
   async text({ data, pieces }: StoredRecord): Promise<string> {
@@ -150,6 +161,7 @@ export class Records {
     query: { last_by_subj: string } | { seq: number; next_by_subj: string },
   ): Promise<StoredRecord | undefined> {
     const message = await this.#manager.streams.getMessage(STREAM, query);
+    this.note(message?.seq ?? 0);
     return message?.header.has('Acphub') ? toRecord(message.seq, message.header, message.data) : undefined;
   }
 }

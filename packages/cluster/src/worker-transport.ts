@@ -1,8 +1,8 @@
-import { ErrorCode, HubError } from '@acphub/protocol';
+import { ErrorCode } from '@acphub/protocol';
 import { type GatewayTransport, Undelivered, type WorkerTransport } from '@acphub/workers';
 import { answerCalls, callWorker } from './calls.ts';
 import type { Cluster } from './cluster.ts';
-import { isToken, withStartRetries } from './nats-connection.ts';
+import { withStartRetries } from './nats-connection.ts';
 
 export function gatewayTransport({ connection, connected, members, directory }: Cluster): GatewayTransport {
   function assertConnected() {
@@ -15,20 +15,25 @@ export function gatewayTransport({ connection, connected, members, directory }: 
   return {
     workers() {
       assertConnected();
-      return members.others.flatMap(({ worker }) => worker ?? []);
+      return members.others.flatMap(({ worker }) => (worker ? { ...worker, state: 'ready' } : []));
     },
-    async call(worker, name, args, timeoutMs) {
-      if (!isToken(worker))
-        throw new HubError(ErrorCode.notFound, `There is no worker "${worker}". See \`acphub workers\`.`);
+    async send(worker, call) {
       assertConnected();
-      return callWorker(connection, worker, name, args, timeoutMs);
+      return callWorker(connection, worker, call);
     },
     refresh: (sessionId) => directory.refresh(sessionId),
+    onArrival(listener) {
+      members.onArrival = listener;
+    },
   };
 }
 
 export const workerTransport = ({ connection, members }: Cluster): WorkerTransport => ({
-  join: (describe) => withStartRetries(() => members.join(async () => ({ worker: await describe() }))),
+  async join(describe, answer) {
+    answerCalls(connection, await describe(), answer);
+    await withStartRetries(() =>
+      members.join(async () => ({ worker: { ...(await describe()), heardAt: Date.now() } })),
+    );
+  },
   announce: () => members.announce(),
-  answer: (...args) => answerCalls(connection, ...args),
 });

@@ -42,7 +42,7 @@ export interface Gateway {
   /** `last` runs once nothing more is accepted, just before the clients are told. */
   close(last?: () => Promise<void> | void, how?: 'stopping' | 'broken'): Promise<void>;
   /** Closes at a moment when no request is half done, so that clients can send the next hub what this one never began. */
-  handOver(): Promise<void>;
+  handOver(last?: () => void): Promise<void>;
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
@@ -147,9 +147,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         await dismissClients(CloseCode[how], 'The hub is stopping.', closed, CLOSE_GRACE_MS.stop);
       }
     },
-    async handOver() {
+    async handOver(last) {
       const code = (await requests.quiet(HAND_OVER_MS)) ? CloseCode.restarting : CloseCode.broken;
-      await dismissClients(code, 'The hub is restarting.', stopAccepting(), CLOSE_GRACE_MS.restart);
+      const dismissed = dismissClients(code, 'The hub is restarting.', stopAccepting(), CLOSE_GRACE_MS.restart);
+      last?.();
+      await dismissed;
     },
   };
 }

@@ -1,4 +1,6 @@
-import type { Directory, Fleet, Host, Journal, Log, Search } from '@acphub/protocol';
+import type { IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import type { Directory, Fleet, Host, Journal, Log, Roster, Search } from '@acphub/protocol';
 import type { ResultOf } from '@acphub/protocol/methods';
 import type { Owner } from './access/identity.ts';
 import type { Feeds } from './delivery/feed.ts';
@@ -9,8 +11,14 @@ export interface Services {
   directory: Directory;
   host: Host;
   search: Search;
-  /** Absent outside a cluster. */
-  fleet?: Fleet;
+  fleet: Fleet;
+  /** Absent in a cluster, whose workers join through NATS. */
+  roster?: Roster & {
+    /** Takes the socket of a request that shows a worker's credential, and says whether it did. */
+    admit(request: IncomingMessage, socket: Duplex, head: Buffer): boolean;
+  };
+  /** What the owner should know of this hub. */
+  notice?: string;
   owner: Owner;
   log: Log;
   feeds: Feeds;

@@ -2,6 +2,7 @@ import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk/unstable'
 import type { Answer } from './asks.ts';
 import type { Env } from './environment.ts';
 import type { Author, Outcome } from './events.ts';
+import type { Move } from './moving.ts';
 import type { OptionValue } from './options.ts';
 
 /** What a person can ask of a session. */
@@ -34,6 +35,9 @@ export type Command = {
   | { type: 'configure'; optionId: string; value: OptionValue }
   | { type: 'rename'; title: string }
   | { type: 'sleep' }
+  | { type: 'move'; move: Move }
+  /** `reason` is why it failed. Without one, a person has called it off. */
+  | { type: 'call_off_move'; moveId: string; reason?: string }
   /** Changes what the agent is started with. */
   | { type: 'equip'; env?: Env; mcpServers?: McpServer[]; additionalDirectories?: string[] }
 );

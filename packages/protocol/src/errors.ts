@@ -15,8 +15,10 @@ export const ErrorCode = {
   conflict: -32041,
   /** The link to the hub was lost, or the hub is stopping. Sending the request again may work. */
   unavailable: -32042,
-  /** The prompt waits in the queue until someone resumes or withdraws it. */
+  /** It has not failed, and has not happened yet: a prompt waits in the queue, or a request for its worker. */
   held: -32043,
+  /** From a host to a gateway, which then asks the session's new owner. */
+  elsewhere: -32044,
 } as const;
 
 /** An expected failure, as data. The message names the cause and the remedy. */

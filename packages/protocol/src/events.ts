@@ -1,6 +1,7 @@
 import type { ContentBlock, SessionUpdate, StopReason, Usage } from '@agentclientprotocol/sdk/unstable';
 import type { Answer, Ask } from './asks.ts';
 import { ErrorCode, type Failure } from './errors.ts';
+import type { Move } from './moving.ts';
 import type { Changes, Work } from './work.ts';
 
 export interface Author {
@@ -131,7 +132,10 @@ export type SessionEvent =
   | { type: 'notes_changed'; notes: string[] }
   /** Without `setup`, the worktree is ready. */
   | { type: 'setup_changed'; setup?: 'due' | 'running' | 'failed' }
-  | { type: 'archive_changed'; archived: boolean };
+  | { type: 'archive_changed'; archived: boolean }
+  /** Without `move`, the one that was under way is called off. */
+  | { type: 'move_changed'; move?: Move }
+  | { type: 'owner_changed'; worker: string };
 
 export type EventOf<Type extends SessionEvent['type']> = Extract<SessionEvent, { type: Type }>;
 export type UpdateOf<Kind extends SessionUpdate['sessionUpdate']> = Extract<SessionUpdate, { sessionUpdate: Kind }>;

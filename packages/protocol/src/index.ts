@@ -11,6 +11,7 @@ export * from './in-flight.ts';
 export * from './journal-reads.ts';
 export * from './keyed-queue.ts';
 export * from './lines.ts';
+export * from './moving.ts';
 export * from './options.ts';
 export * from './people.ts';
 export * from './queue.ts';

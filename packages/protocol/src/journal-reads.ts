@@ -1,4 +1,4 @@
-import type { Checkpoint, Journal, Slice } from './seams.ts';
+import type { Checkpoint, HostJournal, Slice } from './seams.ts';
 import { initialState, reduce } from './state.ts';
 import { type CallEvent, isCall, mergeCall } from './tool-calls.ts';
 
@@ -14,7 +14,7 @@ export function trimSlice(slice: Slice, after: number, through = Number.POSITIVE
 
 /** A stretch of a session's history, a bounded piece at a time. */
 export async function* readHistory(
-  journal: Journal,
+  journal: HostJournal,
   sessionId: string,
   after: number,
   through = Number.POSITIVE_INFINITY,
@@ -28,7 +28,11 @@ export async function* readHistory(
 }
 
 /** The session's state at `seq`, or at its end. */
-export async function stateAt(journal: Journal, sessionId: string, seq = Number.MAX_SAFE_INTEGER): Promise<Checkpoint> {
+export async function stateAt(
+  journal: HostJournal,
+  sessionId: string,
+  seq = Number.MAX_SAFE_INTEGER,
+): Promise<Checkpoint> {
   let reached = (await journal.checkpoint(sessionId, seq)) ?? { seq: 0, state: initialState };
   for await (const slice of readHistory(journal, sessionId, reached.seq, seq)) {
     reached = { seq: endOf(slice), state: slice.events.reduce(reduce, reached.state) };
@@ -37,14 +41,14 @@ export async function stateAt(journal: Journal, sessionId: string, seq = Number.
 }
 
 /** A tool call's event as it was before it was shortened. */
-export async function restored(journal: Journal, sessionId: string, event: CallEvent): Promise<CallEvent> {
+export async function restored(journal: HostJournal, sessionId: string, event: CallEvent): Promise<CallEvent> {
   const json = event.whole && (await journal.attachment(sessionId, event.whole));
   return json ? JSON.parse(json) : event;
 }
 
 /** A tool call with nothing left out: the latest with that id that began at or before `through`. */
 export async function wholeCall(
-  journal: Journal,
+  journal: HostJournal,
   sessionId: string,
   { toolCallId, sub, through }: { toolCallId: string; sub?: string; through: number },
 ): Promise<CallEvent | undefined> {

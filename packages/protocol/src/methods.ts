@@ -2,6 +2,7 @@ import type * as acp from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
 import { conforms } from './acp-schema.ts';
 import type { Receipt } from './commands.ts';
+import { isSshUrl, isWorkerName, type Progress } from './moving.ts';
 import type { Invitation, Person } from './people.ts';
 import type { AgentInfo, Conversations, Removal, Slice, WorkerInfo } from './seams.ts';
 import type { SearchHit } from './search.ts';
@@ -64,6 +65,9 @@ const line = z
   .max(4096)
   .regex(/^[^\0]*$/, 'expected no NUL');
 
+const workerName = z.string().refine(isWorkerName, 'expected letters, digits, - and _');
+const labels = z.record(z.string(), z.string());
+
 export const formValues = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]));
 
 /** The parameters of every method that the hub serves. Fields that the hub has no use for are ignored. */
@@ -90,7 +94,8 @@ export const methodParams = {
       branch: id.optional(),
       wireLog: z.boolean().optional(),
       worker: id.optional(),
-      labels: z.record(z.string(), z.string()).optional(),
+      labels: labels.optional(),
+      inPlace: z.boolean().optional(),
     }),
   }),
   'session/fork': session.extend({ _meta: meta({ at: ordinal.optional(), name: title.optional() }) }),
@@ -207,6 +212,24 @@ export const methodParams = {
   '_acphub/imports/adopt': z.object({ agent: id.optional(), nativeId: id, worker: id.optional() }),
   '_acphub/workers': z.object({}),
   '_acphub/workers/drain': z.object({ name: id, draining: z.boolean().default(true) }),
+  '_acphub/workers/invite': z.object({
+    name: workerName,
+    expiresInSeconds: z
+      .int()
+      .min(1)
+      .max(30 * 86_400)
+      .default(3600),
+  }),
+  '_acphub/workers/add': z.object({
+    name: workerName,
+    ssh: z.string().refine(isSshUrl, 'expected ssh://[USER@]HOST[:PORT]'),
+    labels: labels.optional(),
+    folders: z.array(line).optional(),
+    capacity: ordinal.optional(),
+  }),
+  '_acphub/workers/remove': z.object({ name: id }),
+  '_acphub/move': session.extend({ to: id.optional(), wait: z.boolean().default(true) }),
+  '_acphub/move/cancel': session,
   '_acphub/processes': z.object({}),
   '_acphub/stop': z.object({ wait: z.boolean().optional() }),
 };
@@ -236,7 +259,7 @@ type Nothing = Record<string, never>;
 
 interface Results {
   initialize: acp.InitializeResponse & {
-    _meta: { acphub: { person: Person; client: string; url: string; version: string } };
+    _meta: { acphub: { person: Person; client: string; url: string; version: string; notice?: string } };
   };
   'session/new': acp.NewSessionResponse;
   'session/load': acp.LoadSessionResponse;
@@ -255,6 +278,9 @@ interface Results {
   '_acphub/imports/adopt': { sessionId: string };
   '_acphub/processes': { pid: number; keeperPid: number; stopping: boolean };
   '_acphub/workers': { workers: WorkerInfo[] };
+  '_acphub/workers/invite': { url: string; expiresAt: number };
+  '_acphub/workers/remove': { sessions: number; wasAway: boolean };
+  '_acphub/move': { to: string };
   'session/fork': acp.ForkSessionResponse;
   'session/delete': { _meta: { acphub: Removal } };
   '_acphub/page': Page;
@@ -286,5 +312,7 @@ export interface Notifications {
   '_acphub/sessions/changed': { sessions: OverviewEntry[]; removed: string[] };
   /** Trouble that cannot be told through the journal, because it or its writer is what has it. */
   '_acphub/warning': { sessionId: string; title: string; description: string };
+  /** For a request of this client's that sends files to another machine. */
+  '_acphub/progress': Progress;
   '_acphub/detached': { sessionId: string; reason: string };
 }

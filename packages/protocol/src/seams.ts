@@ -2,6 +2,7 @@ import type { McpServer } from '@agentclientprotocol/sdk/unstable';
 import type { Acknowledgement, Command } from './commands.ts';
 import type { Env } from './environment.ts';
 import type { Author, SessionEvent } from './events.ts';
+import type { Move, Progress } from './moving.ts';
 import type { Invitation } from './people.ts';
 import type { SessionState } from './state.ts';
 import type { Maker, SessionSummary } from './summary.ts';
@@ -45,6 +46,9 @@ export interface Journal {
   remove(sessionId: string): Promise<void>;
 }
 
+/** As much of the journal as a host needs. */
+export type HostJournal = Omit<Journal, 'id' | 'follow'>;
+
 export interface NewSession {
   agent?: string;
   cwd: string;
@@ -56,9 +60,11 @@ export interface NewSession {
   base?: string;
   branch?: string;
   wireLog?: boolean;
-  /** In a cluster: the worker to run on, or labels that it must have. */
+  /** The worker to run on, or labels that it must have. */
   worker?: string;
   labels?: Record<string, string>;
+  /** `cwd` is the worker's own folder, even if the hub's machine has a repository at that path. */
+  inPlace?: boolean;
 }
 
 /** What the gateway knows about the client that asks. */
@@ -68,6 +74,9 @@ export interface Caller {
   /** It makes sessions without being told to, as an editor does, so making one says nothing of trust in the project. */
   unattended?: boolean;
   person?: Maker;
+  /** The session is made only to go elsewhere, so its agent does not start here. */
+  leaving?: Move;
+  onProgress?(progress: Progress): void;
 }
 
 export interface ForkOptions {
@@ -100,10 +109,14 @@ export type Adoption = Pick<Conversation, 'nativeId' | 'worker'> & { agent?: str
 export interface Removal extends WorktreeRemains {
   /** There was no such session. */
   absent?: boolean;
+  /** The worker that could not be reached, and so keeps the session's files. */
+  away?: string;
 }
 
 export interface WorkerInfo {
   name: string;
+  /** One that is `invited` has never been heard. */
+  state: 'ready' | 'away' | 'invited';
   labels: Record<string, string>;
   agents: string[];
   folders: string[];
@@ -111,12 +124,44 @@ export interface WorkerInfo {
   capacity: number;
   live: number;
   draining: boolean;
+  version?: string;
+  heardAt?: number;
+  /** Why it cannot be used, where more is known than that it is silent. */
+  problem?: string;
+  /** The address that the hub reaches it at, if that is through ssh. */
+  ssh?: string;
 }
 
-/** The machines of a cluster. */
+/** What a worker is started with. */
+export interface WorkerSettings {
+  labels?: Record<string, string>;
+  folders?: string[];
+  capacity?: number;
+}
+
+/** The workers that dial one hub. */
+export interface Roster {
+  /** The token is good once. */
+  invite(name: string, lifeMs: number): { token: string; expiresAt: number };
+  /** Resolves once the worker has joined. `env` is where the user's ssh finds its agent. */
+  addThroughSsh(name: string, ssh: string, settings: WorkerSettings, env?: Env): Promise<void>;
+  remove(name: string): void;
+}
+
+/** The machines that run a hub's sessions. */
 export interface Fleet {
+  /** Whether the hub's own machine is one of them. */
+  readonly hasLocal: boolean;
+  /** Empty for a hub that has only its own machine. */
   workers(): Promise<WorkerInfo[]>;
   drain(name: string, draining: boolean): Promise<void>;
+  /** Resolves once the session waits to move, to the machine and to a promise for the end. By default, any that fits. */
+  move(
+    sessionId: string,
+    to: string | undefined,
+    by: Author,
+    caller: Caller,
+  ): Promise<{ to: string; done: Promise<void> }>;
 }
 
 export interface AgentInfo {
@@ -159,6 +204,8 @@ export interface ListQuery {
   unlisted?: boolean;
   /** Only the sessions that are archived, or only the others. */
   archived?: boolean;
+  /** Only the sessions that wait to move. */
+  moving?: boolean;
   /** The last session of the page before. */
   after?: Pick<SessionSummary, 'updatedAt' | 'id'>;
   limit: number;
@@ -221,6 +268,9 @@ export interface Directory {
 
   watch(listener: (change: DirectoryChange) => void): Unsubscribe;
 }
+
+/** As much of the directory as a host needs. */
+export type HostDirectory = Pick<Directory, 'put' | 'get' | 'list' | 'remove' | 'markUnsettled' | 'unsettled'>;
 
 /** The part of pino that packages use. */
 export type Log = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;

@@ -20,6 +20,7 @@ import type {
   UsageLimit,
 } from './events.ts';
 import { hubMeta } from './events.ts';
+import type { Move } from './moving.ts';
 import { type QueuedPrompt, reduceQueue } from './queue.ts';
 import {
   type CallEvent,
@@ -109,6 +110,7 @@ export interface SessionState {
   notes?: string[];
   setup?: EventOf<'setup_changed'>['setup'];
   archived?: boolean;
+  move?: Move;
 }
 
 export const initialState: SessionState = {
@@ -228,6 +230,11 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       return { ...state, setup: event.setup };
     case 'archive_changed':
       return { ...state, archived: event.archived };
+    case 'move_changed':
+      return { ...state, move: event.move };
+    case 'owner_changed':
+      // The limits are those of the account on the last machine.
+      return { ...state, move: undefined, limits: undefined };
     case 'memory_changed':
       // A new conversation numbers its tasks from one again.
       if (event.memory?.conversationId === state.memory?.conversationId) return { ...state, memory: event.memory };

@@ -24,6 +24,8 @@ export const isBusy = (status: Status): boolean =>
 export interface Worktree {
   /** The folder that the session was asked for. */
   project: string;
+  /** If the project is on another machine: that machine, and the same folder in this one's copy of the repository. */
+  away?: { from: string; mirror: string };
   root: string;
   branch: string;
   /** The local branch that it began from, and lands on. */
@@ -43,7 +45,7 @@ export interface SessionIdentity {
   cwd: string;
   createdAt: number;
   worktree?: Worktree;
-  /** In a cluster, the worker that runs it. */
+  /** The worker that runs it, unless the hub's own machine does. */
   worker?: string;
   /** Absent for a session that version 0.1.0 made. */
   createdBy?: Maker;
@@ -76,6 +78,8 @@ export interface SessionSummary extends SessionIdentity {
   /** The branch or remote that has all of that. */
   landedOn?: string;
   archived?: boolean;
+  /** The machine that it is to go on on. */
+  movingTo?: string;
   /** False until the session is prompted or named, or has a worktree: editors create many that are never used. */
   listed: boolean;
 }
@@ -127,12 +131,17 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
       total && hasChanges(total) ? { files: total.files, added: total.added, removed: total.removed } : undefined,
     landedOn: worktree?.landed?.snapshot === total?.to ? worktree?.landed?.into : undefined,
     archived: state.archived || undefined,
+    movingTo: state.move?.to,
     listed: state.prompted || state.named || worktree !== undefined,
   };
 }
 
-export const fitsQuery = (summary: SessionSummary, { cwd, matching, archived, unlisted = false }: ListQuery): boolean =>
+export const fitsQuery = (
+  summary: SessionSummary,
+  { cwd, matching, archived, moving, unlisted = false }: ListQuery,
+): boolean =>
   (summary.listed || unlisted) &&
+  (!moving || summary.movingTo !== undefined) &&
   (archived === undefined || archived === (summary.archived ?? false)) &&
   (cwd === undefined || summary.cwd === cwd || summary.worktree?.project === cwd) &&
   (matching === undefined || summary.name === matching || summary.id.startsWith(matching));

@@ -36,7 +36,13 @@ function setUp(profile) {
         keeper: await keeper.nextHub(how),
         log: silentLog,
         privatePaths: [],
-        folders: { worktrees: folder, snapshots: join(folder, 'snapshots'), wireLogs: folder, marks: folder },
+        folders: {
+          worktrees: folder,
+          snapshots: join(folder, 'snapshots'),
+          shipping: join(folder, 'shipping'),
+          wireLogs: folder,
+          marks: folder,
+        },
         settings: () => ({ ...fakeSettings(), profiles: [{ ...profile, name: 'fake', env: {} }] }),
         environment: noEnvironment,
       });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { AgentConnection, ConnectOptions } from '@acphub/agents';
 import type { KeeperClient } from '@acphub/keeper';
-import type { Caller, Directory, Journal, Log } from '@acphub/protocol';
+import type { Caller, HostDirectory, HostJournal, Log } from '@acphub/protocol';
 import type { Snapshots } from '@acphub/workspace';
 import type { createActor } from 'xstate';
 import type { Alarms } from './runtime/alarms.ts';
@@ -12,16 +12,17 @@ import type { Ledgers } from './work/ledger.ts';
 
 /** What a host is given of the world. */
 export interface HostEdges {
-  journal: Journal;
-  directory: Directory;
+  journal: HostJournal;
+  directory: HostDirectory;
   log: Log;
   keeper: KeeperClient;
-  /** This machine's name in a cluster. */
+  /** This machine's name, unless it is the hub's own. */
   worker?: string;
   privatePaths: string[];
   /** The user's home folder and the hub's, which are never snapshotted. */
   homes?: string[];
-  folders: { worktrees: string; snapshots: string; wireLogs: string; marks: string };
+  /** Hosts may share a home. Each has `snapshots` and `shipping` to itself. */
+  folders: { worktrees: string; snapshots: string; shipping: string; wireLogs: string; marks: string };
   /** Read anew for every agent that starts. */
   settings(): SessionSettings;
   /** The hub's own layer of every agent's environment. */
@@ -41,6 +42,9 @@ export interface SessionEdges extends HostEdges {
   /** For retries that wait for a usage limit to reset. */
   alarms: Alarms;
 }
+
+export const hostTitle = ({ worker }: Pick<HostEdges, 'worker'>): string =>
+  worker ? `The worker ${worker}` : 'The hub';
 
 export const wireLogPath = ({ wireLogs }: HostEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);
 

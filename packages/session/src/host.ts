@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { checkAgent, isInstalled, loginCommand } from '@acphub/agents';
 import {
   type Acknowledgement,
@@ -8,8 +9,10 @@ import {
   type Failure,
   type Host,
   HubError,
+  type Removal,
+  type Shipping,
 } from '@acphub/protocol';
-import { listFolders, Snapshots } from '@acphub/workspace';
+import { listFolders, repositoryRootOf, Snapshots } from '@acphub/workspace';
 import { type HostEdges, type SessionEdges, settingsFor } from './edges.ts';
 import { listConversations } from './library/imports.ts';
 import { Library } from './library/library.ts';
@@ -18,6 +21,7 @@ import { Environments } from './runtime/environments.ts';
 import { Marks } from './runtime/marks.ts';
 import { SessionRegistry } from './runtime/session-registry.ts';
 import { defaultAgentOf, findProfile } from './settings.ts';
+import { createShipper } from './shipping/shipper.ts';
 import { readSpec } from './spec.ts';
 import { Ledgers } from './work/ledger.ts';
 import { type WorkOperations, workOperations } from './work/operations.ts';
@@ -28,6 +32,8 @@ export class LocalHost implements Host {
   readonly #sessions: SessionRegistry;
   readonly #library: Library;
   readonly #operations: WorkOperations;
+  readonly #shipper: ReturnType<typeof createShipper>;
+  readonly shipping: Shipping;
 
   constructor(edges: HostEdges) {
     this.#edges = {
@@ -35,12 +41,18 @@ export class LocalHost implements Host {
       environments: new Environments(edges.environment, edges.keeper),
       alarms: new Alarms(),
       marks: new Marks(edges.folders.marks),
-      snapshots: new Snapshots({ folder: edges.folders.snapshots, worker: edges.worker, homes: edges.homes ?? [] }),
+      snapshots: new Snapshots({ folder: edges.folders.snapshots, homes: edges.homes ?? [] }),
       ledgers: new Ledgers(edges.journal),
     };
     this.#sessions = new SessionRegistry(this.#edges);
     this.#library = new Library(this.#edges, this.#sessions);
     this.#operations = workOperations(this.#edges, this.#sessions);
+    this.#shipper = createShipper(this.#edges, this.#sessions, this.#library);
+    this.shipping = this.#shipper.shipping;
+  }
+
+  isRepository(folder: string): boolean {
+    return existsSync(folder) && repositoryRootOf(folder) !== undefined;
   }
 
   /** How many sessions have an agent running, and how many of those have work under way. */
@@ -51,6 +63,7 @@ export class LocalHost implements Host {
 
   async recover(): Promise<void> {
     await this.#library.sweep();
+    await this.#shipper.sweep();
     await this.#sessions.recover();
   }
 
@@ -87,10 +100,14 @@ export class LocalHost implements Host {
   create: Library['create'] = (...args) => this.#library.create(...args);
   fork: Library['fork'] = (...args) => this.#library.fork(...args);
   adopt: Library['adopt'] = (...args) => this.#library.adopt(...args);
-  remove: Library['remove'] = (...args) => this.#library.remove(...args);
+
+  async remove(sessionId: string): Promise<Removal> {
+    await this.#shipper.forget(sessionId);
+    return this.#library.remove(sessionId);
+  }
 
   work: Host['work'] = async (sessionId, name, params, sender) =>
-    this.#operations[name](await readSpec(this.#edges.journal, sessionId), params, sender);
+    this.#operations[name](await readSpec(this.#edges, sessionId), params, sender);
 
   folders: Host['folders'] = (path) => listFolders(path);
 
@@ -99,6 +116,7 @@ export class LocalHost implements Host {
   }
 
   command(sessionId: string, { callerEnv, ...command }: Command): Promise<Acknowledgement> {
+    if (command.type === 'move') return this.#shipper.beginMove(sessionId, command);
     if (command.type === 'equip') return this.#sessions.equip(sessionId, command);
     return command.type === 'sleep'
       ? this.#sessions.sleep(sessionId)

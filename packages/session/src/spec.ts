@@ -1,22 +1,23 @@
 import { stat } from 'node:fs/promises';
 import {
   ErrorCode,
+  type HostJournal,
   HubError,
-  type Journal,
+  hasCode,
   type NewSession,
-  type SessionIdentity,
+  type Placement,
+  readPlacement,
+  SPEC,
+  sessionElsewhere,
   sessionNotFound,
 } from '@acphub/protocol';
+import type { HostEdges } from './edges.ts';
 import type { StoredEnv } from './runtime/environments.ts';
 
 /** All that is needed to start a session's agent. It holds secrets, so it is an attachment and never an event. */
-export interface SessionSpec
-  extends SessionIdentity,
-    Pick<NewSession, 'additionalDirectories' | 'mcpServers' | 'wireLog'> {
+export interface SessionSpec extends Placement, Pick<NewSession, 'additionalDirectories' | 'mcpServers'> {
   /** Present if a local command or editor made the session. */
   env?: StoredEnv;
-  /** An editor made it, so nobody has said yet that the project's own hooks may run. */
-  needsTrust?: boolean;
   /** While its worktree is freed: a snapshot of all of it, and whether that differs from its last commit. */
   shelved?: { snapshot?: string; uncommitted: boolean };
 }
@@ -26,15 +27,30 @@ export async function assertFolder(path: string): Promise<void> {
   throw new HubError(ErrorCode.invalidParams, `${path} is not a folder. Give the path of one that exists.`);
 }
 
-const NAME = 'spec';
-
-export const writeSpec = (journal: Journal, spec: SessionSpec) =>
+export const writeSpec = (journal: HostJournal, spec: SessionSpec) =>
   journal.append(spec.id, { events: [], attachments: specAttachment(spec) }, 0);
 
-export const specAttachment = (spec: SessionSpec) => new Map([[NAME, JSON.stringify(spec)]]);
+export const specAttachment = (spec: SessionSpec) => new Map([[SPEC, JSON.stringify(spec)]]);
 
-export async function readSpec(journal: Journal, id: string): Promise<SessionSpec> {
-  const json = await journal.attachment(id, NAME);
-  if (json === undefined) throw sessionNotFound(id);
-  return JSON.parse(json);
+/** Fails unless the session is this host's. */
+export async function readSpec({ journal, worker }: HostEdges, id: string): Promise<SessionSpec> {
+  const spec = await readPlacement(journal, id);
+  if (!spec) throw sessionNotFound(id);
+  if (spec.worker !== worker) throw sessionElsewhere();
+  return spec as SessionSpec;
 }
+
+export async function whoseIs(edges: HostEdges, id: string): Promise<'ours' | 'elsewhere' | 'deleted'> {
+  try {
+    await readSpec(edges, id);
+    return 'ours';
+  } catch (error) {
+    if (hasCode(error, ErrorCode.elsewhere)) return 'elsewhere';
+    if (hasCode(error, ErrorCode.notFound)) return 'deleted';
+    throw error;
+  }
+}
+
+/** The folder of this machine that git knows the session's project by. */
+export const projectOf = ({ cwd, worktree }: Pick<SessionSpec, 'cwd' | 'worktree'>): string =>
+  worktree?.away?.mirror ?? worktree?.project ?? cwd;

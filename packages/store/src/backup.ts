@@ -13,6 +13,7 @@ async function holdWaitingWork(path: string): Promise<void> {
       const { seq, state } = await stateAt(journal, id);
       const events: SessionEvent[] = state.retry ? [{ type: 'retry_scheduled' }] : [];
       if (state.queue.length > 0) events.push({ type: 'prompts_held', promptIds: state.queue.map(({ id }) => id) });
+      if (state.move) events.push({ type: 'move_changed' });
       await journal.append(id, { events }, seq);
     }
   } finally {
@@ -38,9 +39,9 @@ export async function backUp(source: string, target: string): Promise<void> {
     // Restored, the copy's future differs from the original's, so clients must not resume from their old positions.
     use(draft, (database) => {
       database.run("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE name = 'journal_id'");
-      // Nor may it let in someone whose invitation has been revoked since.
+      // Nor may it let in a person or a worker whose invitation has been revoked since.
       database.run('DELETE FROM invitations');
-      database.run("DELETE FROM meta WHERE name = 'push'");
+      database.run("DELETE FROM meta WHERE name IN ('push', 'workers')");
     });
     await holdWaitingWork(draft);
     linkSync(draft, target);

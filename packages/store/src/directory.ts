@@ -16,6 +16,9 @@ export class SqliteDirectory implements Directory {
   /** Connections do not outlive the process, so neither does this. */
   readonly #presence = new Map<string, Watcher[]>();
 
+  /** A worker that is away cannot say so itself. */
+  isAway = (_worker: string) => false;
+
   constructor(database: Database) {
     this.#database = database;
   }
@@ -41,17 +44,18 @@ export class SqliteDirectory implements Directory {
   }
 
   async get(id: string): Promise<SessionSummary | undefined> {
-    return this.#select<SessionSummary>('SELECT summary AS json FROM sessions WHERE id = ?', id)[0];
+    return this.#summaries('SELECT summary AS json FROM sessions WHERE id = ?', id)[0];
   }
 
-  async list({ cwd, matching, unlisted, archived, after, limit }: ListQuery): Promise<SessionSummary[]> {
+  async list({ cwd, matching, unlisted, archived, moving, after, limit }: ListQuery): Promise<SessionSummary[]> {
     const sql = `
       SELECT summary AS json FROM sessions
       WHERE ${unlisted ? '' : 'listed AND'} (updated_at, id) < (?1, ?2) AND ${cwd ? '(cwd = ?3 OR project = ?3)' : '?3 IS NULL'}
         AND (?4 IS NULL OR name = ?4 OR substr(id, 1, length(?4)) = ?4)
         ${archived === undefined ? '' : `AND summary ->> 'archived' IS ${archived ? 'NOT ' : ''}NULL`}
+        ${moving ? "AND summary ->> 'movingTo' IS NOT NULL" : ''}
       ORDER BY updated_at DESC, id DESC LIMIT ?5`;
-    return this.#select(
+    return this.#summaries(
       sql,
       after?.updatedAt ?? Number.MAX_SAFE_INTEGER,
       after?.id ?? '',
@@ -133,6 +137,21 @@ export class SqliteDirectory implements Directory {
   watch(listener: (change: DirectoryChange) => void): Unsubscribe {
     this.#watchers.add(listener);
     return () => this.#watchers.delete(listener);
+  }
+
+  /** For when a worker has gone away or come back. */
+  announceSessionsOf(worker: string): void {
+    for (const summary of this.#summaries(
+      "SELECT summary AS json FROM sessions WHERE summary ->> 'worker' = ?",
+      worker,
+    ))
+      this.#announce({ type: 'session', summary });
+  }
+
+  #summaries(sql: string, ...values: (string | number | null)[]): SessionSummary[] {
+    return this.#select<SessionSummary>(sql, ...values).map((summary) =>
+      summary.worker && this.isAway(summary.worker) ? { ...summary, status: 'unreachable' } : summary,
+    );
   }
 
   #push(): PushSettings {

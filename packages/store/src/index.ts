@@ -10,6 +10,11 @@ export function openStore(path: string) {
   return {
     journal: new SqliteJournal(database, new Reserve(path)),
     directory: new SqliteDirectory(database),
+    /** The hub's list of its workers. */
+    workers: {
+      read: () => database.get<{ value: string }>("SELECT value FROM meta WHERE name = 'workers'")?.value,
+      write: (text: string) => void database.run("REPLACE INTO meta VALUES ('workers', ?)", text),
+    },
     close() {
       // Leaves one file that holds everything.
       database.settleLog('TRUNCATE');

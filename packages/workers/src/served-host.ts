@@ -1,53 +1,65 @@
+import { randomUUID } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Adoption,
   type Author,
   type Caller,
-  type Directory,
   ErrorCode,
-  type Host,
+  failureOf,
   HubError,
   InFlight,
-  KeyedQueue,
   type NewSession,
+  type Origin,
   type Remark,
-  sessionNotFound,
   standingWarning,
   withRetry,
 } from '@acphub/protocol';
+import type { MachineHost } from './machines.ts';
 import { isWithin } from './placement.ts';
-import { START_RETRY, type WorkerCalls, type WorkerEntry, type WorkerTransport } from './transport.ts';
+import {
+  type Call,
+  type Reply,
+  START_RETRY,
+  WORKER_PROTOCOL,
+  type WorkerCalls,
+  type WorkerEntry,
+  type WorkerTransport,
+} from './transport.ts';
 
-const HAND_OVER_MS = { serving: 8000, last: 1500 };
+const HAND_OVER_MS = 8000;
+/** Longer than a gateway waits for a worker that it has lost. */
+const REPLY_KEPT_MS = 180_000;
 
-export interface WorkerHost extends Host {
-  readonly load: { live: number; busy: number };
+export interface WorkerHost extends MachineHost {
   /** `warning` is shown at the start of the session. */
   create(session: NewSession, caller?: Caller, warning?: Remark): Promise<string>;
   adopt(conversation: Adoption, by: Author, caller?: Caller, allow?: (cwd: string) => Promise<void>): Promise<string>;
   recover(): Promise<void>;
 }
 
-export interface WorkerOptions extends Pick<WorkerEntry, 'name' | 'holder' | 'labels' | 'capacity' | 'folders'> {
+export interface WorkerOptions
+  extends Pick<WorkerEntry, 'name' | 'holder' | 'labels' | 'capacity' | 'folders' | 'version'> {
   /** Lets clients' stdio MCP servers run here, which is to let them run any command. */
   allowStdioMcp: boolean;
+  /** Lets a project bring its setup command along from the hub's machine. */
+  allowSetup?: boolean;
   /** Whether it is draining, which lasts through a restart. */
   draining?: boolean;
   onDrain?(draining: boolean): void;
 }
 
 /** Serves a host to gateways. They are not trusted to have checked what this machine allows. */
-export async function serveWorker(
+export function serveWorker(
   transport: WorkerTransport,
-  directory: Directory,
   host: WorkerHost,
-  { allowStdioMcp, draining = false, onDrain, ...identity }: WorkerOptions,
+  { allowStdioMcp, allowSetup, draining = false, onDrain, ...given }: WorkerOptions,
 ) {
-  const { name, folders } = identity;
-  const queues = new KeyedQueue();
+  const { name, folders } = given;
+  const identity = { ...given, state: 'ready', protocol: WORKER_PROTOCOL, process: randomUUID() } as const;
   const underWay = new InFlight();
+  const replies = new Map<string, Promise<Reply>>();
+  let serving = false;
   let offered: Pick<WorkerEntry, 'agents' | 'defaultAgent'> = { agents: [], defaultAgent: 'demo' };
 
   async function describe() {
@@ -76,8 +88,9 @@ export async function serveWorker(
       );
   }
 
-  async function assertOurs(sessionId: string) {
-    if ((await directory.get(sessionId))?.worker !== name) throw sessionNotFound(sessionId);
+  async function allowed(origin: Origin): Promise<Origin> {
+    if (origin.worker === name) await assertAllowed(origin.project);
+    return allowSetup ? origin : { ...origin, setup: undefined };
   }
 
   async function announced<Result>(work: Promise<Result>): Promise<Result> {
@@ -86,10 +99,24 @@ export async function serveWorker(
     return result;
   }
 
-  await transport.join(describe);
-  await withRetry(() => host.recover(), START_RETRY);
-  await transport.announce();
+  const { shipping } = host;
   const calls: WorkerCalls = {
+    ...shipping,
+    knock: async () => {},
+    findKnown: async (origin, histories) => shipping.findKnown(await allowed(origin), histories),
+    async arrive(placement, departure) {
+      assertTakingWork();
+      return shipping.arrive(placement, { ...departure, origin: await allowed(departure.origin) });
+    },
+    async landOffer(placement, offer, params) {
+      return shipping.landOffer(
+        { ...placement, origin: placement.origin && (await allowed(placement.origin)) },
+        offer,
+        params,
+      );
+    },
+    settle: (...args) => announced(shipping.settle(...args)),
+    wake: (sessionId) => announced(shipping.wake(sessionId)),
     checkLogin: (agent) => host.checkLogin(agent),
     async create(session, caller) {
       assertTakingWork();
@@ -107,14 +134,15 @@ export async function serveWorker(
     },
     async fork(sessionId, by, options) {
       assertTakingWork();
-      await assertOurs(sessionId);
       return announced(host.fork(sessionId, by, options));
     },
     async conversations() {
       const { conversations: all, problems } = await host.conversations();
-      const allowed = await Promise.all(all.map(({ cwd }) => allows(cwd)));
+      const permitted = await Promise.all(all.map(({ cwd }) => allows(cwd)));
       return {
-        conversations: all.flatMap((conversation, index) => (allowed[index] ? { ...conversation, worker: name } : [])),
+        conversations: all.flatMap((conversation, index) =>
+          permitted[index] ? { ...conversation, worker: name } : [],
+        ),
         problems: problems.map((problem) => `On ${name}: ${problem}`),
       };
     },
@@ -123,21 +151,13 @@ export async function serveWorker(
       return host.adopt(conversation, by, {}, assertAllowed);
     },
     async command(sessionId, command) {
-      const { reply } = await queues.run(sessionId, async () => {
-        await assertOurs(sessionId);
-        if (['prompt', 'retry', 'resume'].includes(command.type)) assertTakingWork();
-        if (command.type === 'equip')
-          throw new HubError(ErrorCode.forbidden, `Only ${name}'s own configuration says what its agents run with.`);
-        return { reply: host.command(sessionId, { ...command, callerEnv: undefined }) };
-      });
-      return reply;
+      if (['prompt', 'retry', 'resume'].includes(command.type)) assertTakingWork();
+      if (command.type === 'equip')
+        throw new HubError(ErrorCode.forbidden, `Only ${name}'s own configuration says what its agents run with.`);
+      return host.command(sessionId, { ...command, callerEnv: undefined });
     },
-    async remove(sessionId) {
-      await assertOurs(sessionId);
-      return announced(host.remove(sessionId));
-    },
+    remove: (sessionId) => announced(host.remove(sessionId)),
     async work(sessionId, operation, params, { by }) {
-      await assertOurs(sessionId);
       if ('cwd' in params) await assertAllowed(String(params.cwd));
       if ('handOver' in params && params.handOver) assertTakingWork();
       return host.work(sessionId, operation, params, { by });
@@ -156,14 +176,51 @@ export async function serveWorker(
       await transport.announce();
     },
   };
-  const stop = transport.answer(name, calls, underWay);
+
+  async function run({ name: method, args }: Call): Promise<Reply> {
+    try {
+      if (!Object.hasOwn(calls, method))
+        throw new HubError(ErrorCode.methodNotFound, `The worker ${name} cannot "${method}". Upgrade it.`);
+      // JSON has made null of every argument that was left out.
+      return {
+        result: await Reflect.apply(
+          calls[method],
+          calls,
+          args.map((arg) => arg ?? undefined),
+        ),
+      };
+    } catch (error) {
+      return { error: failureOf(error) };
+    }
+  }
+
+  function answer(call: Call): Promise<Reply> {
+    const { ticket, harmless } = call;
+    const begun = replies.get(ticket);
+    if (begun || !serving) return begun ?? Promise.resolve({ notBegun: true });
+    const reply = underWay.track(run(call));
+    replies.set(ticket, reply);
+    const forget = () => replies.delete(ticket);
+    void reply.then(() => (harmless ? forget() : setTimeout(forget, REPLY_KEPT_MS).unref()));
+    return reply;
+  }
+
+  async function start() {
+    await transport.join(describe, answer);
+    await withRetry(() => host.recover(), START_RETRY);
+    serving = true;
+    await transport.announce();
+  }
+
   return {
-    stop,
+    started: start(),
+    stop() {
+      serving = false;
+    },
     /** Stops at a moment when no call is half done. Gateways wait a little for a worker that is listed and does not answer. */
     async handOver() {
-      await underWay.quiet(HAND_OVER_MS.serving);
-      await Promise.race([stop(), sleep(HAND_OVER_MS.last)]);
-      await underWay.quiet(HAND_OVER_MS.last);
+      await underWay.quiet(HAND_OVER_MS);
+      serving = false;
     },
   };
 }

@@ -2,6 +2,7 @@ import { type Env, ErrorCode, HubError } from '@acphub/protocol';
 import { execa } from 'execa';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
+const PATIENT_MS = 3_600_000;
 const MAX_OUTPUT = 512 * 2 ** 20;
 const STRAY_OUTPUT_MS = 500;
 const MAX_SAID = 4000;
@@ -17,10 +18,15 @@ export const onDisk = (root: string, path: string): Buffer => Buffer.from(`${toB
 export const fieldsOf = (output: string): string[] => output.split('\0').slice(0, -1);
 export const asFields = (fields: string[]): string => fields.map((field) => `${field}\0`).join('');
 
+export const asLines = (lines: string[]): string => lines.map((line) => `${line}\n`).join('');
+
 /** The folders that a relative path lies in, the outermost first. */
 export const parentsOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 
 export const refusal = (message: string) => new HubError(ErrorCode.conflict, message);
+
+/** Bytes for git to read, and a file to write its output to, where that may be larger than memory. */
+export type Input = string | { from: string | { file: string }; to?: string };
 
 export interface Outcome {
   ok: boolean;
@@ -50,14 +56,25 @@ export class Git {
     return new Git(this.cwd, { ...this.env, ...env }, this.#timeoutMs);
   }
 
+  /** For work that grows with the whole repository. */
+  get patient(): Git {
+    return new Git(this.cwd, this.env, PATIENT_MS);
+  }
+
   /** A failure is in the result. */
-  async attempt(args: string[], input?: string, signal?: AbortSignal): Promise<Outcome> {
+  async attempt(args: string[], input?: Input, signal?: AbortSignal): Promise<Outcome> {
     signal?.throwIfAborted();
+    const { from, to } = typeof input === 'object' ? input : { from: input, to: undefined };
     const child = execa('git', args, {
       cwd: this.cwd,
       env: { ...this.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' },
       extendEnv: false,
-      ...(input === undefined ? { stdin: 'ignore' } : { input: Buffer.from(input, 'latin1') }),
+      ...(typeof from === 'string'
+        ? { input: Buffer.from(from, 'latin1') }
+        : from
+          ? { inputFile: from.file }
+          : { stdin: 'ignore' }),
+      ...(to && { stdout: { file: to }, buffer: { stdout: false } }),
       encoding: 'buffer',
       stripFinalNewline: false,
       maxBuffer: MAX_OUTPUT,
@@ -91,7 +108,7 @@ export class Git {
   }
 
   /** Its output, or an error in git's own words. */
-  async run(args: string[], input?: string): Promise<string> {
+  async run(args: string[], input?: Input): Promise<string> {
     const { ok, stdout, said } = await this.attempt(args, input);
     if (ok) return stdout;
     throw refusal(said.replace(/^(fatal|error): /gm, '') || `git ${args[0]} failed.`);

@@ -213,9 +213,12 @@ export const remove = (references: string[], options: CommonOptions) =>
       if (removal.absent) throw sessionNotFound(id);
       removed.push({ id, ...removal });
     }
-    const lines = removed.flatMap(({ id, kept, because, unmerged }) => [
+    const lines = removed.flatMap(({ id, kept, because, unmerged, away }) => [
       `Deleted ${id.slice(0, 8)}.`,
       ...(kept ? [oneLine(`Its worktree is kept, because ${because}: ${kept}`)] : []),
+      ...(away
+        ? [`The worker ${away} is away, so the session's files stay on it. Its agent ends if it comes back.`]
+        : []),
       ...(unmerged ? [`Its branch ${unmerged} is not merged, so it is kept.`] : []),
     ]);
     report(options, removed, lines.join('\n'));

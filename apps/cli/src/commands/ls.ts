@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import { type HubClient, limitText, type OverviewEntry, type Status } from '@acphub/client';
+import { type HubClient, limitText, machineOf, type OverviewEntry, type Status } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
-import { print, printJson, warn } from '../terminal/output.ts';
+import { oneLine, print, printJson, warn } from '../terminal/output.ts';
 import { table } from '../terminal/table.ts';
 
 const STATUS_STYLES = {
@@ -16,7 +16,7 @@ const STATUS_STYLES = {
 } as const satisfies Record<Status, string>;
 
 function activityOf(session: OverviewEntry): string {
-  const { asks, step, held, background, landedOn } = session;
+  const { asks, step, held, background, landedOn, movingTo } = session;
   const limit = limitText(session, (at) => new Date(at).toLocaleString());
   const doing =
     asks[0]?.title ??
@@ -24,7 +24,7 @@ function activityOf(session: OverviewEntry): string {
     (background && `Still running: ${background.join(', ')}`) ??
     step ??
     (landedOn && `Landed on ${landedOn}`);
-  return [held && `${held} held`, doing].filter(Boolean).join(' · ');
+  return [held && `${held} held`, movingTo && `Moving to ${movingTo}`, doing].filter(Boolean).join(' · ');
 }
 
 interface ListOptions extends CommonOptions {
@@ -40,11 +40,12 @@ const wanted = (client: HubClient, { mine, by }: ListOptions, sessions: Overview
   );
 
 const sessionTable = (sessions: OverviewEntry[]): string[] =>
-  table(sessions, [
+  table<OverviewEntry>(sessions, [
     { heading: 'ID', text: ({ id }) => id.slice(0, 8) },
     { heading: 'NAME', text: ({ name }) => name, flexible: true },
     { heading: 'AGENT', text: ({ agent }) => agent },
     { heading: 'FOLDER', text: ({ cwd, worktree }) => basename(worktree?.project ?? cwd), flexible: true },
+    ...(sessions.some(({ worker }) => worker) ? [{ heading: 'MACHINE', text: machineOf }] : []),
     { heading: 'STATUS', text: ({ status }) => status.replace('_', ' '), style: ({ status }) => STATUS_STYLES[status] },
     { heading: 'DONE', text: ({ progress }) => (progress ? `${progress.done}/${progress.total}` : '') },
     { heading: 'STEP', text: activityOf, flexible: true },
@@ -84,8 +85,10 @@ export const ls = (options: ListOptions) =>
     const { sessions: all } = await client.request('_acphub/sessions', { limit: MOST, archived: options.archived });
     const sessions = wanted(client, options, all);
     if (all.length === MOST) warn(`These are the latest ${MOST} sessions. \`acphub search\` finds older ones.`);
+    const { notice } = client.status.get();
+    if (notice) warn(oneLine(notice));
     if (options.json) printJson(sessions);
     else if (sessions.length > 0) print(sessionTable(sessions).join('\n'));
     else if (all.length > 0) warn('No session was made by that person.');
-    else warn(options.archived ? 'No session is archived.' : NO_SESSIONS);
+    else if (options.archived || !notice) warn(options.archived ? 'No session is archived.' : NO_SESSIONS);
   });

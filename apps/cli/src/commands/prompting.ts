@@ -6,12 +6,13 @@ import { readPrompt } from '../prompt-input.ts';
 import { answersByItself } from '../terminal/ask-policy.ts';
 import { announceSession } from '../terminal/new-session.ts';
 import { printJson, warn } from '../terminal/output.ts';
+import { withProgress } from '../terminal/progress.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
 
 interface NewOptions
   extends CommonOptions,
-    Pick<NewSession, 'agent' | 'cwd' | 'name' | 'worktree' | 'base' | 'branch' | 'wireLog' | 'worker'> {
+    Pick<NewSession, 'agent' | 'cwd' | 'name' | 'worktree' | 'base' | 'branch' | 'wireLog' | 'worker' | 'inPlace'> {
   mode?: string;
   model?: string;
   label?: Record<string, string>;
@@ -22,9 +23,10 @@ interface PromptOptions extends TurnOptions {
 }
 
 async function startSession(client: HubClient, options: NewOptions): Promise<Session> {
-  const { agent, cwd, worktree, base, branch, wireLog, worker, label: labels, name, mode, model } = options;
+  const { agent, cwd, worktree, base, branch, wireLog, worker, inPlace, label: labels, name, mode, model } = options;
   await assertNameFree(client, name);
-  const session = await client.create({
+  const creating = client.create({
+    inPlace,
     agent,
     cwd: resolve(cwd),
     name: name || undefined,
@@ -35,6 +37,7 @@ async function startSession(client: HubClient, options: NewOptions): Promise<Ses
     worker,
     labels,
   });
+  const session = await withProgress(client, options, creating);
   try {
     const offered = session.view.get().state.options;
     if (model) await session.configure(offered.find(({ category }) => category === 'model')?.id ?? 'model', model);

@@ -14,6 +14,7 @@ export async function serve(options: HubOptions & { json?: boolean; open?: boole
       process.stdout.isTTY ? `Your dashboard: ${signedInUrl(hub.localUrl)}` : 'Run `acphub` to open the dashboard.',
     );
   }
+  if (hub.notice && !hub.restarted) warn(hub.notice);
   if (options.open) openDashboard(hub.localUrl);
   await hub.ended;
 }

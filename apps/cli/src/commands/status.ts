@@ -59,6 +59,8 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
         ['setup', state.setup],
         ['made by', summary.createdBy?.name],
         ['worker', summary.worker],
+        ['project', summary.worktree?.away && `${summary.worktree.project} on ${summary.worktree.away.from}`],
+        ['moving to', summary.movingTo],
         ['status', summary.archived ? 'archived' : summary.status.replace('_', ' ')],
         ['waits', limitText(summary, (at) => new Date(at).toLocaleString())],
         ['running', summary.background?.join(', ')],

@@ -150,6 +150,7 @@ export const path = (reference: string, options: CommonOptions & { set?: string 
       warn(oneLine(`The session's ${worktree ? 'project' : 'folder'} is now ${worktree?.project ?? cwd}.`));
     if (archived && worktree)
       warn('The session is archived, so its worktree may not be there. `acphub unarchive` brings it back.');
+    if (worker && !options.json) warn(`That is on the worker ${worker}.`);
     if (options.json) printJson({ cwd, worker });
     else print(process.stdout.isTTY ? shownPath(cwd) : cwd);
   });

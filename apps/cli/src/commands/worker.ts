@@ -1,24 +1,31 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { assertNatsListens, workerTransport } from '@acphub/cluster';
+import { assertNatsListens } from '@acphub/cluster';
 import { serveWorker } from '@acphub/workers';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
-import { localAgents, reachCluster } from '../hub/backend.ts';
+import { localAgents } from '../hub/backend.ts';
 import { type Config, configReader } from '../hub/config.ts';
 import { type NatsFlags, natsOptionsOf } from '../hub/nats-options.ts';
+import { version } from '../installation.ts';
 import { workerName } from '../keeper/files.ts';
 import { takeOver } from '../keeper/kept.ts';
 import { hashTokenFile } from '../owner-credentials.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
+import { nameOfWorker, readJoining } from '../worker/joining.ts';
+import { hubUplink, natsUplink } from '../worker/uplinks.ts';
+
+const DEFAULT_CAPACITY = 32;
 
 interface WorkerFlags extends NatsFlags {
-  name: string;
+  name?: string;
+  join?: string;
   label?: Record<string, string>;
   folder?: string[];
-  capacity: number;
+  capacity?: number;
   allowStdioMcp?: boolean;
+  background?: boolean;
   json?: boolean;
 }
 
@@ -28,44 +35,70 @@ const existing = (folder: string) =>
   );
 
 export async function worker(flags: WorkerFlags) {
-  const { name, label: labels = {}, folder = ['.'], capacity, allowStdioMcp = false } = flags;
+  const name = nameOfWorker(flags);
+  const joined = flags.nats ? undefined : readJoining(name);
+  const {
+    label: labels = joined?.labels ?? {},
+    capacity = joined?.capacity ?? DEFAULT_CAPACITY,
+    allowStdioMcp = joined?.allowStdioMcp ?? false,
+    background,
+  } = flags;
+  const folders =
+    flags.folder || !joined?.folders ? await Promise.all((flags.folder ?? ['.']).map(existing)) : joined.folders;
   const config = configReader(home.config);
   const natsOf = (config: Config) => {
+    if (joined || flags.join) return undefined;
     const nats = natsOptionsOf(flags, config);
-    if (!nats) throw new CliError(ExitCode.usage, 'A worker needs NATS. Give --nats URL.');
-    return nats;
+    if (nats) return nats;
+    throw new CliError(
+      ExitCode.usage,
+      `This machine has not joined a hub as ${name}. Give --join LINK, or --nats URL.`,
+    );
   };
-  const folders = await Promise.all(folder.map(existing));
-  const check = () => assertNatsListens(natsOf(config()).url);
-  const { keeper, starting, log, serve } = await takeOver(workerName(name), config, check);
+  const check = async () => {
+    const nats = natsOf(config());
+    if (nats) await assertNatsListens(nats.url);
+  };
+  const { keeper, starting, log, serve, stop } = await takeOver(workerName(name), config, check);
   const nats = natsOf(starting);
 
   // Agents here must not find the token of a hub that once ran in this home.
   inHome(hashTokenFile);
-  const cluster = await reachCluster(keeper, nats, 'worker', name, log);
-  const { journal, directory } = cluster;
-  const secrets = [nats.creds, nats.key].filter((file) => file !== undefined);
-  const { host, stopAgents, handOver } = localAgents({ journal, directory, keeper }, config, log, {
-    worker: name,
-    capacity,
-    secrets,
-  });
-  // The lock shows that an earlier holder of the name from this very home is dead.
-  const holder = createHash('sha256').update(`${hostname()} ${home.folder}`).digest('hex');
-  const served = await serveWorker(workerTransport(cluster), cluster.directory, host, {
-    name,
-    holder,
-    labels,
-    capacity,
-    folders,
-    allowStdioMcp,
+  const settings = { labels, capacity, folders, allowStdioMcp };
+  const uplink = nats
+    ? await natsUplink({ name, keeper, log }, nats)
+    : hubUplink({ name, keeper, log }, { ...joined, ...settings }, flags.join);
+  const { journal, directory, secrets } = uplink;
+  const machine = { worker: name, capacity, secrets, background };
+  const { host, stopAgents, handOver } = localAgents({ journal, directory, keeper }, config, log, machine);
+  const served = serveWorker(uplink.transport, host, {
+    ...{ name, version, ...settings },
+    // The lock shows that an earlier holder of the name from this very home is dead.
+    holder: createHash('sha256').update(`${hostname()} ${home.folder}`).digest('hex'),
+    allowSetup: !nats,
     draining: keeper.recall('draining'),
     onDrain: (draining) => keeper.remember('draining', draining),
   });
+  const started = served.started.then(() => {
+    if (keeper.succeedsAHub) warn(`The worker ${name} has restarted.`);
+    else if (flags.json) printJson({ name, folders });
+    else print(`The worker ${name} is running sessions in ${folders.join(', ')}. Ctrl-C stops it.`);
+  });
+  const failed = Promise.race([
+    uplink.refused,
+    started.then(
+      () => uplink.refused,
+      (error: Error) => error,
+    ),
+  ]);
+  let failure = uplink.waits ? undefined : await Promise.race([failed, served.started.then(() => undefined)]);
+  if (failure) throw failure;
   const ended = serve();
-  if (keeper.succeedsAHub) warn(`The worker ${name} has restarted.`);
-  else if (flags.json) printJson({ name, folders });
-  else print(`The worker ${name} is running sessions in ${folders.join(', ')}. Ctrl-C stops it.`);
+  void failed.then((error) => {
+    failure = error;
+    log.error({ reason: error.message }, 'the worker has to stop');
+    stop();
+  });
 
   const ending = await ended;
   if (ending === 'replaced') {
@@ -73,7 +106,10 @@ export async function worker(flags: WorkerFlags) {
     await served.handOver();
     return handOver();
   }
-  void served.stop();
+  const cause = failure;
+  served.stop();
+  uplink.hurry();
   await stopAgents(ending);
-  await cluster.close();
+  await uplink.close();
+  if (cause) throw cause;
 }

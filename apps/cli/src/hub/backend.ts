@@ -1,13 +1,19 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NatsOptions } from '@acphub/cluster';
+import type { GatewayOptions } from '@acphub/gateway';
 import type { KeeperClient } from '@acphub/keeper';
 import {
+  counted,
   type Directory,
   ErrorCode,
   type Fleet,
   type Host,
+  type HostDirectory,
+  type HostJournal,
   inheritable,
   isUnavailable,
   type Journal,
@@ -17,8 +23,9 @@ import {
 } from '@acphub/protocol';
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
-import { RemoteHost } from '@acphub/workers';
+import { FleetHost, LinkServer } from '@acphub/workers';
 import { home, inHome } from '../home.ts';
+import { version } from '../installation.ts';
 import { NATS_NOTE } from '../keeper/files.ts';
 import type { Ending } from '../keeper/kept.ts';
 import { type Config, profilesOf } from './config.ts';
@@ -29,7 +36,11 @@ export interface Backend {
   journal: Journal;
   directory: Directory;
   host: Host;
-  fleet?: Fleet;
+  fleet: Fleet;
+  roster?: GatewayOptions['roster'];
+  notice?: string;
+  /** Resolves, to why, if this process has to make way for a new one. */
+  broken?: Promise<string>;
   healthy?(): boolean;
   /** Takes up what was under way. */
   start(): Promise<void>;
@@ -37,6 +48,8 @@ export interface Backend {
   holdTurns(): void;
   turnsEnded(): Promise<void>;
   stopAgents(ending: Ending): Promise<void>;
+  /** Their agents go on. */
+  leaveWorkers(): void;
   /** Leaves the agents running, for the next hub. */
   handOver(): Promise<void>;
   close(): Promise<void> | void;
@@ -66,9 +79,14 @@ const PRIVATE_PATHS = [
   ...[home.database, home.search].flatMap((file) => [file, `${file}-wal`, `${file}-shm`]),
 ];
 
+const ownFolders = (worker: string) => ({
+  snapshots: join(home.workers, worker, 'snapshots'),
+  shipping: join(home.workers, worker, 'shipping'),
+});
+
 /** The host that runs agents on this machine. */
 export function localAgents(
-  seams: Pick<Backend, 'journal' | 'directory'> & { keeper: KeeperClient },
+  seams: { journal: HostJournal; directory: HostDirectory; keeper: KeeperClient },
   config: () => Config,
   log: Log,
   machine: Machine = {},
@@ -82,7 +100,7 @@ export function localAgents(
     worker: machine.worker,
     onStalled: machine.onStalled,
     privatePaths: [...PRIVATE_PATHS, ...(machine.secrets ?? [])],
-    folders: home,
+    folders: { ...home, ...(machine.worker && ownFolders(machine.worker)) },
     homes: [homedir(), home.folder],
     async environment() {
       const { env, warnings } = await base();
@@ -101,6 +119,7 @@ export function localAgents(
   });
   return {
     host,
+    environment: async () => (await base()).env,
     holdTurns: () => host.drain(),
     async turnsEnded() {
       while (host.load.busy > 0) await sleep(IDLE_CHECK_MS);
@@ -111,9 +130,36 @@ export function localAgents(
 }
 
 export function embeddedBackend(keeper: KeeperClient, config: () => Config, log: Log, machine: Machine): Backend {
-  const { journal, directory, close } = inHome(() => openStore(home.database));
-  const agents = localAgents({ journal, directory, keeper }, config, log, machine);
-  return { journal, directory, close, ...agents, start: () => agents.host.recover() };
+  const { journal, directory, workers: stored, close } = inHome(() => openStore(home.database));
+  const { host: local, environment, ...agents } = localAgents({ journal, directory, keeper }, config, log, machine);
+  const onPresence = (name: string) => directory.announceSessionsOf(name);
+  const links = new LinkServer({ journal, directory, stored, version, log, environment, onPresence });
+  directory.isAway = (name) => links.isAway(name);
+  const localCapacity = () => keeper.recall<Config>('config')?.maxAgents ?? 0;
+  const host = new FleetHost({ transport: links, journal, directory, version, log, local, localCapacity });
+  const leaveWorkers = () => {
+    host.close();
+    links.close();
+  };
+  return {
+    ...{ journal, directory, host, close, ...agents },
+    fleet: host,
+    roster: links,
+    leaveWorkers,
+    async start() {
+      await local.recover();
+      host.start();
+    },
+  };
+}
+
+/** A gateway does not show what this home has stored for itself. */
+async function hiddenSessions(): Promise<string | undefined> {
+  if (!existsSync(home.database)) return undefined;
+  const { directory, close } = openStore(home.database);
+  const { length } = await directory.list({ limit: Number.MAX_SAFE_INTEGER }).finally(close);
+  if (length === 0) return undefined;
+  return `This home has ${counted(length, 'session')} of its own, in ${home.database}, which a cluster's gateway does not show. To get back to them, run \`acphub stop\`, then \`acphub serve\` with no NATS in its flags, environment or config.json. Workers need no NATS: see \`acphub workers --help\`.`;
 }
 
 /** The first start fails at once if NATS is away. A later one has agents to go back to, and waits however long it takes. */
@@ -139,8 +185,8 @@ export async function reachCluster(
 export async function clusterBackend(keeper: KeeperClient, nats: NatsOptions, log: Log): Promise<Backend> {
   const { gatewayTransport } = await import('@acphub/cluster');
   const cluster = await reachCluster(keeper, nats, 'gateway', randomUUID(), log);
-  const { journal, directory, connected, close } = cluster;
-  const host = new RemoteHost(gatewayTransport(cluster), cluster.directory);
+  const { journal, directory, connected, broken, close } = cluster;
+  const host = new FleetHost({ transport: gatewayTransport(cluster), journal, directory, version, log });
   const nothing = async () => {};
   return {
     journal,
@@ -148,7 +194,10 @@ export async function clusterBackend(keeper: KeeperClient, nats: NatsOptions, lo
     host,
     fleet: host,
     healthy: connected,
-    start: nothing,
+    broken,
+    notice: await hiddenSessions().catch(messageOf),
+    start: async () => host.start(),
+    leaveWorkers: () => host.close(),
     holdTurns: nothing,
     turnsEnded: nothing,
     stopAgents: nothing,

@@ -4,7 +4,7 @@ import { SqliteSearch } from '@acphub/store';
 import { home, inHome } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
 import { filesOf, HUB, type HubAddress, readAddress } from '../keeper/files.ts';
-import { takeOver } from '../keeper/kept.ts';
+import { startAgain, takeOver } from '../keeper/kept.ts';
 import { hashTokenFile, ownerCredentials } from '../owner-credentials.ts';
 import { clusterBackend, embeddedBackend } from './backend.ts';
 import { type Config, configReader } from './config.ts';
@@ -60,7 +60,7 @@ export async function startHub(options: HubOptions) {
   const backend = nats
     ? await clusterBackend(keeper, nats, log)
     : embeddedBackend(keeper, config, log, { onStalled: warnOfStall, background: options.background });
-  const { journal, directory, host, fleet, healthy } = backend;
+  const { journal, directory, host, fleet, roster, notice, healthy } = backend;
   const search = new SqliteSearch(home.search, { journal, directory, log });
 
   function stop(wait?: boolean) {
@@ -75,7 +75,7 @@ export async function startHub(options: HubOptions) {
     keeperPid: keeper.pid,
     stopping: keeper.recall('stopping') !== undefined,
   });
-  const services = { journal, directory, host, fleet, healthy, search, log, version, processes, stop };
+  const services = { journal, directory, host, fleet, roster, notice, healthy, search, log, version, processes, stop };
   const gateway: Gateway = await listen(
     { ...services, ...exposure, owner, dashboard: builtFile('dashboard'), webhook: () => config().webhook },
     anyPortWillDo,
@@ -96,14 +96,16 @@ export async function startHub(options: HubOptions) {
     log.error({}, 'the home folder was removed, so nothing more could be stored');
     stop();
   });
+  void backend.broken?.then((why) => startAgain(log, why));
   log.info({ version, url: gateway.url, pid: process.pid, restarted: keeper.succeedsAHub }, 'the hub is running');
 
   const ended = served.then(async (ending) => {
     if (ending === 'replaced') {
       log.info({}, 'the next hub is waiting');
-      await gateway.handOver();
+      await gateway.handOver(backend.leaveWorkers);
       return backend.handOver();
     }
+    backend.leaveWorkers();
     await backend.stopAgents(ending);
     await search.close();
     // Clients take the close of their connections to mean that the home and the port are free.
@@ -114,5 +116,5 @@ export async function startHub(options: HubOptions) {
     await gateway.close(free, ending === 'lost' ? 'broken' : 'stopping');
     log.info({ ending }, 'the hub has stopped');
   });
-  return { url: gateway.url, localUrl: gateway.localUrl, restarted: keeper.succeedsAHub, ended };
+  return { url: gateway.url, localUrl: gateway.localUrl, restarted: keeper.succeedsAHub, notice, ended };
 }

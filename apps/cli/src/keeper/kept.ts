@@ -2,6 +2,7 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectToKeeper, type KeeperClient, STOP_SIGNALS } from '@acphub/keeper';
+import type { Log } from '@acphub/protocol';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, writeWhole } from '../home.ts';
 import type { Config } from '../hub/config.ts';
@@ -36,6 +37,13 @@ function startingConfig(keeper: KeeperClient, config: () => Config): Config {
     if (!keeper.crash) throw error;
   }
   return keeper.recall('config') as Config;
+}
+
+/** The keeper starts the next process, which takes the agents over, and reads the journal as it is now. */
+export function startAgain(log: Log, why: string): never {
+  log.error({}, `${why}, so this process makes way for a new one`);
+  warn(`acphub: ${why}. Starting again from what it has.`);
+  process.exit(0);
 }
 
 /** If a process is serving under this keeper, it leaves only after `check` has passed. */

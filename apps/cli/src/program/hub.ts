@@ -1,9 +1,9 @@
 import { type Command, Option, type OptionValues } from 'commander';
-import { HUB, workerName } from '../keeper/files.ts';
-import { count, label, port, repeatable } from './arguments.ts';
+import { HUB } from '../keeper/files.ts';
+import { count, port } from './arguments.ts';
 import { hubCommand, lazily, localCommand, URL_OPTION } from './define.ts';
 
-const withNatsOptions = (command: Command) =>
+export const withNatsOptions = (command: Command) =>
   command
     .option('--nats <url>', "a cluster's NATS servers, separated by commas; or set ACPHUB_NATS_URL")
     .option('--nats-creds <file>', 'a NATS credentials file')
@@ -15,10 +15,10 @@ const withNatsOptions = (command: Command) =>
 const login = lazily(() => import('../commands/login.ts'), 'login');
 
 /** The process that was started becomes the keeper, and its child, which has this variable, runs the action. */
-const underKeeper =
-  (nameOf: (options: OptionValues) => string, action: (options: OptionValues) => Promise<void>) =>
+export const underKeeper =
+  (nameOf: (options: OptionValues) => string | Promise<string>, action: (options: OptionValues) => Promise<void>) =>
   async (options: OptionValues) => {
-    if (!process.env.ACPHUB_KEEPER) return (await import('../keeper/keep.ts')).keep(nameOf(options), options);
+    if (!process.env.ACPHUB_KEEPER) return (await import('../keeper/keep.ts')).keep(await nameOf(options), options);
     // What was already started would keep the process alive.
     await action(options).finally(() => setImmediate(() => process.exit()));
   };
@@ -60,33 +60,6 @@ export function addHubCommands(program: Command) {
         lazily(() => import('../commands/serve.ts'), 'serve'),
       ),
     );
-
-  withNatsOptions(
-    localCommand(
-      program,
-      'worker',
-      'Run sessions for a cluster',
-      'worker --nats 127.0.0.1 --name build-1 --label os=linux',
-    ),
-  )
-    .requiredOption('--name <name>', 'keep it the same: sessions belong to their worker by name')
-    .option('--label <key=value>', 'may be repeated', label)
-    .option('--folder <dir>', 'where sessions may work; may be repeated (default: this folder)', repeatable)
-    .option('--capacity <n>', 'how many agents may run at once', count, 32)
-    .option('--allow-stdio-mcp', "run the commands of clients' MCP servers")
-    .action(
-      underKeeper(
-        ({ name }) => workerName(name),
-        lazily(() => import('../commands/worker.ts'), 'worker'),
-      ),
-    );
-  const fleet = () => import('../commands/workers.ts');
-  const workers = hubCommand(program, 'workers', "List a cluster's workers", 'workers')
-    .enablePositionalOptions()
-    .action(lazily(fleet, 'workers'));
-  hubCommand(workers, 'drain <name>', "Let a worker's turns finish, and give it no new ones", 'workers drain build-1')
-    .option('--undo', 'let it take work again')
-    .action(lazily(fleet, 'drain'));
 
   localCommand(
     program,

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { version } from '../installation.ts';
 import { addHubCommands } from './hub.ts';
 import { addLibraryCommands } from './library.ts';
+import { addMachineCommands } from './machines.ts';
 import { addSessionCommands } from './sessions.ts';
 import { addWorkCommands } from './work.ts';
 
@@ -20,6 +21,7 @@ export function createProgram(): Command {
   addSessionCommands(program);
   addWorkCommands(program);
   addLibraryCommands(program);
+  addMachineCommands(program);
   addHubCommands(program);
   return program;
 }

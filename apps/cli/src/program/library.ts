@@ -33,7 +33,7 @@ export function addLibraryCommands(program: Command) {
     'import 94238621 --name old-work',
   )
     .option('--name <name>', 'a name for the session')
-    .option('--worker <name>', 'in a cluster, only this worker')
+    .option('--worker <name>', 'only this machine')
     .action(lazily(library, 'importConversation'));
   hubCommand(program, 'fork <session>', 'Start a session from where another is', 'fork fix-login --name other-way')
     .option('--name <name>', 'a name for the fork')

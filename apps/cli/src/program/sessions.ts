@@ -17,8 +17,9 @@ const withNewSessionOptions = (command: Command) =>
     .option('--base <ref>', "for a worktree: what it begins from (default: the project's HEAD)")
     .option('--branch <name>', "for a worktree: its new branch (default: after the session's name)")
     .option('--wire-log', "record the agent's wire, for a bug report")
-    .option('--worker <name>', 'in a cluster, the worker to run on')
-    .option('--label <key=value>', 'in a cluster, a label that the worker must have', label);
+    .option('--worker <name>', 'the machine to run on; a repository of this one goes along')
+    .option('--in-place', "with --worker: --cwd is that machine's own folder, so send nothing")
+    .option('--label <key=value>', 'a label that the worker must have', label);
 
 const withPromptOptions = (command: Command) =>
   command

@@ -1,5 +1,6 @@
 import { useEffect } from 'react';
 import { useObservable } from '../hub/context.ts';
+import { MachinesDialog } from '../machines/MachinesDialog.tsx';
 import { AgentList } from '../overview/AgentList.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { closeDialog, currentDialog, openDialog } from './current.ts';
@@ -23,6 +24,8 @@ export function HubDialogs() {
       return <SearchDialog onClose={closeDialog} />;
     case 'share':
       return <ShareDialog sessionId={dialog.subject} onClose={closeDialog} />;
+    case 'machines':
+      return <MachinesDialog onClose={closeDialog} />;
     case 'keys':
       return <KeysDialog onClose={closeDialog} />;
     case 'agents':

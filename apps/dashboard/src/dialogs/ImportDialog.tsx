@@ -26,7 +26,7 @@ export function ImportDialog({ onClose }: Closable) {
   return (
     <Dialog title="Import a conversation" onClose={onClose}>
       <p className="muted">Conversations that your agents had outside the hub. Choose one to carry on with it here.</p>
-      <WorkerPicker workers={workers} value={worker} onChange={setWorker} />
+      <WorkerPicker none="All" workers={workers} value={worker} onChange={setWorker} />
       <Problem>{adoption.error ?? error}</Problem>
       {result?.problems.map((problem) => (
         <Problem key={problem}>{problem}</Problem>

@@ -1,13 +1,12 @@
+import { LOCAL, progressText } from '@acphub/client';
 import { useRef, useState } from 'react';
 import { useLocation } from 'wouter';
 import { agentName, projectOf, sessionPath } from '../format.ts';
-import { useHub, useQuery, useSessions } from '../hub/context.ts';
+import { useHub, useObservable, useQuery, useSessions } from '../hub/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
-import { Choice, Form, Labelled, textField } from '../ui/Form.tsx';
+import { Choice, Form, Labelled, textField, VERBATIM } from '../ui/Form.tsx';
 import { FolderField } from './FolderField.tsx';
 import { WorkerPicker } from './WorkerPicker.tsx';
-
-const VERBATIM = { autoComplete: 'off', autoCapitalize: 'off', spellCheck: false };
 
 export function NewSessionDialog({
   agent: wanted,
@@ -19,7 +18,14 @@ export function NewSessionDialog({
   const [worker, setWorker] = useState('');
   const agents = useQuery('_acphub/agents', {}).result?.agents ?? [];
   const workers = useQuery('_acphub/workers', {}).result?.workers ?? [];
-  const offered = workers.flatMap(({ name, folders }) => (!worker || name === worker ? folders : []));
+  const chosen = workers.find(({ name }) => name === worker);
+  const hasLocal = workers[0]?.name === LOCAL;
+  const [sends, setSends] = useState(true);
+  const follows = hasLocal && chosen !== undefined && sends;
+  const progress = useObservable(client.progress);
+  const offered = workers.flatMap(({ name, folders }) =>
+    !follows && name === (worker || (!hasLocal && name)) ? folders : [],
+  );
   const folders = [...new Set([...(useSessions() ?? []).map(projectOf), ...offered])];
   const [worktree, setWorktree] = useState(false);
   const cancelled = useRef(false);
@@ -36,7 +42,9 @@ export function NewSessionDialog({
       base: textField(fields, 'base') || undefined,
       branch: textField(fields, 'branch') || undefined,
       worker: worker || undefined,
+      inPlace: !follows,
     };
+    client.progress.set(undefined);
     const { sessionId } = await client.request('session/new', { cwd: textField(fields, 'cwd'), _meta: { acphub } });
     if (cancelled.current) return client.request('session/delete', { sessionId });
     onClose();
@@ -45,26 +53,39 @@ export function NewSessionDialog({
 
   return (
     <Dialog title="New session" onClose={cancel}>
-      <Form submit="Start" pending="Starting the agent…" onSubmit={create} onCancel={cancel}>
+      <Form
+        submit="Start"
+        pending={follows && progress ? progressText(progress) : 'Starting the agent…'}
+        onSubmit={create}
+        onCancel={cancel}
+      >
         <fieldset className="choices tiles">
           <legend>Agent</legend>
-          {agents.map(({ name, installed, isDefault }) => (
-            <Choice
-              key={name}
-              label={agentName(name)}
-              hint={installed ? undefined : 'Not installed'}
-              name="agent"
-              value={name}
-              disabled={!installed}
-              defaultChecked={wanted ? name === wanted : isDefault}
-            />
-          ))}
+          {agents
+            .map((agent) => ({ ...agent, installed: chosen?.agents.includes(agent.name) ?? agent.installed }))
+            .map(({ name, installed, isDefault }) => (
+              <Choice
+                key={name}
+                label={agentName(name)}
+                hint={installed ? undefined : 'Not installed'}
+                name="agent"
+                value={name}
+                disabled={!installed}
+                defaultChecked={wanted ? name === wanted : isDefault}
+              />
+            ))}
         </fieldset>
         <WorkerPicker workers={workers} value={worker} onChange={setWorker} />
+        {hasLocal && chosen && (
+          <label className="check">
+            <input type="checkbox" checked={sends} onChange={({ target }) => setSends(target.checked)} />
+            Send a repository along from the hub's machine
+          </label>
+        )}
         <FolderField
-          worker={worker || undefined}
+          worker={follows ? undefined : worker || undefined}
           recent={folders}
-          hint="A full path on the machine that runs the agent. Mode and model come next."
+          hint={`A full path on ${follows ? "the hub's machine" : 'the machine that runs the agent'}. Mode and model come next.`}
         />
         <Labelled label="Name (optional)">{(id) => <input id={id} name="name" autoComplete="off" />}</Labelled>
         <label className="check">

@@ -1,22 +1,32 @@
-import type { WorkerInfo } from '@acphub/client';
+import { LOCAL, type WorkerInfo } from '@acphub/client';
 import { Labelled } from '../ui/Form.tsx';
 
 interface Props {
   workers: WorkerInfo[];
   value: string;
+  /** What choosing none means, if that is not the hub's own machine. */
+  none?: string;
   onChange(worker: string): void;
 }
 
-export function WorkerPicker({ workers, value, onChange }: Props) {
+const stateOf = ({ state, draining, live, capacity }: WorkerInfo) =>
+  state !== 'ready' ? state : draining ? 'draining' : `${live} of ${capacity} running`;
+
+export function WorkerPicker({ workers, value, none, onChange }: Props) {
   if (workers.length === 0) return null;
+  const isLocalDefault = !none && workers[0]?.name === LOCAL;
   return (
-    <Labelled label="Worker">
+    <Labelled label="Machine">
       {(id) => (
         <select id={id} value={value} onChange={({ target }) => onChange(target.value)}>
-          <option value="">Any</option>
-          {workers.map(({ name, live, capacity, draining }) => (
-            <option key={name} value={name} disabled={draining}>
-              {`${name} (${draining ? 'draining' : `${live} of ${capacity} running`})`}
+          {!isLocalDefault && <option value="">{none ?? 'Any'}</option>}
+          {workers.map((worker) => (
+            <option
+              key={worker.name}
+              value={isLocalDefault && worker.name === LOCAL ? '' : worker.name}
+              disabled={worker.draining || worker.state !== 'ready'}
+            >
+              {`${worker.name} (${stateOf(worker)})`}
             </option>
           ))}
         </select>

@@ -1,6 +1,6 @@
 import { Observable } from '@acphub/client';
 
-type Name = 'new' | 'import' | 'search' | 'share' | 'agents' | 'keys';
+type Name = 'new' | 'import' | 'search' | 'share' | 'agents' | 'machines' | 'keys';
 
 export const currentDialog = new Observable<{ name: Name; subject?: string } | undefined>(undefined);
 

@@ -4,6 +4,7 @@ import { useDeferredValue } from 'react';
 import { Link, useSearch } from 'wouter';
 import { openDialog } from '../dialogs/current.ts';
 import { useHub, useSessions } from '../hub/context.ts';
+import { MachinesSection } from '../machines/MachinesSection.tsx';
 import { AccountMenu } from '../shell/AccountMenu.tsx';
 import { Brand } from '../shell/Brand.tsx';
 import { Empty } from '../ui/Empty.tsx';
@@ -13,7 +14,6 @@ import { Quotas } from './Quotas.tsx';
 import { SessionCard } from './SessionCard.tsx';
 import { groupByUrgency, useWaitingLine } from './urgency.ts';
 import { Welcome } from './Welcome.tsx';
-import { Workers } from './Workers.tsx';
 
 function Board({ sessions }: { sessions: OverviewEntry[] }) {
   const filters = new URLSearchParams(useDeferredValue(useSearch()));
@@ -81,7 +81,7 @@ export function OverviewPage() {
             </Empty>
           ))}
         {sessions && <ArchivedSessions version={String(sessions.length)} />}
-        {mayCreate && sessions && <Workers sessions={sessions} />}
+        {mayCreate && sessions && <MachinesSection />}
       </main>
     </>
   );

@@ -29,6 +29,7 @@ function OpenAsks({ session: { id, cwd, asks } }: { session: OverviewEntry }) {
 function activityOf(session: OverviewEntry): string {
   const { status, step, progress, lastTurn, turnStartedAt, background } = session;
   const limit = limitText(session, moment);
+  if (session.movingTo && !turnStartedAt && status !== 'unreachable') return `Moving to ${session.movingTo}`;
   if (session.landedOn && !turnStartedAt) return `Landed on ${session.landedOn}`;
   if (session.archived) return 'Archived';
   if (limit) return limit;

@@ -1,5 +1,5 @@
 import { atLeast, type ExportFormat, mayCreateSessions, mayDelete, type SessionSummary } from '@acphub/client';
-import { Archive, Download, Ellipsis, FolderInput, GitFork, GitMerge, Pencil, Trash2 } from 'lucide-react';
+import { Archive, Download, Ellipsis, FolderInput, GitFork, GitMerge, Pencil, Server, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
 import { useWork } from '../changes/context.ts';
@@ -7,6 +7,7 @@ import { FolderField } from '../dialogs/FolderField.tsx';
 import { projectOf, sessionPath } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
+import { MoveDialog } from '../machines/MoveDialog.tsx';
 import { forgetDrafts } from '../storage.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Form, Labelled, textField } from '../ui/Form.tsx';
@@ -31,7 +32,7 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
   const session = useSession();
   const [, navigate] = useLocation();
   const { run, blocked } = useAction();
-  const [dialog, setDialog] = useState<'rename' | 'delete' | 'relocate'>();
+  const [dialog, setDialog] = useState<'rename' | 'delete' | 'relocate' | 'move'>();
   const { archived } = useSessionState();
   const { openLanding } = useWork();
   const archive = useArchive();
@@ -46,9 +47,10 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
   }
 
   async function remove() {
-    const { kept, because } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
+    const { kept, because, away } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
     forgetDrafts(session.id);
     if (kept) toast('info', `The worktree stays at ${kept}, because ${because}.`);
+    if (away) toast('info', `The worker ${away} is away, so the session's files stay on it.`);
     navigate('/');
   }
 
@@ -78,6 +80,11 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
         </MenuItem>
         {summary && mayDelete(person, summary) && (
           <>
+            {!archived && (
+              <MenuItem icon={Server} onSelect={() => setDialog('move')}>
+                Move to another machine
+              </MenuItem>
+            )}
             <MenuItem icon={FolderInput} onSelect={() => setDialog('relocate')}>
               Its folder has moved
             </MenuItem>
@@ -115,6 +122,7 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
           </Form>
         </Dialog>
       )}
+      {dialog === 'move' && summary && <MoveDialog summary={summary} onClose={close} />}
       {dialog === 'relocate' && summary && (
         <Dialog title="Where is the folder now?" onClose={close}>
           <Form

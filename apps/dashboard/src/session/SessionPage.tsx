@@ -6,6 +6,7 @@ import { ChangesView } from '../changes/ChangesView.tsx';
 import { WorkProvider } from '../changes/WorkProvider.tsx';
 import { Cwd } from '../content/Diff.tsx';
 import { useHub, useQuery, useSessions } from '../hub/context.ts';
+import { MoveNotice } from '../machines/MoveNotice.tsx';
 import { Transcript } from '../transcript/Transcript.tsx';
 import { Empty } from '../ui/Empty.tsx';
 import { Problem } from '../ui/Form.tsx';
@@ -91,6 +92,7 @@ export function SessionPage({ id }: { id: string }) {
                     <Problem>
                       {status === 'unreachable' && "This session's worker is lost. It goes on when the worker is back."}
                     </Problem>
+                    <MoveNotice summary={summary} />
                     <Asks view={view} />
                     <Retry />
                     <Queue />

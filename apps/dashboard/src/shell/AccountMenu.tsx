@@ -1,5 +1,5 @@
 import { atLeast, mayCreateSessions } from '@acphub/client';
-import { Bell, BellOff, Bot, Keyboard, LogOut, Settings2, SunMoon, Users } from 'lucide-react';
+import { Bell, BellOff, Bot, Keyboard, LogOut, Server, Settings2, SunMoon, Users } from 'lucide-react';
 import { openDialog } from '../dialogs/current.ts';
 import { useHub, useObservable } from '../hub/context.ts';
 import { signOut } from '../hub/sign-in.ts';
@@ -36,6 +36,11 @@ export function AccountMenu() {
       {atLeast(person, 'owner') && (
         <MenuItem icon={Users} onSelect={() => openDialog('share')}>
           Share the hub
+        </MenuItem>
+      )}
+      {atLeast(person, 'owner') && (
+        <MenuItem icon={Server} onSelect={() => openDialog('machines')}>
+          Machines
         </MenuItem>
       )}
       <MenuItem icon={Keyboard} onSelect={() => openDialog('keys')}>

@@ -89,3 +89,6 @@ export function Form({
 }
 
 export const textField = (fields: FormData, name: string): string => String(fields.get(name) ?? '').trim();
+
+/** For a field whose text is a name, which a phone must not correct. */
+export const VERBATIM = { autoComplete: 'off', autoCapitalize: 'off', spellCheck: false };

@@ -26,12 +26,16 @@ const filesIn = async (folder: string, extension = '') =>
 
 const projectFolders = (profile: Profile) => filesIn(join(configFolder(profile), 'projects'));
 
-async function transcriptOf({ profile, nativeId, cwd }: Reading): Promise<string | undefined> {
-  const name = `${nativeId}.jsonl`;
+/** Where Claude keeps a conversation that it has in this folder. */
+export async function usualTranscript({ profile, nativeId, cwd }: Omit<Reading, 'lineage'>): Promise<string> {
   const slug = (await realpath(cwd).catch(() => cwd)).replace(/[^a-zA-Z0-9]/g, '-');
-  const usual = join(configFolder(profile), 'projects', slug, name);
+  return join(configFolder(profile), 'projects', slug, `${nativeId}.jsonl`);
+}
+
+export async function transcriptOf(reading: Omit<Reading, 'lineage'>): Promise<string | undefined> {
+  const usual = await usualTranscript(reading);
   if (existsSync(usual)) return usual;
-  return (await projectFolders(profile)).map((folder) => join(folder, name)).find(existsSync);
+  return (await projectFolders(reading.profile)).map((folder) => join(folder, basename(usual))).find(existsSync);
 }
 
 const parseRows = (lines: string[]) => lines.flatMap((line) => parseRow(line) ?? []);

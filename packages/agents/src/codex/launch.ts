@@ -7,6 +7,11 @@ import { parse } from 'smol-toml';
 import { runAgentCommand } from '../one-shot.ts';
 import { envOf, type Profile } from '../profiles.ts';
 
+export function codexHome(profile: Profile): string {
+  const { CODEX_HOME, HOME = homedir() } = envOf(profile);
+  return CODEX_HOME || join(HOME, '.codex');
+}
+
 /** With a key, the login is kept in memory, so that the user's own stays as it is. */
 export const launchArguments = ({ args, codex }: Profile): string[] => [
   ...(args.includes('app-server') ? [] : ['app-server']),
@@ -18,8 +23,7 @@ async function withoutProfileArgument(profile: Profile): Promise<Profile> {
   const args = profile.args.flatMap((arg) => (arg.startsWith('--profile=') ? ['--profile', arg.slice(10)] : arg));
   const at = args.findIndex((arg) => arg === '--profile' || (arg === '-p' && /codex$/.test(profile.command)));
   if (at === -1) return profile;
-  const { CODEX_HOME, HOME = homedir() } = envOf(profile);
-  const file = join(CODEX_HOME || join(HOME, '.codex'), `${args[at + 1]}.config.toml`);
+  const file = join(codexHome(profile), `${args[at + 1]}.config.toml`);
   try {
     const settings = parse(new TextDecoder().decode(await readFile(file)));
     return { ...profile, args: args.toSpliced(at, 2), codex: { settings } };

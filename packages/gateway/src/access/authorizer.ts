@@ -108,8 +108,10 @@ export class Authorizer {
     const foreign = this.screen(request);
     if (foreign) return refuse(403, foreign);
     const { pathname, searchParams } = new URL(request.url ?? '', this.#options.listeners.url);
-    if (pathname !== '/acp') return refuse(404, 'ACP is served at /acp.');
-    const identity = await this.identify(request);
+    const { roster } = this.#options.services;
+    if (pathname === '/worker' && roster?.admit(request, socket, head)) return this.#admission.signedIn(socket);
+    if (pathname !== '/acp' && !(pathname === '/worker' && roster)) return refuse(404, 'ACP is served at /acp.');
+    const identity = pathname === '/acp' && (await this.identify(request));
     if (!identity) {
       const tooOften = this.#noteRefusal(request, 'refused a connection without a valid token');
       return tooOften ? refuse(429, TOO_OFTEN, CloseCode.unauthorized) : refuse(401, BAD_TOKEN, CloseCode.unauthorized);

@@ -35,6 +35,8 @@ async function equip(
   { sessionId, mcpServers, additionalDirectories }: ParsedParamsOf<'session/load'>,
 ) {
   if (!connection.local || mcpServers.length + additionalDirectories.length === 0) return;
+  // These name commands and folders of this machine.
+  if ((await connection.services.directory.get(sessionId))?.worker) return;
   await connection.services.host.command(sessionId, {
     type: 'equip',
     by: connection.author,
@@ -47,20 +49,14 @@ export const attachingMethods = {
   'session/new': {
     role: 'approver',
     hubWide: true,
-    async handle({ _meta, ...session }, { connection, host, fleet, journal, respond }) {
-      if (!fleet && (_meta?.acphub?.worker || _meta?.acphub?.labels)) {
-        throw new HubError(
-          ErrorCode.invalidParams,
-          'This hub has no workers to choose from. Ask for no worker and no label.',
-        );
-      }
+    async handle({ _meta, ...session }, { connection, host, journal, respond }) {
       const sessionId = await host.create(
         {
           ...session,
           ..._meta?.acphub,
           agent: _meta?.acphub?.agent ?? connection.defaultAgent,
         },
-        connection.caller,
+        connection.watchingCaller(),
       );
       await attach(connection, sessionId, false, async (subscription) => {
         const start = await stateAt(journal, sessionId, 0);

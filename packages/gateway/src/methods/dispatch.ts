@@ -18,6 +18,7 @@ import type { Handler, Handlers } from './define.ts';
 import { hubMethods } from './hub.ts';
 import { invitationMethods } from './invitations.ts';
 import { libraryMethods } from './library.ts';
+import { machineMethods } from './machines.ts';
 import { promptingMethods } from './prompting.ts';
 import { pushMethods } from './push.ts';
 import { workMethods } from './work.ts';
@@ -34,6 +35,7 @@ const handlers: Handlers = {
   ...controllingMethods,
   ...invitationMethods,
   ...libraryMethods,
+  ...machineMethods,
   ...pushMethods,
   ...workMethods,
 };
@@ -123,7 +125,7 @@ export function createDispatcher(requests: InFlight): (connection: Connection, c
         },
       )
       .finally(() => inFlight--);
-    // A prompt is answered when its turn ends, which no restart waits for.
-    if (call.method !== 'session/prompt') requests.track(answered);
+    // These are answered when a turn ends, which no restart waits for.
+    if (call.method !== 'session/prompt' && call.method !== '_acphub/move') requests.track(answered);
   };
 }

@@ -39,7 +39,7 @@ const watching = new WeakSet<object>();
 export const hubMethods = {
   initialize: {
     role: 'viewer',
-    async handle({ clientCapabilities, _meta }, { connection, version, url }) {
+    async handle({ clientCapabilities, _meta }, { connection, version, url, notice }) {
       const { person } = connection;
       const { clientId, agent, env, attended } = _meta?.acphub ?? {};
       connection.defaultAgent = agent ?? connection.defaultAgent;
@@ -62,7 +62,15 @@ export const hubMethods = {
           // No `close`: editors send it when a tab closes, and leaving never stops work.
           sessionCapabilities: { list: {}, delete: {}, resume: {}, fork: {}, title: {}, additionalDirectories: {} },
         },
-        _meta: { acphub: { person, client: connection.author.client, url, version } },
+        _meta: {
+          acphub: {
+            person,
+            client: connection.author.client,
+            url,
+            version,
+            notice: person.role === 'owner' ? notice : undefined,
+          },
+        },
       };
     },
   },
@@ -117,18 +125,6 @@ export const hubMethods = {
     role: 'approver',
     hubWide: true,
     handle: async (_, { host, connection }) => ({ agents: await host.agents(connection.caller) }),
-  },
-  '_acphub/workers': {
-    role: 'approver',
-    hubWide: true,
-    handle: async (_, { fleet }) => ({ workers: (await fleet?.workers()) ?? [] }),
-  },
-  '_acphub/workers/drain': {
-    role: 'owner',
-    handle({ name, draining }, { fleet }) {
-      if (!fleet) throw new HubError(ErrorCode.notFound, 'This hub has no workers. Only one started with --nats does.');
-      return fleet.drain(name, draining);
-    },
   },
   '_acphub/ping': { role: 'viewer', handle: () => ({}) },
   '_acphub/away': { role: 'viewer', handle: ({ away, answers }, { connection }) => connection.setAway(away, answers) },

@@ -12,6 +12,7 @@ import {
   messageOf,
   noticeEvent,
   type Person,
+  type Progress,
   RpcPeer,
   type Watcher,
 } from '@acphub/protocol';
@@ -28,6 +29,7 @@ import { SocketWriter } from './socket-writer.ts';
 
 const MISSED_HEARTBEATS = 3;
 const EXPIRY_CHECK_MS = 5000;
+const PROGRESS_MS = 200;
 
 export interface ConnectionOptions extends Arrival {
   services: Services;
@@ -39,7 +41,7 @@ export interface ConnectionOptions extends Arrival {
 export class Connection {
   readonly person: Person;
   readonly credential: string;
-  /** It may say what sessions run with: it may create them, and is on the machine where they run. */
+  /** It may say what sessions run with: it may create them, and is on the hub's machine, where they run by default. */
   readonly local: boolean;
   readonly services: Services;
   readonly writer: SocketWriter;
@@ -65,7 +67,7 @@ export class Connection {
     const { webSocket, socket, person, services, presence, defaultAgent, dispatch } = options;
     this.person = person;
     this.credential = options.credential;
-    this.local = options.onThisMachine && !services.fleet && mayCreateSessions(person);
+    this.local = options.onThisMachine && services.fleet.hasLocal && mayCreateSessions(person);
     this.services = services;
     this.defaultAgent = defaultAgent;
     this.#webSocket = webSocket;
@@ -92,6 +94,19 @@ export class Connection {
 
   notify<Name extends keyof Notifications>(method: Name, params: Notifications[Name]): void {
     this.peer.notify(method, params);
+  }
+
+  /** The caller, for a request that may take long. Only acphub's own clients understand its progress. */
+  watchingCaller(): Caller {
+    let last = { text: '', at: 0 };
+    const onProgress = (progress: Progress) => {
+      const { text, bytes } = progress;
+      const hasGrown = bytes && (bytes.sent === bytes.total || Date.now() - last.at > PROGRESS_MS);
+      if (text === last.text && !hasGrown) return;
+      last = { text, at: Date.now() };
+      this.notify('_acphub/progress', progress);
+    };
+    return this.caller.unattended ? this.caller : { ...this.caller, onProgress };
   }
 
   subscription(sessionId: string): Subscription | undefined {

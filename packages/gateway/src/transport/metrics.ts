@@ -26,7 +26,11 @@ export function createMetrics({ directory, fleet, feeds }: Services, connections
 
   gauge('acphub_connections', 'Clients connected to this gateway', connections);
   gauge('acphub_followed_sessions', 'Sessions that this gateway is following', () => feeds.size);
-  gauge('acphub_workers', 'Workers that are alive', async () => (await fleet?.workers().catch(() => []))?.length ?? 0);
+  gauge(
+    'acphub_workers',
+    'Workers that are alive',
+    async () => (await fleet.workers().catch(() => [])).filter(({ state }) => state === 'ready').length,
+  );
   counter(
     'acphub_events_total',
     'Events that this gateway has had from the journal as they were committed',

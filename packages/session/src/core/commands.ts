@@ -13,6 +13,7 @@ import {
   openCall,
   type Prompt,
   promptNotQueued,
+  remark,
   type SessionEvent,
   type SessionState,
   textBlock,
@@ -40,7 +41,7 @@ const promptOf = ({ promptId: id, content, by: author, at, expiresAt, literal }:
 
 export function acceptPrompt(step: SessionStep, command: On<'prompt'>) {
   const { ticket } = command;
-  const waits = step.state.turn !== undefined || nextPrompt(step.state) !== undefined;
+  const waits = (step.state.turn ?? step.state.move ?? nextPrompt(step.state)) !== undefined;
   const overtaken = command.afterTurn !== undefined && (waits || step.state.lastTurn?.id !== command.afterTurn);
   const error = overtaken ? OVERTAKEN : waits ? queueRefusal(step.state, command.content) : undefined;
   if (error) return step.settle({ ticket, error });
@@ -135,6 +136,27 @@ export const titled = (title: string, by: Author): SessionEvent => ({
 export function rename(step: SessionStep, { ticket, title, by }: On<'rename'>) {
   step.record(titled(title, by));
   step.settle({ ticket });
+}
+
+export function beginMove(step: SessionStep, { ticket, move }: On<'move'>) {
+  const { to = move.to } = step.state.move ?? {};
+  const message = `The session is on its way to ${to}. Wait for that, or call it off with \`acphub move SESSION --cancel\`.`;
+  if (!step.state.move) step.record({ type: 'move_changed', move });
+  step.settle({ ticket, error: to === move.to ? undefined : { code: ErrorCode.conflict, message } });
+}
+
+export function callOffMove(step: SessionStep, { ticket, moveId, reason, by }: On<'call_off_move'>) {
+  const { move } = step.state;
+  if (move?.id === moveId) {
+    step.record({ type: 'move_changed' });
+    step.record(
+      reason
+        ? remark('warning', `The session could not move to ${move.to}, and stays where it was`, reason)
+        : remark('info', `${by.name} called off the move to ${move.to}`),
+    );
+  }
+  const message = 'It is too late: the move has ended.';
+  step.settle({ ticket, error: move?.id === moveId || reason ? undefined : { code: ErrorCode.conflict, message } });
 }
 
 function optionProblem({ options }: SessionState, { optionId, value }: CommandOf<'configure'>): Failure | undefined {

@@ -41,7 +41,7 @@ const base = setup({
   guards: {
     hasUnsentPrompt: ({ context }) => context.unsent !== undefined,
     hasQueuedPrompt: ({ context }) =>
-      nextPrompt(context.state) !== undefined && !context.state.turn && !context.draining,
+      nextPrompt(context.state) !== undefined && !context.state.turn && !context.state.move && !context.draining,
     awaitsAgent: ({ context }) => context.waiting.length > 0,
     hasBackgroundWork: ({ context: { state } }) => state.asks.length > 0 || hasBackgroundWork(state),
     // An agent that cannot resume would lose its conversation, and scheduled jobs run only in its process.
@@ -119,6 +119,8 @@ export const sessionMachine = base.createMachine({
       guard: ({ context, event }) => context.unsent?.id === event.turnId,
       actions: assign({ prepared: true }),
     },
+    move: { actions: act(commands.beginMove) },
+    call_off_move: { actions: act(commands.callOffMove) },
     rename: { actions: act(commands.rename) },
     configure: { actions: act(commands.configureLater) },
     wake: { actions: act((step, { ticket }: On<'wake'>) => step.await(ticket)) },

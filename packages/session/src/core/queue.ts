@@ -67,6 +67,7 @@ export function retry(step: SessionStep, { ticket, promptId, atReset, by, at, ex
   const { state } = step;
   const refuse = (message: string) => step.settle({ ticket, error: { code: ErrorCode.conflict, message } });
   if (state.turn) return refuse('A turn is running, so there is nothing to retry.');
+  if (state.move) return refuse(`The session is on its way to ${state.move.to}. Retry once it is there.`);
   if (state.setup === 'failed') step.record({ type: 'setup_changed', setup: 'due' });
   if (state.setup === 'failed' && !mayRetry(state)) return step.settle({ ticket });
   if (!mayRetry(state))

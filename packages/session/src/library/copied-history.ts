@@ -4,8 +4,8 @@ import type { StoredTurn } from '@acphub/agents';
 import {
   type Author,
   type Checkpoint,
+  type HostJournal,
   isCall,
-  type Journal,
   readHistory,
   reduce,
   type SessionEvent,
@@ -18,7 +18,7 @@ const EVENTS_PER_COMMIT = 200;
 
 /** Commits these events to a session that has no actor. */
 export async function appendEvents(
-  journal: Journal,
+  journal: HostJournal,
   id: string,
   from: Checkpoint,
   events: SessionEvent[],
@@ -31,7 +31,7 @@ export async function appendEvents(
 
 /** Copies the parent's history, and marks the agent's memory as one to fork rather than resume. */
 export async function copyParentHistory(
-  journal: Journal,
+  journal: HostJournal,
   parentId: string,
   parent: Checkpoint,
   id: string,
@@ -51,6 +51,7 @@ export async function copyParentHistory(
     // What the parent has waiting stays with the parent.
     ...parent.state.queue.map(({ id: promptId }) => ({ type: 'prompt_withdrawn' as const, promptId, by })),
     ...(parent.state.retry ? [{ type: 'retry_scheduled' as const }] : []),
+    ...(parent.state.move ? [{ type: 'move_changed' as const }] : []),
     ...(parent.state.scheduledJobs ? [{ type: 'schedule_changed' as const, jobs: 0 }] : []),
   ]);
 }
@@ -71,7 +72,7 @@ function addTurn(step: SessionStep, { prompt, startedAt, endedAt, outcome, items
 
 /** Adds turns that the agent had elsewhere to a session that has no actor. `first` runs before them. */
 export async function appendStoredTurns(
-  journal: Journal,
+  journal: HostJournal,
   { id, agent }: SessionIdentity,
   { seq, state }: Checkpoint,
   turns: AsyncIterable<StoredTurn> | StoredTurn[],

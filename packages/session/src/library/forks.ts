@@ -6,7 +6,7 @@ import { addWorktree, planWorktree, refusal, toText } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { findProfile } from '../settings.ts';
-import type { SessionSpec } from '../spec.ts';
+import { projectOf, type SessionSpec } from '../spec.ts';
 import { account } from '../work/accounting.ts';
 import { numbered } from '../work/ledger.ts';
 import { noteFor } from '../work/notes.ts';
@@ -68,13 +68,14 @@ export async function planForkWorktree(
   name?: string,
 ) {
   if (!files) return undefined;
-  const project = parent.worktree?.project ?? parent.cwd;
+  const project = projectOf(parent);
   const git = makingGit(edges, project, await envOf(edges, parent));
   const { head, branch, skipped } = await edges.snapshots.read(await placeOf(edges, parent), files);
   const planned = await planWorktree(git, { project, parent: edges.folders.worktrees, sessionId, name, base: head });
   const { base, squashed } = parent.worktree ?? { base: branch };
   const isSquashed = squashed && (await git.succeeds('merge-base', '--is-ancestor', squashed.tip, planned.start));
-  const worktree = { ...planned.worktree, base, squashed: isSquashed ? squashed : undefined };
+  const home = { project: parent.worktree?.project ?? project, away: parent.worktree?.away };
+  const worktree = { ...planned.worktree, ...home, base, squashed: isSquashed ? squashed : undefined };
   const plan = { ...planned, worktree };
   return {
     plan,

@@ -23,7 +23,7 @@ import { titled } from '../core/commands.ts';
 import { type SessionEdges, settingsFor, wireLogPath } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { defaultAgentOf, findProfile } from '../settings.ts';
-import { assertFolder, readSpec, type SessionSpec, writeSpec } from '../spec.ts';
+import { assertFolder, readSpec, type SessionSpec, whoseIs, writeSpec } from '../spec.ts';
 import { setupFor } from '../work/setup.ts';
 import { appendEvents, appendStoredTurns, copyParentHistory } from './copied-history.ts';
 import { findForkPoint, forkEvents, planForkWorktree } from './forks.ts';
@@ -49,7 +49,8 @@ export class Library {
     const edges = this.#edges;
     const { journal, folders, environments } = edges;
     const settings = await settingsFor(edges, caller);
-    const { name: agent } = findProfile(settings, wanted ?? defaultAgentOf(settings));
+    const { leaving } = caller;
+    const agent = (leaving && wanted) || findProfile(settings, wanted ?? defaultAgentOf(settings)).name;
     await Promise.all([cwd, ...additionalDirectories].map(assertFolder));
     const identity = this.#newIdentity(caller.person);
     const establish = async (place: Pick<SessionSpec, 'cwd' | 'worktree'>, remarks: Remark[] = []) => {
@@ -70,9 +71,10 @@ export class Library {
         ...(warning ? [warning] : []),
         ...remarks,
         ...(setupFor(settings, spec) ? [{ type: 'setup_changed', setup: 'due' } as const] : []),
+        ...(leaving ? [{ type: 'move_changed', move: leaving } as const] : []),
       ];
       return this.#establish(spec, {
-        wake: true,
+        wake: !leaving,
         seed: events.length > 0 ? () => appendEvents(journal, spec.id, START, events) : undefined,
       });
     };
@@ -148,7 +150,7 @@ export class Library {
   remove(id: string): Promise<Removal> {
     const edges = this.#edges;
     return this.#sessions.end(id, DELETED, async () => {
-      const spec = await readSpec(edges.journal, id).catch(() => undefined);
+      const spec = (await whoseIs(edges, id)) === 'deleted' ? undefined : await readSpec(edges, id);
       const remains = spec && ((await rescueShelved(edges, spec)) ?? (await removeWorktree(edges, spec)));
       await this.#erase(id);
       return remains ?? {};
@@ -157,11 +159,12 @@ export class Library {
 
   /** Clears up what the last hub was making when it died. */
   async sweep(): Promise<void> {
-    await sweepWorktrees(this.#edges, (id) => this.#abandon(id));
+    await sweepWorktrees(this.#edges, (id) => this.abandon(id));
     await listOldWorktrees(this.#edges);
   }
 
-  #abandon(id: string): Promise<void> {
+  /** For a session that could not be made. */
+  abandon(id: string): Promise<void> {
     return this.#sessions.end(id, DELETED, () => this.#erase(id));
   }
 
@@ -198,7 +201,7 @@ export class Library {
       if (spec.worktree) await this.#sessions.settleWork(spec.id, () => false);
       return spec.id;
     } catch (error) {
-      await this.#abandon(spec.id).catch((err) =>
+      await this.abandon(spec.id).catch((err) =>
         log.error({ session: spec.id, err }, 'could not remove a failed session'),
       );
       throw error;

@@ -1,6 +1,6 @@
 // Changes of where a session's files are: putting them away, bringing them back, and following a folder that has moved.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import {
   type Author,
   ErrorCode,
@@ -12,10 +12,19 @@ import {
   type Worktree,
   type WorktreeRemains,
 } from '@acphub/protocol';
-import { addWorktree, freeBranch, type Git, refusal, repairWorktree, statusOf, toText } from '@acphub/workspace';
+import {
+  addWorktree,
+  freeBranch,
+  type Git,
+  realPath,
+  refusal,
+  repairWorktree,
+  statusOf,
+  toText,
+} from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
-import { assertFolder, type SessionSpec } from '../spec.ts';
+import { assertFolder, projectOf, type SessionSpec } from '../spec.ts';
 import { noteFor } from '../work/notes.ts';
 import { assertProject, envOf, placeOf, projectGit } from '../work/place.ts';
 import { setupFor } from '../work/setup.ts';
@@ -24,10 +33,10 @@ import { allOrNothing, freeWorktree, makingGit, remainsOf } from './worktrees.ts
 const PUT_AWAY: Failure = { code: ErrorCode.conflict, message: 'The session was archived or moved.' };
 
 /** An editor may have made the folder again, for its own files. */
-const isThere = ({ root }: Worktree) => existsSync(join(root, '.git'));
+export const isThere = ({ root }: Worktree) => existsSync(join(root, '.git'));
 
 /** A snapshot of the whole worktree, if nothing would be lost with the worktree then. */
-async function shelve(edges: SessionEdges, spec: SessionSpec, worktree: Worktree, earlier?: string) {
+export async function shelve(edges: SessionEdges, spec: SessionSpec, worktree: Worktree, earlier?: string) {
   const { root } = worktree;
   try {
     const place = { ...(await placeOf(edges, spec, earlier)), folder: root };
@@ -35,9 +44,9 @@ async function shelve(edges: SessionEdges, spec: SessionSpec, worktree: Worktree
     if (!snapshot) throw new Error('it is no longer a git worktree');
     const skipped = new Set((await edges.snapshots.read(place, snapshot)).skipped.map(({ path }) => toText(path)));
     const remains = await remainsOf(edges, spec, worktree, (path) => !skipped.has(path));
-    if (remains) return { remains };
+    if (remains) return { remains, snapshot };
     const { changed, untracked } = await statusOf((await projectGit(edges, spec)).at(root));
-    return { shelved: { snapshot, uncommitted: changed.length + untracked.length > 0 } };
+    return { snapshot, shelved: { snapshot, uncommitted: changed.length + untracked.length > 0 } };
   } catch (error) {
     return { remains: { kept: root, because: `its files could not be saved (${messageOf(error)})` } };
   }
@@ -70,13 +79,15 @@ export function archive(
 async function branchFor(
   git: Git,
   { id }: SessionSpec,
-  { base, branch: own }: Worktree,
+  { base, branch: own, root }: Worktree,
   saved: { head?: string; branch?: string },
   uncommitted: boolean,
 ) {
   const { head = '', branch } = saved;
   const tip = branch && (await git.commitOf(`refs/heads/${branch}`));
-  const isInUse = tip && (await git.find('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`));
+  const checkout = tip && (await git.find('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`));
+  // git still lists the session's own worktree, if someone has deleted that.
+  const isInUse = checkout && checkout !== join(realPath(dirname(root)), basename(root));
   if (branch && tip && !isInUse && (tip === head || !uncommitted)) return { branch };
   const start = (await git.commitOf(head)) ?? (await git.commitOf(base ?? 'HEAD')) ?? (await git.commitOf('HEAD'));
   return { branch: (await git.commitOf(`refs/heads/${own}`)) ? await freeBranch(git, id) : own, start };
@@ -96,7 +107,7 @@ async function unshelve(
       `Something else is now at ${before.root}, where the worktree belongs. Move that away, and try again.`,
     );
   assertProject(before);
-  const git = makingGit(edges, before.project, await envOf(edges, spec));
+  const git = makingGit(edges, projectOf(spec), await envOf(edges, spec));
   const place = { ...(await placeOf(edges, spec)), folder: before.root };
   const { snapshot = '' } = shelved;
   const isSaved = edges.snapshots.has(spec.id, snapshot);
@@ -170,10 +181,16 @@ export async function relocate(
   await assertFolder(folder);
   return sessions.change(id, PUT_AWAY, async (spec, state, commit) => {
     const { worktree } = spec;
-    const before = worktree?.project ?? spec.cwd;
+    if (worktree?.away)
+      throw refusal(
+        `The project is on ${worktree.away.from}. Put it back at ${worktree.project} there, or make that a link to it.`,
+      );
+    const before = projectOf(spec);
     if (existsSync(before))
       throw refusal(`${before} is still there. To work in another folder, start a session in it.`);
-    const moved = worktree ? { ...spec, worktree: { ...worktree, project: folder } } : { ...spec, cwd: folder };
+    const moved = worktree
+      ? { ...spec, origin: undefined, worktree: { ...worktree, project: folder } }
+      : { ...spec, cwd: folder };
     if (worktree && isThere(worktree) && !(await repairWorktree(await projectGit(edges, moved), worktree.root)))
       throw refusal(
         `${folder} is not the repository that the worktree belongs to. Give the folder that ${before} has become.`,

@@ -3,9 +3,9 @@ import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LINEAGE_VARIABLE } from '@acphub/keeper';
 import type { Env, Worktree, WorktreeRemains } from '@acphub/protocol';
-import { deleteIfMerged, discardWorktree, emptyTrash, Git, reasonToKeep } from '@acphub/workspace';
+import { contains, deleteIfMerged, discardWorktree, emptyTrash, Git, reasonToKeep } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
-import type { SessionSpec } from '../spec.ts';
+import { projectOf, type SessionSpec } from '../spec.ts';
 import { lodgerOf, newLineage, projectGit } from '../work/place.ts';
 
 const SUFFIX = '.unfinished';
@@ -20,12 +20,24 @@ export interface Unfinished {
   worker?: string;
 }
 
+/** A copy of another machine's repository has no remote to fetch large files from. */
+const NO_LFS = { GIT_LFS_SKIP_SMUDGE: '1' };
+const isMirror = ({ folders }: SessionEdges, project: string) => contains(folders.shipping, project);
+
 /** Hooks run under it, so the keeper ends it if this hub dies, and it has a deadline. */
 export const makingGit = (edges: SessionEdges, project: string, env: Env): Git =>
-  new Git(project, { ...env, [LINEAGE_VARIABLE]: newLineage(edges) }, edges.settings().timeouts.start * 1000);
+  new Git(
+    project,
+    { ...env, ...(isMirror(edges, project) && NO_LFS), [LINEAGE_VARIABLE]: newLineage(edges) },
+    edges.settings().timeouts.start * 1000,
+  );
 
-async function discard(edges: SessionEdges, { worktree, start }: Unfinished): Promise<void> {
-  await discardWorktree(new Git(worktree.project, await edges.environments.ofCaller(undefined)), worktree, start);
+export async function discard(edges: SessionEdges, { worktree, start }: Unfinished): Promise<void> {
+  await discardWorktree(
+    new Git(projectOf({ cwd: worktree.root, worktree }), await edges.environments.ofCaller(undefined)),
+    worktree,
+    start,
+  );
   await rm(worktree.root + SUFFIX, { force: true });
 }
 
@@ -39,7 +51,7 @@ export async function allOrNothing<Result>(
   await writeFile(unfinished.worktree.root + SUFFIX, JSON.stringify({ ...unfinished, worker: edges.worker }));
   try {
     const result = await make();
-    await rm(unfinished.worktree.root + SUFFIX);
+    await rm(unfinished.worktree.root + SUFFIX, { force: true });
     return result;
   } catch (error) {
     await discard(edges, unfinished);

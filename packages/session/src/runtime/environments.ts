@@ -76,13 +76,13 @@ export class Environments {
   }
 
   copy(fromId: string, toId: string): void {
-    const values = this.#held(fromId);
+    const values = this.held(fromId);
     if (values) this.#hold(toId, values);
   }
 
   /** Takes the values that were lost with an earlier hub from a new caller. Says whether one had been missed. */
   async supply(sessionId: string, stored: StoredEnv | undefined, caller: Env | undefined): Promise<boolean> {
-    const held = this.#held(sessionId);
+    const held = this.held(sessionId);
     const supplied = Object.entries(caller ?? {}).filter(
       ([name]) => held?.[name] === undefined && stored?.names.includes(name),
     );
@@ -90,6 +90,10 @@ export class Environments {
     const missed = this.#missing(sessionId, stored, (await this.#base()).env);
     this.#hold(sessionId, { ...held, ...Object.fromEntries(supplied) });
     return supplied.some(([name]) => missed.includes(name));
+  }
+
+  held(sessionId: string): Env | undefined {
+    return this.#memory.recall(`env/${sessionId}`);
   }
 
   forget(sessionId: string): void {
@@ -100,23 +104,20 @@ export class Environments {
   async resolve(sessionId: string, stored: StoredEnv | undefined, folder: string): Promise<Layer> {
     const base = await this.#base();
     // What a caller had from direnv can be had again after a restart.
-    const asksDirenv = !stored || (stored.names.includes('DIRENV_DIR') && !this.#held(sessionId)?.DIRENV_DIR);
+    const asksDirenv = !stored || (stored.names.includes('DIRENV_DIR') && !this.held(sessionId)?.DIRENV_DIR);
     const below = asksDirenv ? await withDirenv(base.env, folder) : { env: base.env, warnings: [] };
     const warnings = [...base.warnings, ...below.warnings];
-    if (!stored) return { env: below.env, warnings };
+    // One that is back from another machine has values here, and no record of them yet.
+    if (!stored) return { env: { ...below.env, ...this.held(sessionId) }, warnings };
 
     const missing = this.#missing(sessionId, stored, base.env).filter((name) => below.env[name] === base.env[name]);
     const remedy = `They are never stored, and the hub no longer has them. From a shell that has them, run \`acphub set ${sessionId.slice(0, 8)} env\`.`;
     const lacking =
       missing.length > 0 ? [standingWarning(`The agent lacks this session's ${missing.join(', ')}`, remedy)] : [];
     return {
-      env: { ...below.env, ...this.#held(sessionId), ...stored.kept },
+      env: { ...below.env, ...this.held(sessionId), ...stored.kept },
       warnings: [...warnings, ...lacking],
     };
-  }
-
-  #held(sessionId: string): Env | undefined {
-    return this.#memory.recall(`env/${sessionId}`);
   }
 
   #hold(sessionId: string, values: Env | undefined): void {
@@ -126,7 +127,7 @@ export class Environments {
   }
 
   #missing(sessionId: string, { names, differing, kept }: StoredEnv, base: Env): string[] {
-    const held = { ...this.#held(sessionId), ...kept };
+    const held = { ...this.held(sessionId), ...kept };
     return names.filter(
       (name) => !(name in held) && !TERMINAL.test(name) && (differing.includes(name) || !(name in base)),
     );

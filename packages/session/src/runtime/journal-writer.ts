@@ -2,8 +2,8 @@ import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Cut } from '@acphub/keeper';
 import {
   type Commit,
+  type HostJournal,
   isUnavailable,
-  type Journal,
   type OpenCall,
   type Receipt,
   type SessionEvent,
@@ -40,7 +40,7 @@ interface Batch {
 }
 
 export interface JournalWriterOptions {
-  journal: Journal;
+  journal: HostJournal;
   sessionId: string;
   seq: number;
   /** Tells the keeper of the moment at which a commit is cut, and where the journal will be after it. */

@@ -6,7 +6,7 @@ import { type PermissionAsk, type Remark, type SessionState, verbatimOutput } fr
 import { TRUST } from '../core/messages.ts';
 import type { SessionEdges } from '../edges.ts';
 import { findProfile } from '../settings.ts';
-import type { SessionSpec } from '../spec.ts';
+import { projectOf, type SessionSpec } from '../spec.ts';
 
 export interface Launch {
   warnings: Remark[];
@@ -16,13 +16,10 @@ export interface Launch {
 }
 
 /** The session's profile, over the session's environment. */
-export async function profileOf(
-  { environments, settings }: SessionEdges,
-  { id, agent, env, cwd, worktree }: SessionSpec,
-) {
-  const profile = findProfile(settings(), agent);
+export async function profileOf({ environments, settings }: SessionEdges, spec: SessionSpec) {
+  const profile = findProfile(settings(), spec.agent);
   // direnv allows a folder by its path, so it would refuse every new worktree.
-  const { env: inherited, warnings } = await environments.resolve(id, env, worktree?.project ?? cwd);
+  const { env: inherited, warnings } = await environments.resolve(spec.id, spec.env, projectOf(spec));
   return { profile: { ...profile, inherited }, warnings };
 }
 

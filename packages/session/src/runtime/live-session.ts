@@ -23,7 +23,7 @@ import { cancelStopsWork } from '../core/commands.ts';
 import { sessionMachine } from '../core/machine.ts';
 import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
 import type { SessionInput } from '../core/step.ts';
-import type { SessionEdges } from '../edges.ts';
+import { hostTitle, type SessionEdges } from '../edges.ts';
 import { DEFAULT_TIMEOUTS } from '../settings.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
 import { type Tracked, WorkTracker } from '../work/work-tracker.ts';
@@ -42,6 +42,11 @@ export const ARCHIVED: Failure = {
   message: 'The session is archived. Bring it back first, with `acphub unarchive`.',
 };
 
+const cutOff = (edges: SessionEdges): Failure => ({
+  code: ErrorCode.unavailable,
+  message: `${hostTitle(edges)} stopped unexpectedly during this turn. Send a prompt to go on.`,
+});
+
 const allows = ({ asks }: SessionState, { askId, answer }: CommandOf<'answer'>) =>
   asks.some((ask) => ask.id === askId && isGranted(ask, answer));
 
@@ -52,6 +57,8 @@ interface Start extends Pick<SessionInput, 'restarts' | 'draining'>, Inheritance
 /** A session's actor, wired to the journal, the directory and the operating system. */
 export class LiveSession {
   readonly agent: SessionAgent;
+  /** Resolves once the directory has the session as this host has it. */
+  readonly listed: Promise<void>;
   readonly #work: WorkTracker;
   #spec: SessionSpec;
   readonly #edges: SessionEdges;
@@ -95,7 +102,7 @@ export class LiveSession {
         edges.log.error({ session: spec.id, reason: messageOf(error) }, 'the journal refuses commits; the agent waits');
         edges.onStalled?.(spec.id, messageOf(error));
         const message = `${messageOf(error)} This request is held, and takes effect once that is mended.`;
-        this.#refuseAll({ ...failureOf(error), message });
+        this.#refuseAll({ code: edges.worker ? ErrorCode.held : failureOf(error).code, message });
       },
       onFailed: onBroken,
     });
@@ -137,7 +144,7 @@ export class LiveSession {
         now: Date.now(),
         idPrefix: randomUUID(),
         adopted: record?.machine,
-        cutOffBy: refusal,
+        cutOffBy: refusal ?? cutOff(edges),
         ...start,
       },
       ...(edges.clock && { clock: edges.clock }),
@@ -157,7 +164,7 @@ export class LiveSession {
     });
     this.#actor.start();
     // The summary may be older than the journal, if the hub died between the two.
-    this.#writer.committed().then(
+    this.listed = this.#writer.committed().then(
       () => this.#publish(this.#committedState),
       () => {},
     );
@@ -198,9 +205,10 @@ export class LiveSession {
 
   /** For what changes or copies the folder's files. */
   assertBetweenTurns(): void {
-    const { turn, archived, setup } = this.state;
+    const { turn, archived, setup, move } = this.state;
     if (archived) throw HubError.from(ARCHIVED);
-    const busy = turn || nextPrompt(this.state) ? 'a turn' : setup === 'running' && "the worktree's setup";
+    const other = move ? 'a move' : setup === 'running' && "the worktree's setup";
+    const busy = turn || nextPrompt(this.state) ? 'a turn' : other;
     if (busy)
       throw new HubError(ErrorCode.conflict, `That cannot be done during ${busy}. Wait for it to end, or cancel it.`);
   }

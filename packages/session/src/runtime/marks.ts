@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** A project that a person has trusted, an agent's conversation that a session has had, or a migration that is done. */
-type Kind = 'trusted' | 'conversation' | 'migration';
+/** A project that a person has trusted, a conversation or a branch that a session has had, or a migration that is done. */
+type Kind = 'trusted' | 'conversation' | 'branch' | 'migration';
 
 /** Facts about this machine that outlive sessions, each as an empty file. */
 export class Marks {

@@ -7,6 +7,7 @@ import {
   ErrorCode,
   type Failure,
   HubError,
+  hasCode,
   isUnavailable,
   KeyedQueue,
   nextPrompt,
@@ -17,7 +18,7 @@ import {
   summarize,
 } from '@acphub/protocol';
 import type { SessionRequest } from '../core/messages.ts';
-import type { SessionEdges } from '../edges.ts';
+import { hostTitle, type SessionEdges } from '../edges.ts';
 import { appendEvents } from '../library/copied-history.ts';
 import { readSpec, type SessionSpec, specAttachment } from '../spec.ts';
 import { readInheritance } from './adoption-record.ts';
@@ -25,11 +26,6 @@ import { ARCHIVED, LiveSession } from './live-session.ts';
 import { findTerminalTurns, takeUpTerminalTurns } from './terminal-turns.ts';
 
 const RETRY_MS = 1000;
-const STOPPED: Failure = {
-  code: ErrorCode.unavailable,
-  message: 'The hub was stopped during this turn. Send a prompt to go on.',
-};
-
 const DRAINING: Failure = {
   code: ErrorCode.conflict,
   message: 'The hub is about to stop, and takes no new turn. Send the prompt again once it has stopped.',
@@ -42,11 +38,14 @@ export class SessionRegistry {
   /** Reviving, commanding and retiring a session never overlap. */
   readonly #queues = new KeyedQueue();
   readonly #uses = new Map<string, AbortController>();
+  readonly #stopped: Failure;
   #draining = false;
   #closing = false;
 
   constructor(edges: SessionEdges) {
     this.#edges = edges;
+    const message = `${hostTitle(edges)} was stopped during this turn. Send a prompt to go on.`;
+    this.#stopped = { code: ErrorCode.unavailable, message };
     edges.alarms.onDue = (id) =>
       this.#retryAsScheduled(id).catch((err) => edges.log.warn({ session: id, err }, 'could not retry a turn yet'));
   }
@@ -119,7 +118,7 @@ export class SessionRegistry {
           `The agent cannot be put to sleep. ${why} \`acphub status\` shows which.`,
         );
       }
-      await this.#retire(id, STOPPED);
+      await this.#retire(id, this.#stopped);
       return { seq: await session.committed() };
     });
   }
@@ -161,20 +160,24 @@ export class SessionRegistry {
       spec: SessionSpec,
       state: SessionState,
       commit: (spec: SessionSpec, events: SessionEvent[]) => Promise<void>,
+      seq: number,
     ) => Promise<Result>,
+    check = (session: LiveSession): unknown => session.state.archived || session.assertBetweenTurns(),
   ): Promise<Result> {
-    const { journal, directory } = this.#edges;
+    const { journal, directory, worker } = this.#edges;
     return this.use(id, async (session) => {
-      if (!session.state.archived) session.assertBetweenTurns();
+      check(session);
       // An archived session's diff is of its worktree as it was left.
       if (!session.state.archived && session.spec.worktree) await session.settleWork(true);
       await this.#retire(id, reason);
       const at = await stateAt(journal, id);
-      return work(session.spec, at.state, async (spec, events) => {
+      const commit = async (spec: SessionSpec, events: SessionEvent[]) => {
         const { state } = await appendEvents(journal, id, at, events, specAttachment(spec));
+        if (spec.worker !== worker) return;
         await directory.put(summarize(spec, state));
-        if (state.setup) void this.#inBackground(id, () => this.#takeUp(id));
-      });
+        if (state.setup && !state.move) void this.#inBackground(id, () => this.#takeUp(id));
+      };
+      return work(session.spec, at.state, commit, at.seq);
     });
   }
 
@@ -193,7 +196,7 @@ export class SessionRegistry {
   }
 
   /** Interrupts every turn and ends every agent. Queues are kept for the next start. */
-  async close(reason = STOPPED): Promise<void> {
+  async close(reason = this.#stopped): Promise<void> {
     this.#closing = true;
     this.#callOff(this.#uses.keys());
     const ids = new Set([...this.#live.keys(), ...this.#queues.keys()]);
@@ -230,17 +233,18 @@ export class SessionRegistry {
     if (!idle()) return session;
     const turns = await findTerminalTurns(this.#edges, session.spec, session.state, session.agent.profile);
     if (!idle() || (turns.length === 0 && !(prompts && session.agent.outdated && session.mayRestart))) return session;
-    await this.#retire(session.spec.id, STOPPED, prompts);
+    await this.#retire(session.spec.id, this.#stopped, prompts);
     return this.#revive(session.spec.id, turns, prompts);
   }
 
   async #revive(id: string, terminalTurns?: StoredTurn[], restarts?: boolean): Promise<LiveSession> {
-    if (this.#closing) throw new HubError(ErrorCode.unavailable, 'The hub is stopping. Try again once it is back.');
+    if (this.#closing)
+      throw new HubError(ErrorCode.unavailable, `${hostTitle(this.#edges)} is stopping. Try again once it is back.`);
     const live = this.#live.get(id);
     if (live) return live;
 
     const { journal, directory, keeper } = this.#edges;
-    const spec = await readSpec(journal, id);
+    const spec = await readSpec(this.#edges, id);
     await directory.markUnsettled(id, true);
     let at = await stateAt(journal, id);
     const slot = keeper.slot(id);
@@ -269,13 +273,14 @@ export class SessionRegistry {
       if (isUnavailable(error))
         return void setTimeout(() => this.#inBackground(id, () => this.#takeUp(id)), RETRY_MS).unref();
       await this.#edges.keeper.slot(id).takeOver();
-      throw error;
+      // The hub's list has the sessions of its workers too.
+      if (!hasCode(error, ErrorCode.elsewhere)) throw error;
     }
   }
 
   async #rest(id: string, session: LiveSession): Promise<void> {
     if (this.#live.get(id) !== session || !(session.dispensable || session.broken)) return;
-    await this.#retire(id, STOPPED);
+    await this.#retire(id, this.#stopped);
     // A new actor ends what the broken one left open. One that broke without an agent would only break again.
     if (session.broken && session.state.awake && !this.#closing) await this.#takeUp(id);
   }

@@ -1,16 +1,27 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
-import { fenced, type Landing, type Obstacle, remark, type Sender, type WorkParams } from '@acphub/protocol';
+import {
+  type Author,
+  type Env,
+  fenced,
+  type Landing,
+  type Obstacle,
+  remark,
+  type Sender,
+  textBlock,
+  type WorkParams,
+  type Worktree,
+} from '@acphub/protocol';
 import { Git, land, refusal } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { LiveSession } from '../runtime/live-session.ts';
+import type { SessionRegistry } from '../runtime/session-registry.ts';
+import { projectOf, type SessionSpec } from '../spec.ts';
 import { assertProject, assertStill, envOf, placeOf } from './place.ts';
 
-/** NATS lets a worker answer for five minutes. */
-const ON_WORKER_SECONDS = 240;
-
 /** What the agent is asked, when an obstacle is handed to it. */
-export function promptFor({ kind, message, files, output }: Obstacle, into: string): string {
+function promptFor({ kind, message, files, output }: Obstacle, into: string): string {
   const names = files
     .slice(0, 100)
     .map((path) => `- ${path}`)
@@ -37,14 +48,14 @@ async function leaveOutMerged(edges: SessionEdges, session: LiveSession): Promis
   await session.record([{ type: 'snapshot', work: { ...work, total } }]);
 }
 
-export async function landSession(
+/** Checks that the session's work may land now, and says how git is to run and what the commit is to say. */
+export async function prepareLanding(
   edges: SessionEdges,
   session: LiveSession,
   others: LiveSession[],
   params: WorkParams<'land'>,
   { by, callerEnv }: Sender,
-  signal: AbortSignal,
-): Promise<Landing> {
+) {
   const { spec, state } = session;
   const { worktree } = spec;
   if (!worktree)
@@ -54,28 +65,74 @@ export async function landSession(
   assertProject(worktree);
   assertStill(worktree.root, others);
   await session.settleWork(true);
-  const seconds = Math.min(
-    edges.settings().timeouts.setup,
-    edges.worker ? ON_WORKER_SECONDS : Number.POSITIVE_INFINITY,
-  );
-  const git = new Git(worktree.project, { ...(await envOf(edges, spec)), ...callerEnv }, seconds * 1000);
   const message = `${params.message ?? state.title ?? worktree.branch}\n\nRequested-by: ${by.name}\n`;
-  const prefix = spec.cwd === worktree.root ? '' : `${relative(worktree.root, spec.cwd)}/`;
-  const { tip, merging, ...landing } = await land(git, { ...params, worktree, prefix, message, signal });
+  return { worktree, message, git: await landingGit(edges, spec, callerEnv) };
+}
+
+export const landingGit = async (edges: SessionEdges, spec: SessionSpec, callerEnv?: Env): Promise<Git> =>
+  new Git(projectOf(spec), { ...(await envOf(edges, spec)), ...callerEnv }, edges.settings().timeouts.setup * 1000);
+
+interface Outcome {
+  landing: Landing;
+  /** A merge of the base has been begun in the worktree. */
+  merging?: boolean;
+  squashed?: Worktree['squashed'];
+  /** The worktree has changed since what has landed was taken from it. */
+  outdated?: boolean;
+}
+
+export async function recordLanding(
+  edges: SessionEdges,
+  session: LiveSession,
+  { landing, merging, squashed, outdated }: Outcome,
+  { how }: WorkParams<'land'>,
+  by: Author,
+): Promise<Landing> {
+  const { spec } = session;
   if (merging)
     await leaveOutMerged(edges, session).catch((err) =>
       edges.log.warn({ session: spec.id, err }, 'could not recount the changes'),
     );
   const { commit, branch, into } = landing;
-  if (!commit) return landing;
-  const done = params.how === 'push' ? `pushed ${branch} to ${into}` : `landed ${branch} on ${into}`;
+  if (!commit || !spec.worktree) return landing;
+  const done = how === 'push' ? `pushed ${branch} to ${into}` : `landed ${branch} on ${into}`;
   // Hooks may have changed files.
   await session.settleWork(true);
-  const landed = { into, snapshot: session.state.work?.total.to };
-  const squashed = tip ? { commit, tip } : worktree.squashed;
+  const landed = { into, snapshot: outdated ? undefined : session.state.work?.total.to };
   await session.record([remark('info', `${by.name} ${done}, as ${commit.slice(0, 10)}`)], {
     ...spec,
-    worktree: { ...worktree, squashed, landed },
+    worktree: { ...spec.worktree, squashed: squashed ?? spec.worktree.squashed, landed },
   });
   return landing;
+}
+
+export async function landSession(
+  edges: SessionEdges,
+  session: LiveSession,
+  others: LiveSession[],
+  params: WorkParams<'land'>,
+  sender: Sender,
+  signal: AbortSignal,
+): Promise<Landing> {
+  const { cwd, origin } = session.spec;
+  const { worktree, message, git } = await prepareLanding(edges, session, others, params, sender);
+  if (worktree.away) throw refusal('The session has just moved. Land it again.');
+  const prefix = cwd === worktree.root ? '' : `${relative(worktree.root, cwd)}/`;
+  const request = { ...params, worktree, prefix, message, signal, sent: origin?.sent };
+  const { squashed, merging, ...landing } = await land(git, request);
+  return recordLanding(edges, session, { landing, merging, squashed }, params, sender.by);
+}
+
+/** Asks the agent to deal with what was in the way, if that is wanted. */
+export async function handOver(
+  sessions: SessionRegistry,
+  id: string,
+  landing: Landing,
+  params: WorkParams<'land'>,
+  { by, callerEnv }: Sender,
+): Promise<Landing> {
+  if (!landing.obstacle || !params.handOver) return landing;
+  const content = [textBlock(promptFor(landing.obstacle, landing.into))];
+  await sessions.request(id, { type: 'prompt', promptId: randomUUID(), content, by, literal: true }, callerEnv);
+  return { ...landing, handedOver: true };
 }

@@ -3,10 +3,10 @@ import {
   type Changes,
   ErrorCode,
   endOf,
+  type HostJournal,
   HubError,
   headline,
   isCall,
-  type Journal,
   KeyedQueue,
   Recent,
   readHistory,
@@ -46,11 +46,11 @@ function enter(turns: LedgerTurn[], event: SessionEvent, seq: number): void {
 }
 
 export class Ledgers {
-  readonly #journal: Journal;
+  readonly #journal: HostJournal;
   readonly #queues = new KeyedQueue();
   readonly #cache = new Recent<{ seq: number; turns: LedgerTurn[] }>(CACHED_SESSIONS);
 
-  constructor(journal: Journal) {
+  constructor(journal: HostJournal) {
     this.#journal = journal;
   }
 

@@ -1,11 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import { type Sender, textBlock, type WorkOperation, type WorkParams, type WorkResult } from '@acphub/protocol';
+import type { Sender, WorkOperation, WorkParams, WorkResult } from '@acphub/protocol';
 import { matchFiles } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import { archive, relocate, unarchive } from '../library/shelving.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import type { SessionSpec } from '../spec.ts';
-import { landSession, promptFor } from './landing.ts';
+import { handOver, landSession } from './landing.ts';
 import { placeOf } from './place.ts';
 import { listChanges } from './review.ts';
 import { undo } from './undo.ts';
@@ -44,14 +43,7 @@ export const workOperations = (edges: SessionEdges, sessions: SessionRegistry): 
     const landing = await sessions.use(id, (session, signal) =>
       landSession(edges, session, sessions.live, params, sender, signal),
     );
-    if (!landing.obstacle || !params.handOver) return landing;
-    const content = [textBlock(promptFor(landing.obstacle, landing.into))];
-    await sessions.request(
-      id,
-      { type: 'prompt', promptId: randomUUID(), content, by: sender.by, literal: true },
-      sender.callerEnv,
-    );
-    return { ...landing, handedOver: true };
+    return handOver(sessions, id, landing, params, sender);
   },
 
   archive: ({ id }, { archived }, { by }) => (archived ? archive : unarchive)(edges, sessions, id, by),

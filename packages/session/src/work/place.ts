@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import type { Env, SessionState, SessionSummary, Worktree } from '@acphub/protocol';
 import { contains, Git, type Place, realPath, refusal, repositoryRootOf } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
-import type { SessionSpec } from '../spec.ts';
+import { projectOf, type SessionSpec } from '../spec.ts';
 
 /** What the session's agent has, less its profile's part. */
-export async function envOf({ environments }: SessionEdges, { id, env, cwd, worktree }: SessionSpec): Promise<Env> {
-  return (await environments.resolve(id, env, worktree?.project ?? cwd)).env;
+export async function envOf({ environments }: SessionEdges, spec: SessionSpec): Promise<Env> {
+  return (await environments.resolve(spec.id, spec.env, projectOf(spec))).env;
 }
 
 /** Snapshots are frequent, so they do without direnv. */
@@ -23,7 +23,7 @@ export async function placeOf(
 export const newLineage = ({ keeper }: SessionEdges): string => `${keeper.hubLineage}/${randomUUID()}`;
 
 export const projectGit = async (edges: SessionEdges, spec: SessionSpec): Promise<Git> =>
-  new Git(spec.worktree?.project ?? spec.cwd, await envOf(edges, spec));
+  new Git(projectOf(spec), await envOf(edges, spec));
 
 /** Another session that works in this one's worktree. One that an editor has opened and left unused does not. */
 export async function lodgerOf(
@@ -57,7 +57,7 @@ export function assertStill(path: string, sessions: { spec: SessionSpec; state: 
     );
 }
 
-export function assertProject({ project }: Worktree): void {
-  if (!existsSync(project))
+export function assertProject({ project, away }: Worktree): void {
+  if (!existsSync(away?.mirror ?? project))
     throw refusal(`The project ${project} is gone. Name its new place with \`acphub path SESSION --set FOLDER\`.`);
 }

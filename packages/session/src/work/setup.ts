@@ -8,6 +8,7 @@ import {
   type Failure,
   headline,
   messageOf,
+  type Origin,
   remark,
   SETUP_CALL,
   type SessionEvent,
@@ -17,24 +18,30 @@ import {
 import { contains, Git, noteMadeFiles, realPath, withHome } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionSettings } from '../settings.ts';
-import type { SessionSpec } from '../spec.ts';
+import { projectOf, type SessionSpec } from '../spec.ts';
 import { envOf, newLineage } from './place.ts';
 
 const MAX_OUTPUT = 4 * 2 ** 20;
 const TAIL = 500;
 
-/** That of the innermost configured folder that holds the session's, and the place in the worktree that matches it. */
-export function setupFor({ projects = {} }: SessionSettings, { worktree, cwd }: SessionSpec) {
-  if (!worktree) return undefined;
-  const project = realPath(worktree.project);
+/** That of the innermost configured folder that holds the project, and that folder's path from the project. */
+export function configuredSetup({ projects = {} }: SessionSettings, path: string): Origin['setup'] {
+  const project = realPath(path);
   const [match] = Object.entries(projects)
     .map(([folder, { setup }]) => ({ folder: realPath(withHome(folder)), setup }))
     .filter(({ folder }) => contains(folder, project))
     .sort((a, b) => b.folder.length - a.folder.length);
-  if (!match?.setup) return undefined;
-  const inWorktree = resolve(cwd, relative(project, match.folder));
+  return match && { command: match.setup ?? '', folder: relative(project, match.folder) };
+}
+
+/** This machine's own setting comes before the one that a project has brought along. */
+export function setupFor(settings: SessionSettings, spec: SessionSpec) {
+  const { worktree, cwd, origin } = spec;
+  const setup = worktree && (configuredSetup(settings, worktree.project) ?? (worktree.away && origin?.setup));
+  if (!worktree || !setup?.command) return undefined;
+  const inWorktree = resolve(cwd, setup.folder);
   const folder = contains(worktree.root, inWorktree) ? inWorktree : worktree.root;
-  return { command: match.setup, cwd: folder, original: resolve(project, relative(cwd, folder)) };
+  return { command: setup.command, cwd: folder, original: resolve(realPath(projectOf(spec)), relative(cwd, folder)) };
 }
 
 const changeCall = (fields: acp.ToolCallUpdate) => updateEvent({ sessionUpdate: 'tool_call_update', ...fields });

@@ -1,7 +1,7 @@
 // Bringing a worktree's work to the branch that it began from, or to a remote. All of it happens, or none.
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { KeyedQueue, type Landing, listed, type WorkParams, type Worktree } from '@acphub/protocol';
+import { KeyedQueue, type Landing, listed, type Origin, type WorkParams, type Worktree } from '@acphub/protocol';
 import { type Git, refusal, toBytes } from '../git.ts';
 import { gitDirOf, operationIn } from '../worktrees/status.ts';
 import { PendingCommit } from './pending-commit.ts';
@@ -13,13 +13,13 @@ export interface LandRequest extends Omit<WorkParams<'land'>, 'message'> {
   prefix: string;
   /** With its trailers. */
   message: string;
+  sent?: Origin['sent'];
   /** Ends the hooks, and with them the landing. */
   signal?: AbortSignal;
 }
 
 export interface Landed extends Landing {
-  /** For a squash: the branch's own commit, which the target now has the files of but not the history. */
-  tip?: string;
+  squashed?: Worktree['squashed'];
   /** A merge of the target has been begun in the worktree. */
   merging?: boolean;
 }
@@ -64,7 +64,7 @@ async function commitWithHook(
 
 async function merge(git: Git, pending: PendingCommit, into: string, request: LandRequest): Promise<Outcome> {
   const { worktree, handOver, message, signal } = request;
-  const target = await Target.find(git, into);
+  const target = await Target.find(git, into, request.sent);
   const first = await target.rehearse(await pending.draft(), worktree);
   if (first.obstacle && !(handOver && first.obstacle.kind === 'conflict')) return { obstacle: first.obstacle };
   if (!first.obstacle) {
@@ -108,7 +108,7 @@ async function merge(git: Git, pending: PendingCommit, into: string, request: La
   if (!made.commit) return made;
   await target.advance(made.commit);
   await pending.keep();
-  return { commit: made.commit, tip: squash ? tip : undefined };
+  return { commit: made.commit, squashed: squash ? { commit: made.commit, tip } : undefined };
 }
 
 async function push(
@@ -154,14 +154,18 @@ async function remoteFor(git: Git, { branch, base }: Worktree): Promise<string> 
   throw refusal('The repository has no remote named origin. Add one with `git remote add`, or land without pushing.');
 }
 
+export async function branchIn(git: Git, worktree: Worktree): Promise<string> {
+  const branch = (await git.find('branch', '--show-current')) ?? '';
+  if (branch || (await operationIn(git))) return branch;
+  throw refusal(`${worktree.root} is on no branch. Run \`git switch ${worktree.branch}\` there.`);
+}
+
 /** `project` runs in the user's checkout. */
 export async function land(project: Git, request: LandRequest): Promise<Landed> {
   const { worktree, how } = request;
   const git = project.at(worktree.root);
   const original = await project.value('rev-parse', '--show-toplevel');
-  const branch = (await git.find('branch', '--show-current')) ?? '';
-  if (!branch && !(await operationIn(git)))
-    throw refusal(`${worktree.root} is on no branch. Run \`git switch ${worktree.branch}\` there.`);
+  const branch = await branchIn(git, worktree);
   const into = how === 'push' ? await remoteFor(git, worktree) : (request.into ?? worktree.base);
   if (!into)
     throw refusal('This worktree did not begin from a local branch that is known. Name the one to land on (`--into`).');

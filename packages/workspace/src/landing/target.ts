@@ -1,9 +1,10 @@
 // The branch that work lands on, and the user's checkout of it.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { listed, type Obstacle, type Worktree } from '@acphub/protocol';
+import { listed, type Obstacle, type Origin, type Worktree } from '@acphub/protocol';
 import { type Git, parentsOf, refusal, toText } from '../git.ts';
 import { operationIn, statusOf } from '../worktrees/status.ts';
+import { isAsSent, pastSentFiles } from './sent-files.ts';
 
 export interface Rehearsal {
   /** Where the branch is. */
@@ -14,16 +15,23 @@ export interface Rehearsal {
   obstacle?: Obstacle;
 }
 
-/** The uncommitted files of a checkout, ignored ones too, that going from `from` to `tree` would overwrite. */
-async function dirtyInTheWay(checkout: Git, from: string, tree: string): Promise<string[]> {
+/**
+ * The uncommitted files of a checkout, ignored ones too, that going from `from` to `tree` would overwrite. Those that
+ * are as they were sent to the session are `superseded`.
+ */
+async function dirtyInTheWay(checkout: Git, from: string, tree: string, sent: Origin['sent']) {
   const landing = await checkout.paths('diff-tree', '-r', '--name-only', from, tree);
   const { changed, untracked, ignored } = await statusOf(checkout);
   const dirty = new Set(
     [...changed.map(({ path }) => path), ...untracked, ...ignored].map((path) => path.replace(/\/$/, '')),
   );
+  const stagedApart = new Set(changed.flatMap(({ state, path }) => (state.includes(' ') ? [] : path)));
   const isInDirtyFolder = (path: string) =>
     parentsOf(path).some((parent) => dirty.has(parent)) && existsSync(join(checkout.cwd, path));
-  return landing.filter((path) => dirty.has(path) || isInDirtyFolder(path));
+  const [blocking, superseded]: [string[], string[]] = [[], []];
+  for (const path of landing.filter((path) => dirty.has(path) || isInDirtyFolder(path)))
+    (!stagedApart.has(path) && (await isAsSent(checkout.cwd, path, sent)) ? superseded : blocking).push(path);
+  return { blocking, superseded };
 }
 
 export class Target {
@@ -31,15 +39,17 @@ export class Target {
   readonly ref: string;
   readonly #git: Git;
   readonly #checkout?: Git;
+  readonly #sent: Origin['sent'];
 
-  private constructor(git: Git, name: string, checkout: Git | undefined) {
+  private constructor(git: Git, name: string, checkout: Git | undefined, sent: Origin['sent']) {
+    this.#sent = sent;
     this.name = name;
     this.ref = `refs/heads/${name}`;
     this.#git = git;
     this.#checkout = checkout;
   }
 
-  static async find(git: Git, name: string): Promise<Target> {
+  static async find(git: Git, name: string, sent?: Origin['sent']): Promise<Target> {
     const worktrees = toText(await git.run(['worktree', 'list', '--porcelain', '-z'])).split('\0\0');
     const lines = worktrees
       .map((entry) => entry.split('\0'))
@@ -48,7 +58,7 @@ export class Target {
     const checkout = path && existsSync(path) ? git.at(path) : undefined;
     const operation = checkout && (await operationIn(checkout));
     if (operation) throw refusal(`A ${operation} is under way in ${path}. Finish or abort it, then land again.`);
-    return new Target(git, name, checkout);
+    return new Target(git, name, checkout, sent);
   }
 
   /** What merging a commit would give, and what is in its way. */
@@ -79,7 +89,7 @@ export class Target {
     return blocked(
       'dirty',
       `Uncommitted changes in ${checkout.cwd} are in the way:`,
-      await dirtyInTheWay(checkout, head, tree),
+      (await dirtyInTheWay(checkout, head, tree, this.#sent)).blocking,
     );
   }
 
@@ -95,9 +105,19 @@ export class Target {
       '.',
       `${commit}:${this.ref}`,
     ];
-    const { said } = await (this.#checkout?.attempt(merging) ?? this.#git.attempt(fetching));
-    // A post-merge hook may fail or hang after the branch has moved.
-    if (!(await this.#git.succeeds('merge-base', '--is-ancestor', commit, this.ref)))
-      throw refusal(`${this.name} could not be moved, so nothing has landed. ${said}`);
+    const checkout = this.#checkout;
+    const attempt = async () => {
+      const { said } = await (checkout?.attempt(merging) ?? this.#git.attempt(fetching));
+      // A post-merge hook may fail or hang after the branch has moved.
+      if (!(await this.#git.succeeds('merge-base', '--is-ancestor', commit, this.ref)))
+        throw refusal(`${this.name} could not be moved, so nothing has landed. ${said}`);
+    };
+    if (!checkout || !this.#sent) return attempt();
+    await pastSentFiles(
+      checkout,
+      (await dirtyInTheWay(checkout, 'HEAD', commit, this.#sent)).superseded,
+      commit,
+      attempt,
+    );
   }
 }

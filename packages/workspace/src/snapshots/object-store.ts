@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { cp, link, mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Env } from '@acphub/protocol';
-import { Git } from '../git.ts';
+import { asLines, Git, refusal } from '../git.ts';
 import type { Repository } from '../repository.ts';
 import type { Omissions } from './survey.ts';
 
@@ -16,6 +16,7 @@ const SETTINGS = `[core]
 [merge]
 \tdirectoryRenames = false
 `;
+const PACK = ['pack-objects', '--revs', '--quiet', '--delta-base-offset', '--stdout'];
 const PATCH_KEPT_MS = 600_000;
 /** The same files then give the same id. */
 const SIGNATURE = Object.fromEntries(
@@ -62,7 +63,7 @@ export class ObjectStore {
     return existsSync(this.path);
   }
 
-  async create({ commonDir, objectFormat }: Repository): Promise<void> {
+  async create({ commonDir, objectFormat }: Pick<Repository, 'objectFormat'> & { commonDir?: string }): Promise<void> {
     const draft = `${this.path}.draft`;
     await rm(draft, { recursive: true, force: true });
     await mkdir(join(draft, 'info'), { recursive: true, mode: 0o700 });
@@ -71,7 +72,7 @@ export class ObjectStore {
     await writeFile(join(draft, 'info/attributes'), ATTRIBUTES);
     await writeFile(join(draft, 'config'), SETTINGS, { flag: 'a' });
     await mkdir(join(draft, 'scratch'));
-    await linkObjects(join(commonDir, 'objects'), join(draft, 'objects'));
+    if (commonDir) await linkObjects(join(commonDir, 'objects'), join(draft, 'objects'));
     await rename(draft, this.path);
   }
 
@@ -98,12 +99,39 @@ export class ObjectStore {
       return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
     });
     const commit = await this.commit(tree, json);
-    if (this.holds(sessionId, commit)) return commit;
+    await this.hold(sessionId, commit);
+    return commit;
+  }
+
+  async hold(sessionId: string, commit: string): Promise<void> {
+    if (this.holds(sessionId, commit)) return;
     const [ref, draft] = [this.#ref(sessionId, commit), this.scratch()];
     await mkdir(dirname(ref), { recursive: true });
     await writeFile(draft, `${commit}\n`, { flush: true });
     await rename(draft, ref);
-    return commit;
+  }
+
+  held(sessionId: string): Promise<string[]> {
+    return entriesOf(this.#ref(sessionId));
+  }
+
+  /** Writes these snapshots to a file, less the contents that the repository's commit `head` has too. */
+  async pack(commits: string[], { commonDir, head }: Repository, file: string): Promise<void> {
+    await this.#withObjectsOf(commonDir).run(PACK, { from: asLines([...commits, `^${head}^{tree}`]), to: file });
+  }
+
+  /** Takes such a file in as loose objects, which go with their session, and the rest from the repository. */
+  async unpack(commits: string[], { commonDir, head }: Repository, file: string): Promise<void> {
+    const git = this.git.patient;
+    const isWhole = async () =>
+      (await git.attempt(['rev-list', '--objects', '--quiet', '--stdin'], asLines(commits))).ok;
+    await git.run(['unpack-objects', '-q'], { from: { file } });
+    if (await isWhole()) return;
+    await linkObjects(join(commonDir, 'objects'), join(this.path, 'objects'));
+    if (await isWhole()) return;
+    await this.#withObjectsOf(commonDir).run(PACK, { from: `${head}^{tree}\n`, to: `${file}.rest` });
+    await git.run(['index-pack', '--stdin'], { from: { file: `${file}.rest` } });
+    if (!(await isWhole())) throw refusal("The session's snapshots did not arrive whole.");
   }
 
   holds(sessionId: string, commit = ''): boolean {
@@ -129,6 +157,10 @@ export class ObjectStore {
     for (const name of await entriesOf(this.scratch('')))
       if (!name.endsWith('.index') || name.startsWith(sessionId)) await remove(this.scratch(name));
     await this.git.run(['prune', '--expire=now']);
+  }
+
+  #withObjectsOf(commonDir: string): Git {
+    return this.git.with({ GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(commonDir, 'objects')) }).patient;
   }
 
   #ref(sessionId: string, commit = ''): string {

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Changes, type Env, KeyedQueue, type Range, Recent, sameJson } from '@acphub/protocol';
-import { Git, refusal } from '../git.ts';
-import { contains, findRepository, realPath } from '../repository.ts';
+import { Git, refusal, toText } from '../git.ts';
+import { contains, findRepository, type Repository, realPath } from '../repository.ts';
 import { Checkout } from './checkout.ts';
 import { Comparison } from './comparison.ts';
 import { treeWithMerged } from './merged.ts';
@@ -21,10 +21,8 @@ export interface Place {
 }
 
 export interface SnapshotsOptions {
-  /** Holds one store for each repository. */
+  /** Holds one store for each repository. No other host may use it. */
   folder: string;
-  /** Workers may share a home, and must not share a store. */
-  worker?: string;
   /** Never snapshotted, apart from repositories inside them. */
   homes: string[];
 }
@@ -44,6 +42,12 @@ export interface Present {
 
 /** An id is a store's name and a commit in it. */
 const partsOf = (id: string) => id.split('.') as [store: string, commit: string];
+
+function byStore(ids: string[]): Map<string, string[]> {
+  const stores = new Map(ids.map((id) => [partsOf(id)[0], [] as string[]]));
+  for (const [name, commit] of ids.map(partsOf)) stores.get(name)?.push(commit);
+  return stores;
+}
 
 /** All sessions' snapshots on one machine. */
 export class Snapshots {
@@ -74,7 +78,7 @@ export class Snapshots {
       if (!repository) return undefined;
       const here = join(repository.root, repository.prefix);
       if (homes.some((home) => contains(repository.root, home) && contains(home, here))) return undefined;
-      const digest = createHash('sha256').update(`${this.#options.worker} ${repository.commonDir}`).digest('hex');
+      const digest = createHash('sha256').update(repository.commonDir).digest('hex');
       const name = earlier ? partsOf(earlier)[0] : digest.slice(0, 16);
 
       return this.#using(name, env, async (store) => {
@@ -183,6 +187,42 @@ export class Snapshots {
         .with({ GIT_WORK_TREE: place.folder, GIT_INDEX_FILE: store.scratch() })
         .run(['read-tree', '-m', '-u', tree]),
     );
+  }
+
+  /** The content id of each of these files in a snapshot, or nothing for one that it lacks. Skipped files are left out. */
+  async contentIds(place: Place, id: string, paths: string[]): Promise<Record<string, string>> {
+    if (paths.length === 0) return {};
+    const { tree, skipped } = await this.read(place, id);
+    const listing = await this.#using(partsOf(id)[0], place.env, ({ git }) => git.paths('ls-tree', '-r', tree));
+    const ids = new Map(
+      listing.map((line) => /^\S+ \S+ (\S+)\t(.*)/s.exec(line) ?? []).map(([, blob, path]) => [path, blob]),
+    );
+    const left = new Set(skipped.map(({ path }) => toText(path)));
+    return Object.fromEntries(paths.flatMap((path) => (left.has(path) ? [] : [[path, ids.get(path) ?? '']])));
+  }
+
+  async idsOf(sessionId: string): Promise<string[]> {
+    const lists = (await this.#storesOf(sessionId)).map(async (name) =>
+      (await this.#store(name, {}).held(sessionId)).map((commit) => `${name}.${commit}`),
+    );
+    return (await Promise.all(lists)).flat();
+  }
+
+  /** Writes snapshots into a parcel, for a machine that will have the repository's commit too. */
+  async pack({ env }: Place, ids: string[], repository: Repository, parcel: string): Promise<void> {
+    for (const [name, commits] of byStore(ids))
+      await this.#using(name, env, (store) => store.pack(commits, repository, join(parcel, `snapshots-${name}.pack`)));
+  }
+
+  /** They keep their ids, so the session's history still names them. */
+  async receive({ sessionId, env }: Place, ids: string[], repository: Repository, parcel: string): Promise<void> {
+    if (!ids.every((id) => /^[0-9a-f]{16}\.[0-9a-f]{40,64}$/.test(id))) throw refusal("That is not a snapshot's id.");
+    for (const [name, commits] of byStore(ids))
+      await this.#using(name, env, async (store) => {
+        await this.#queues.run(`store ${name}`, async () => store.exists || store.create(repository));
+        await store.unpack(commits, repository, join(parcel, `snapshots-${name}.pack`));
+        for (const commit of commits) await store.hold(sessionId, commit);
+      });
   }
 
   /** Gives a fork its parent's snapshots. */

@@ -1,15 +1,14 @@
 // Making a worktree that is ready to work in.
-import { constants, existsSync } from 'node:fs';
-import { cp, mkdir, readdir, rename } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { ErrorCode, HubError, listed, messageOf, type Remark, remark, type Worktree } from '@acphub/protocol';
+import { ErrorCode, HubError, messageOf, type Remark, remark, type Worktree } from '@acphub/protocol';
 import { execa } from 'execa';
-import { asFields, fieldsOf, type Git, toText } from '../git.ts';
+import type { Git } from '../git.ts';
 import { findRepository } from '../repository.ts';
+import { listIncluded, placeIncluded } from './included.ts';
 import { noteMadeFiles } from './made-files.ts';
 import { submodulesOf } from './status.ts';
-
-const INCLUDE_FILE = '.worktreeinclude';
 
 export interface WorktreeRequest {
   /** The folder in the user's checkout that the session is for. */
@@ -39,12 +38,15 @@ const slugOf = (name = '') =>
     ?.join('-')
     .replace(/^(.{48}).*/u, '$1');
 
-const branchesOf = async (git: Git) =>
+export const branchesOf = async (git: Git) =>
   (await git.value('for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads')).split('\n');
 
 /** git keeps branches as files, so `a` and `a/b` cannot both exist. */
-const clashWith = (branches: string[], wanted: string) =>
+export const clashWith = (branches: string[], wanted: string) =>
   branches.find((branch) => `${branch}/`.startsWith(`${wanted}/`) || wanted.startsWith(`${branch}/`));
+
+export const isBranchName = async (git: Git, name: string): Promise<boolean> =>
+  !/^-|^(HEAD|@)$/.test(name) && git.succeeds('check-ref-format', `refs/heads/${name}`);
 
 export async function freeBranch(git: Git, sessionId: string, name?: string): Promise<string> {
   const [branches, slug, short] = [await branchesOf(git), slugOf(name), sessionId.slice(0, 8)];
@@ -70,7 +72,7 @@ export async function planWorktree(git: Git, request: WorktreeRequest): Promise<
   const start = await git.commitOf(base);
   if (!start) throw refuse(`there is no branch, tag or commit "${base}".`);
   if (wanted !== undefined) {
-    if (/^-|^(HEAD|@)$/.test(wanted) || !(await git.succeeds('check-ref-format', `refs/heads/${wanted}`)))
+    if (!(await isBranchName(git, wanted)))
       throw refuse(`git does not allow "${wanted}" as a branch's name. Choose another.`);
     const clash = clashWith(await branchesOf(git), wanted);
     if (clash) throw refuse(`the branch ${clash} exists. Choose another name, or give that one as the base.`);
@@ -100,26 +102,6 @@ async function fillSubmodules(git: Git, original: string): Promise<Remark[]> {
   return warnings;
 }
 
-/** Only ignored files are copied, since landing would commit any other. */
-async function copyIncluded(project: Git, worktree: Git, source: string): Promise<Remark[]> {
-  const rules = [source, project.cwd].map((folder) => join(folder, INCLUDE_FILE)).find(existsSync);
-  if (!rules) return [];
-  const from = project.at(source);
-  const named = fieldsOf(await from.run(['ls-files', '-z', '--others', '--ignored', `--exclude-from=${rules}`]));
-  const ignoredIn = async (git: Git) =>
-    fieldsOf((await git.attempt(['check-ignore', '-z', '--stdin'], asFields(named))).stdout);
-  const ignored = new Set(await ignoredIn(worktree));
-  for (const path of [...ignored].map(toText)) {
-    await mkdir(dirname(join(worktree.cwd, path)), { recursive: true });
-    const options = { recursive: true, force: false, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
-    await cp(join(source, path), join(worktree.cwd, path), options);
-  }
-  const left = named.filter((path) => !ignored.has(path)).map(toText);
-  if (left.length === 0) return [];
-  const why = `${INCLUDE_FILE} names them, but git does not ignore them there, so they would be committed. Commit a .gitignore that names them.`;
-  return [remark('warning', `Not copied to the worktree: ${listed(left)}`, why)];
-}
-
 /**
  * Resolves to what people should know of it. Without `start` the branch exists already. Included files come from the
  * checkout `source`, which is the project's unless given.
@@ -143,7 +125,7 @@ export async function addWorktree(
   const inside = git.at(root);
   return noteMadeFiles(inside, true, async () => [
     ...(await fillSubmodules(inside, source ?? project.cwd)),
-    ...(await copyIncluded(project, inside, source ?? project.cwd)),
+    ...(await placeIncluded(inside, source ?? project.cwd, await listIncluded(project, source ?? project.cwd))),
   ]);
 }
 

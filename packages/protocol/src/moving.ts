@@ -1,0 +1,189 @@
+// Taking a session, or the work that it is to land, from one machine to another.
+import type { Env } from './environment.ts';
+import { ErrorCode, HubError } from './errors.ts';
+import type { Author, DriverMemory, Remark } from './events.ts';
+import type { Journal } from './seams.ts';
+import type { SessionIdentity, Worktree } from './summary.ts';
+import type { Landing, WorkParams } from './work.ts';
+
+/** The name of the hub's own machine. Its sessions are stored with no worker. */
+export const LOCAL = 'local';
+
+export const machineOf = ({ worker }: { worker?: string }): string => worker ?? LOCAL;
+
+export const isWorkerName = (name: string): boolean => /^\w[\w-]{0,63}$/.test(name);
+
+export const isSshUrl = (url: string): boolean =>
+  /^ssh:\/\/(\w[\w.+-]*@)?(\w[\w.-]*|\[[\da-fA-F:.]+\])(:\d{1,5})?$/.test(url) && URL.canParse(url);
+
+/** While a session has one, no turn starts, and prompts wait in its queue. */
+export interface Move {
+  id: string;
+  to: string;
+  by: Author;
+  /** The session was made just to go there. With `clean`, it takes a commit along and no uncommitted files. */
+  fresh?: { clean?: boolean; base?: string; branch?: string };
+  /** Present once its files are on their way. Each try has a higher number, and only the latest can succeed. */
+  attempt?: number;
+}
+
+/** The repository that a session came from, and lands in. */
+export interface Origin {
+  worker: string;
+  project: string;
+  /** The top of the project's checkout, and the project's path below that. */
+  root: string;
+  prefix: string;
+  /** The project's setup command, and the way from the project to the folder that it runs in. */
+  setup?: { command: string; folder: string };
+  /** The uncommitted files that were sent from the checkout: the id of each one's content, or nothing if it was deleted. */
+  sent?: Record<string, string>;
+}
+
+/** The part of a session's stored settings that says whose it is, and that goes with it. */
+export interface Placement extends SessionIdentity {
+  origin?: Origin;
+  wireLog?: boolean;
+  /** An editor made it, so nobody has said yet that the project's own hooks may run. */
+  needsTrust?: boolean;
+}
+
+/** The attachment that has those settings. It changes owner only in one commit with an `owner_changed` event. */
+export const SPEC = 'spec';
+
+export async function readPlacement(journal: Pick<Journal, 'attachment'>, id: string): Promise<Placement | undefined> {
+  const json = await journal.attachment(id, SPEC);
+  return json === undefined ? undefined : JSON.parse(json);
+}
+
+export const sessionElsewhere = () =>
+  new HubError(ErrorCode.elsewhere, 'The session has just moved to another machine. Try again.');
+
+/** Commits of one repository that a machine is ready to send. A submodule has a path. */
+export interface OfferedHistory {
+  path: string;
+  tips: string[];
+  /** Some of their ancestors, so that the receiver can say where its own history ends. */
+  samples: string[];
+  /** Where a shallow clone's history is cut off. */
+  shallow: string[];
+}
+
+export interface Offer {
+  parcel: string;
+  histories: OfferedHistory[];
+}
+
+/** What a copy of a repository needs of the user's git settings. */
+export interface GitSettings {
+  config: Record<string, string>;
+  excludes: string;
+}
+
+export interface Departure extends Offer {
+  attempt: number;
+  /** The session has no work of its own yet. */
+  fresh: boolean;
+  origin: Origin;
+  driver?: string;
+  memory?: DriverMemory;
+  head: string;
+  worktree: Pick<Worktree, 'branch' | 'base' | 'squashed' | 'landed'>;
+  baseTip?: string;
+  /** The snapshot that has the uncommitted files, and all of the session's. */
+  files?: string;
+  snapshots: string[];
+  settings: GitSettings;
+}
+
+/** What the session's journal is to say, once the receiver has everything. */
+export interface Arrival {
+  spec: string;
+  memory?: DriverMemory;
+  remarks: Remark[];
+  needsSetup: boolean;
+}
+
+export interface LandingOffer extends Offer {
+  /** The worktree's branch and commit, the commit that it is merging, and one with all its files on top of those. */
+  branch: string;
+  head: string;
+  merging?: string;
+  draft: string;
+  worktree: Worktree;
+  message: string;
+  /** The snapshot that the draft stands for. */
+  snapshot?: string;
+}
+
+export interface LandingReceipt extends Offer {
+  landing: Landing;
+  /** Where the branch is now, the commit that has to be merged into it, and where the base is. */
+  head: string;
+  merging?: string;
+  baseTip?: string;
+  squashed?: Worktree['squashed'];
+}
+
+/** What a host does for a move or a landing. A gateway calls both ends in turn, so machines never call each other. */
+export interface Shipping {
+  /** Ends the agent and offers the session's files. Resolves to nothing if it is too early, or another `driver` is at it. */
+  depart(sessionId: string, moveId: string, driver: string): Promise<Departure | undefined>;
+  /** Makes a worktree and the agent's own files from a parcel. The session is not this host's yet. */
+  arrive(placement: Placement, departure: Departure, env?: Env): Promise<Arrival>;
+  /** Gives the session to the host that it has arrived at, in one commit. */
+  passOn(sessionId: string, attempt: number, arrival: Arrival): Promise<void>;
+  /** Ends the agents of sessions that are not this host's any more, and lists the attempts that it has not cleared up. */
+  review(): Promise<{ sessionId: string; attempt: number }[]>;
+  /** For an attempt that is over: the owner takes the session up, and the other host frees its worktree. */
+  settle(sessionId: string, attempt: number): Promise<void>;
+  /** Resolves once the agent is ready, and the worktree has its first snapshot. */
+  wake(sessionId: string): Promise<void>;
+
+  offerLanding(sessionId: string, params: WorkParams<'land'>, by: Author): Promise<LandingOffer | Landing>;
+  landOffer(placement: Placement, offer: LandingOffer, params: WorkParams<'land'>, env?: Env): Promise<LandingReceipt>;
+  finishLanding(
+    sessionId: string,
+    offer: LandingOffer,
+    receipt: LandingReceipt,
+    params: WorkParams<'land'>,
+    by: Author,
+  ): Promise<Landing>;
+
+  /** For each history, the samples that this host has. */
+  findKnown(origin: Origin, histories: OfferedHistory[]): Promise<string[][]>;
+  /** Resolves to the parcel's files, and their sizes. */
+  pack(parcel: string, known: string[][]): Promise<Record<string, number>>;
+  /** Pieces are in base64. */
+  readParcel(parcel: string, file: string, offset: number, bytes: number): Promise<string>;
+  writeParcel(parcel: string, file: string, offset: number, data: string): Promise<void>;
+  dropParcel(parcel: string): Promise<void>;
+}
+
+/** How far a long request has come. */
+export interface Progress {
+  text: string;
+  bytes?: { sent: number; total: number };
+}
+
+export function progressText({ text, bytes }: Progress): string {
+  const megabytes = (count: number) => (count / 2 ** 20).toFixed(1);
+  return bytes ? `${text}: ${megabytes(bytes.sent)} of ${megabytes(bytes.total)} MB` : `${text}…`;
+}
+
+export const joinCommand = (url: string): string => `acphub worker --join '${url}'`;
+
+/** For a host as a person types it for ssh: its address, and a name for its worker. */
+export function nameForHost(typed: string): { ssh: string; name: string } {
+  const ssh = (typed.includes('://') ? typed : `ssh://${typed}`).replace(/\/$/, '');
+  if (!isSshUrl(ssh))
+    throw new HubError(
+      ErrorCode.invalidParams,
+      `"${typed}" is not an address for ssh. Give one such as ssh://user@box.`,
+    );
+  const host = ssh.replace(/^ssh:\/\/(.*@)?|:\d+$/g, '');
+  return {
+    ssh,
+    name: /^([\d.]+$|\[)/.test(host) ? (host.match(/\w+/g) ?? []).join('-') : (host.split('.')[0] as string),
+  };
+}

@@ -1,0 +1,94 @@
+// The target's part in a move: it makes a worktree and the agent's own files, and changes nothing else.
+import { lstat, readdir } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { assertNativeId, conversationFilesOf, isInstalled } from '@acphub/agents';
+import {
+  type Arrival,
+  type Departure,
+  type DriverMemory,
+  machineOf,
+  type Placement,
+  type Remark,
+} from '@acphub/protocol';
+import {
+  addWorktree,
+  applySettings,
+  assertObjectIds,
+  findRepository,
+  type Git,
+  moveBranch,
+  noteMadeFiles,
+  placeIncluded,
+  type Repository,
+  refusal,
+  unpackFolder,
+} from '@acphub/workspace';
+import type { SessionEdges } from '../edges.ts';
+import { allOrNothing, makingGit } from '../library/worktrees.ts';
+import { profileOf } from '../runtime/launch.ts';
+import { projectOf, type SessionSpec } from '../spec.ts';
+import { envOf, placeOf } from '../work/place.ts';
+import { setupFor } from '../work/setup.ts';
+import type { Notes } from './notes.ts';
+import { planReceivedWorktree, receive, repositoryFor } from './receiving.ts';
+
+const isFolder = async (path: string) => (await lstat(path).catch(() => undefined))?.isDirectory();
+
+async function addIncluded(worktree: Git, folder: string): Promise<Remark[]> {
+  if (!(await isFolder(folder))) return [];
+  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
+  const paths = entries.flatMap((entry) =>
+    entry.isDirectory() ? [] : relative(folder, join(entry.parentPath, entry.name)),
+  );
+  return noteMadeFiles(worktree, false, () => placeIncluded(worktree, folder, paths));
+}
+
+export async function arrive(
+  edges: SessionEdges,
+  notes: Notes,
+  placement: Placement,
+  departure: Departure,
+  parcel: string,
+): Promise<Arrival> {
+  const { origin, head, baseTip, files, attempt, memory } = departure;
+  const { top, ...home } = repositoryFor(edges, origin);
+  const base = { ...placement, origin, worker: edges.worker, additionalDirectories: [], mcpServers: [] };
+  const inProject = { ...base, cwd: home.away?.mirror ?? home.project };
+  const { profile } = await profileOf(edges, inProject);
+  if (!isInstalled(profile) || profile.driver !== (departure.driver ?? profile.driver))
+    throw refusal(`${machineOf(edges)} does not have the agent ${profile.name}. Install it there.`);
+  assertObjectIds(head, baseTip);
+  const git = makingGit(edges, projectOf(inProject), await envOf(edges, inProject)).patient;
+  await receive(edges, git, origin, departure, parcel, async (mirror) => {
+    if (!home.away) return;
+    await applySettings(mirror, departure.settings);
+    if (baseTip && departure.worktree.base) await moveBranch(mirror, departure.worktree.base, baseTip);
+  });
+
+  const plan = await planReceivedWorktree(edges, git, origin, { ...departure.worktree, sessionId: placement.id, head });
+  const { worktree, cwd, start } = plan;
+  const spec: SessionSpec = { ...base, cwd, worktree };
+  const place = { ...(await placeOf(edges, spec)), folder: worktree.root };
+  const loose = join(parcel, 'loose');
+  return allOrNothing(edges, plan, async () => {
+    await notes.write({ side: 'target', attempt, spec, start, fresh: departure.fresh });
+    const repository = (await findRepository(top, git.env)) as Repository;
+    await edges.snapshots.receive(place, departure.snapshots, { ...repository, head }, parcel);
+    await unpackFolder(parcel, loose, git.env);
+    const remarks = await addWorktree(git, plan);
+    if (files) await edges.snapshots.restore(place, files);
+    remarks.push(...(await addIncluded(git.at(worktree.root), join(loose, 'included'))));
+
+    const [nativeId, conversation] = [memory?.conversationId, join(loose, 'conversation')];
+    let changed: DriverMemory | undefined;
+    if (nativeId && (await isFolder(conversation))) {
+      assertNativeId(nativeId);
+      changed = await conversationFilesOf(profile)?.install(
+        { profile, nativeId, cwd, isBorrowed: memory?.fork === 1 },
+        conversation,
+      );
+    }
+    const needsSetup = setupFor(edges.settings(), spec) !== undefined;
+    return { spec: JSON.stringify(spec), memory: memory && { ...memory, ...changed }, remarks, needsSetup };
+  });
+}

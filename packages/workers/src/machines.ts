@@ -1,0 +1,114 @@
+// The hub's own machine and its workers, called in one way.
+import {
+  type Directory,
+  ErrorCode,
+  type Host,
+  HubError,
+  hasCode,
+  type Journal,
+  KeyedQueue,
+  LOCAL,
+  machineOf,
+  readPlacement,
+  type Shipping,
+  sessionNotFound,
+  withRetry,
+} from '@acphub/protocol';
+import { type GatewayTransport, versionProblem, type WorkerCalls, type WorkerEntry } from './transport.ts';
+import { type Lane, type Result, WorkerCaller } from './worker-caller.ts';
+
+export interface MachineHost extends Host {
+  readonly load: { live: number; busy: number };
+  readonly shipping: Shipping;
+  isRepository(folder: string): boolean;
+}
+
+export interface MachinesOptions {
+  transport: GatewayTransport;
+  journal: Journal;
+  directory: Directory;
+  version: string;
+  /** Absent for a cluster's gateway, which runs no agents. */
+  local?: MachineHost;
+  /** How many agents that may run. */
+  localCapacity?(): number;
+}
+
+type Args<Name extends keyof WorkerCalls> = Parameters<WorkerCalls[Name]>;
+
+const NO_LANE: Lane = (task) => task();
+
+export class Machines {
+  readonly #options: MachinesOptions;
+  readonly #caller: WorkerCaller;
+  readonly #lanes = new KeyedQueue();
+
+  constructor(options: MachinesOptions) {
+    this.#options = options;
+    this.#caller = new WorkerCaller(options.transport, () => this.workers);
+  }
+
+  /** All but the hub's own machine. */
+  get workers(): WorkerEntry[] {
+    const { transport, version } = this.#options;
+    return transport
+      .workers()
+      .map((worker) => ({
+        ...worker,
+        problem: worker.problem ?? (worker.state === 'invited' ? undefined : versionProblem(worker, version)),
+      }))
+      .sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  isLocal(name: string): boolean {
+    return name === LOCAL && this.#options.local !== undefined;
+  }
+
+  isReady(name: string): boolean {
+    return this.isLocal(name) || this.workers.some((worker) => worker.name === name && worker.state === 'ready');
+  }
+
+  /** For a name that a person has given. */
+  assertKnown(name: string): void {
+    if (this.isLocal(name) || this.workers.some((worker) => worker.name === name)) return;
+    throw new HubError(ErrorCode.notFound, `There is no worker "${name}". See \`acphub workers\`.`);
+  }
+
+  /** A caller's environment is for its own machine, and never leaves that. */
+  ifLocal<Value>(name: string, value: Value): Value | undefined {
+    return this.isLocal(name) ? value : undefined;
+  }
+
+  async call<Name extends keyof WorkerCalls>(machine: string, name: Name, ...args: Args<Name>): Promise<Result<Name>> {
+    return (await this.#begin(machine, name, args, NO_LANE)).reply as Promise<Result<Name>>;
+  }
+
+  /** Calls whoever owns the session. Commands begin there in the order in which they were made here. */
+  callOwner<Name extends keyof WorkerCalls>(
+    sessionId: string,
+    name: Name,
+    argsFor: (machine: string) => Args<Name>,
+  ): Promise<Result<Name>> {
+    const { journal, directory } = this.#options;
+    const lane: Lane = name === 'command' ? (task) => this.#lanes.run(sessionId, task) : NO_LANE;
+    // The summary is quicker to read, and is behind only just after a move.
+    let readOwner: () => Promise<{ worker?: string } | undefined> = () => directory.get(sessionId);
+    const attempt = async () => {
+      const { reply } = await lane(async () => {
+        const owner = await readOwner();
+        if (!owner) throw sessionNotFound(sessionId);
+        readOwner = () => readPlacement(journal, sessionId);
+        return this.#begin(machineOf(owner), name, argsFor(machineOf(owner)), lane);
+      });
+      return reply as Promise<Result<Name>>;
+    };
+    return withRetry(attempt, { waitMs: 0, tries: 4, retries: (error) => hasCode(error, ErrorCode.elsewhere) });
+  }
+
+  async #begin(machine: string, name: keyof WorkerCalls, args: unknown[], lane: Lane) {
+    const local = this.ifLocal(machine, this.#options.local);
+    if (!local) return this.#caller.begin(machine, name, args, lane);
+    const receiver = (name in local.shipping ? local.shipping : local) as WorkerCalls;
+    return { reply: Reflect.apply(receiver[name], receiver, args) as Promise<unknown> };
+  }
+}

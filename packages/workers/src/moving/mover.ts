@@ -1,0 +1,240 @@
+// Moves are in their sessions' journals, so any gateway can go on with one that another has left.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Caller,
+  ErrorCode,
+  HubError,
+  hasCode,
+  isUnavailable,
+  LOCAL,
+  type Log,
+  type Move,
+  machineOf,
+  messageOf,
+  type NewSession,
+  type Placement,
+  readPlacement,
+  SPEC,
+  sessionNotFound,
+  stateAt,
+} from '@acphub/protocol';
+import type { Machines, MachinesOptions } from '../machines.ts';
+import { carry, publicPart } from './carry.ts';
+
+const LOOK_MS = 100;
+const RETRY_MS = 500;
+/** How long a move goes on trying while its target is in trouble. Prompts wait meanwhile. */
+const PATIENCE_MS = 60_000;
+
+interface MoverOptions extends MachinesOptions {
+  machines: Machines;
+  log: Log;
+}
+
+interface Drive {
+  callers: Set<Caller>;
+  /** Resolves when the session has no move left, to why the last one failed if this gateway called it off. */
+  ended: Promise<unknown>;
+}
+
+const voucherOf = ({ id }: Move) => `move/${id}`;
+const pause = (ms: number) => sleep(ms, undefined, { ref: false });
+
+export class Mover {
+  readonly #options: MoverOptions;
+  readonly #drives = new Map<string, Drive>();
+  /** A hub's successor is the same driver, and a cluster's gateways are not. */
+  readonly #driver: string;
+  #closed = false;
+
+  constructor(options: MoverOptions) {
+    this.#options = options;
+    this.#driver = options.local ? LOCAL : randomUUID();
+  }
+
+  /** Resolves once the session waits to move. A move to that machine that is under way already is joined. */
+  async begin(sessionId: string, move: Move, caller: Caller): Promise<{ done: Promise<void> }> {
+    const { machines, transport } = this.#options;
+    await transport.vouchers?.write(sessionId, voucherOf(move), move.to);
+    await machines.callOwner(sessionId, 'command', () => [sessionId, { type: 'move', move, by: move.by }]);
+    await transport.refresh(sessionId);
+    return { done: this.#outcome(sessionId, move.to, caller) };
+  }
+
+  /** A session for a repository of the hub's machine that is to run elsewhere is made here, and moved at once. */
+  async createAt(to: string, { worktree, base, branch, ...session }: NewSession, caller: Caller): Promise<string> {
+    const { machines, transport } = this.#options;
+    const by = { id: 'owner', name: 'owner', client: '' };
+    const fresh = { clean: worktree || base !== undefined || branch !== undefined, base, branch };
+    const leaving: Move = { id: randomUUID(), to, by, fresh };
+    const id = await machines.call(LOCAL, 'create', session, { ...caller, leaving });
+    try {
+      await transport.vouchers?.write(id, voucherOf(leaving), to);
+      await this.#outcome(id, to, caller);
+      caller.onProgress?.({ text: `Starting the agent on ${to}` });
+      await machines.call(to, 'wake', id);
+      return id;
+    } catch (error) {
+      await machines.callOwner(id, 'remove', () => [id]).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Clears up after a machine's earlier moves, and goes on with those that wait for it. */
+  resume(machine: string): void {
+    const { directory, log } = this.#options;
+    const run = async () => {
+      await this.#review(machine);
+      for (const { id, movingTo, worker } of await directory.list({ unlisted: true, moving: true, limit: 10_000 }))
+        if (movingTo && machineOf({ worker }) === machine) this.#drive(id).ended.catch(() => {});
+    };
+    run().catch((error) => this.#closed || log.warn({ machine, reason: messageOf(error) }, 'could not review moves'));
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  async #outcome(sessionId: string, to: string, caller: Caller): Promise<void> {
+    // A drive that was just ending has not seen this move.
+    let failure: unknown;
+    do {
+      const { callers, ended } = this.#drive(sessionId);
+      callers.add(caller);
+      failure = await ended;
+    } while (!failure && (await this.#pending(sessionId))?.move.to === to);
+    const placement = await readPlacement(this.#options.journal, sessionId);
+    if (placement && machineOf(placement) === to) return;
+    throw (
+      failure ?? (placement ? new HubError(ErrorCode.conflict, 'The move was called off.') : sessionNotFound(sessionId))
+    );
+  }
+
+  #drive(sessionId: string): Drive {
+    let drive = this.#drives.get(sessionId);
+    if (!drive) {
+      const callers = new Set<Caller>();
+      drive = { callers, ended: this.#run(sessionId, callers).finally(() => this.#drives.delete(sessionId)) };
+      this.#drives.set(sessionId, drive);
+    }
+    return drive;
+  }
+
+  async #pending(sessionId: string): Promise<{ placement: Placement; move: Move } | undefined> {
+    const { journal } = this.#options;
+    // In this order, a move that is read belongs to the owner that was read, or that owner refuses it.
+    const placement = await readPlacement(journal, sessionId);
+    const { move } = (await stateAt(journal, sessionId)).state;
+    return placement && move && { placement, move };
+  }
+
+  async #run(sessionId: string, callers: Set<Caller>): Promise<unknown> {
+    const { machines, transport } = this.#options;
+    const involved = new Set<string>();
+    let failure: unknown;
+    let troubleSince: number | undefined;
+    for (let pending = await this.#pending(sessionId); pending; pending = await this.#pending(sessionId)) {
+      const { placement, move } = pending;
+      const from = machineOf(placement);
+      involved.add(from).add(move.to);
+      try {
+        await this.#attempt(placement, move, callers);
+        failure = troubleSince = undefined;
+      } catch (error) {
+        this.#assertOpen();
+        troubleSince = machines.isReady(from) ? (troubleSince ?? Date.now()) : undefined;
+        const passing = isUnavailable(error) || hasCode(error, ErrorCode.elsewhere);
+        if (!passing || Date.now() - (troubleSince ?? Date.now()) > PATIENCE_MS) {
+          failure = error;
+          if (await this.#callOff(sessionId, move, error)) continue;
+        }
+        for (const caller of callers) caller.onProgress?.({ text: `Trying again (${messageOf(error)})` });
+        await pause(RETRY_MS);
+      }
+    }
+    await Promise.allSettled([...involved].map((machine) => this.#review(machine, sessionId)));
+    await transport.refresh(sessionId);
+    return failure;
+  }
+
+  async #attempt(placement: Placement, move: Move, callers: Set<Caller>): Promise<void> {
+    const { machines, directory, transport } = this.#options;
+    const { vouchers } = transport;
+    const [id, from, to] = [placement.id, machineOf(placement), move.to];
+    const onProgress: Caller['onProgress'] = (progress) => {
+      for (const caller of callers) caller.onProgress?.(progress);
+    };
+    if (vouchers && from !== LOCAL && (await vouchers.read(id, voucherOf(move))) !== to)
+      throw new HubError(ErrorCode.forbidden, 'Nobody has asked this hub for that.');
+    const isWaiting = async () => {
+      this.#assertOpen();
+      const summary = await directory.get(id);
+      return summary?.movingTo !== undefined && summary.turnStartedAt !== undefined;
+    };
+    while (await isWaiting()) {
+      onProgress({ text: 'Waiting for the turn to end' });
+      await pause(LOOK_MS);
+    }
+    const departure = await machines.call(from, 'depart', id, move.id, this.#driver);
+    if (!departure) {
+      onProgress({ text: 'Waiting for the session to come to rest' });
+      return pause(RETRY_MS);
+    }
+
+    // A worker has no say in which repository of another machine its session stands for, nor in what runs there.
+    const setup = machines.ifLocal(from, departure.origin.setup);
+    const origin = (machines.isLocal(from) ? undefined : placement.origin) ?? {
+      ...departure.origin,
+      ...(!placement.origin && { worker: from, setup }),
+    };
+    const check = async () => {
+      if ((await directory.get(id))?.movingTo !== to)
+        throw new HubError(ErrorCode.unavailable, 'The move has changed.');
+    };
+    const env = machines.ifLocal(to, [...callers].find(({ env }) => env)?.env);
+    await carry(machines, { from, to, origin, onProgress, check }, departure, async () => {
+      onProgress({ text: `Making the worktree on ${to}` });
+      const arrival = await machines.call(to, 'arrive', publicPart(placement), { ...departure, origin }, env);
+      const spec = JSON.stringify({
+        ...JSON.parse(arrival.spec),
+        id,
+        worker: machines.isLocal(to) ? undefined : to,
+        origin,
+      });
+      await vouchers?.write(id, SPEC, spec);
+      await machines.call(from, 'passOn', id, departure.attempt, { ...arrival, spec });
+    });
+    await this.#withdrawVouchers(id, move);
+  }
+
+  /** Says whether the session has heard. */
+  async #callOff(sessionId: string, move: Move, error: unknown): Promise<boolean> {
+    const { machines } = this.#options;
+    const command = { type: 'call_off_move', moveId: move.id, reason: messageOf(error), by: move.by } as const;
+    try {
+      if (move.fresh) await machines.callOwner(sessionId, 'remove', () => [sessionId]);
+      else await machines.callOwner(sessionId, 'command', () => [sessionId, command]);
+      await this.#withdrawVouchers(sessionId, move);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  async #withdrawVouchers(sessionId: string, move: Move): Promise<void> {
+    for (const name of [SPEC, voucherOf(move)]) await this.#options.transport.vouchers?.write(sessionId, name, '');
+  }
+
+  async #review(machine: string, only?: string): Promise<void> {
+    const { machines } = this.#options;
+    for (const { sessionId, attempt } of await machines.call(machine, 'review'))
+      if (sessionId === (only ?? sessionId) && (await this.#pending(sessionId))?.move.attempt !== attempt)
+        await machines.call(machine, 'settle', sessionId, attempt);
+  }
+
+  #assertOpen(): void {
+    if (this.#closed)
+      throw new HubError(ErrorCode.unavailable, 'The hub is stopping. The move goes on once it is back.');
+  }
+}

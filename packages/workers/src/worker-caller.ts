@@ -1,0 +1,106 @@
+// Calls from a gateway to workers. One that is reported as failed has not taken effect, and never will.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ErrorCode, HubError, isUnavailable } from '@acphub/protocol';
+import { type Call, type GatewayTransport, Undelivered, type WorkerCalls, type WorkerEntry } from './transport.ts';
+
+/** How long a worker has to show that it is listening, and to come back for a call that it may have. */
+const PATIENCE_MS = { knock: 5000, return: 60_000 };
+const RETRY_MS = 50;
+
+const HARMLESS = new Set<unknown>([
+  ...['checkLogin', 'conversations', 'folders', 'turns', 'changes', 'fileDiff', 'patch', 'files'],
+  ...['depart', 'arrive', 'passOn', 'review', 'settle', 'wake', 'offerLanding'],
+  ...['findKnown', 'pack', 'readParcel', 'writeParcel', 'dropParcel'],
+]);
+
+export type Result<Name extends keyof WorkerCalls> = Awaited<ReturnType<WorkerCalls[Name]>>;
+
+/** Keeps the calls that go through it in their order. */
+export type Lane = <Value>(task: () => Promise<Value>) => Promise<Value>;
+
+/** The worker was never given the call. */
+export class WorkerAway extends HubError {
+  constructor(name: string, problem?: string) {
+    const advice = problem ?? 'Try again once `acphub workers` shows it as ready.';
+    super(ErrorCode.unavailable, `The worker ${name} did not answer, and nothing was done. ${advice}`);
+  }
+}
+
+export class WorkerCaller {
+  readonly #transport: GatewayTransport;
+  readonly #workers: () => WorkerEntry[];
+
+  constructor(transport: GatewayTransport, workers: () => WorkerEntry[]) {
+    this.#transport = transport;
+    this.#workers = workers;
+  }
+
+  /** Resolves once the call is sent. If it has to be sent again, that goes through `lane`. */
+  async begin(name: string, method: Call['name'], args: unknown[], lane: Lane): Promise<{ reply: Promise<unknown> }> {
+    const harmless = HARMLESS.has(method === 'work' ? args[1] : method);
+    const call: Call = { ticket: randomUUID(), name: method, args, harmless };
+    // A paused worker would find the call when it woke, long after its caller had been told that it failed.
+    const first = (harmless && this.#ready(name)) || (await this.#reach(name, false));
+    return { reply: this.#follow(first, call, lane) };
+  }
+
+  async #follow(first: WorkerEntry, call: Call, lane: Lane): Promise<unknown> {
+    let [worker, sent] = [first, this.#transport.send(first, call)];
+    /** The process that may have begun the call. */
+    let holder: string | undefined;
+    for (;;) {
+      const reply = await sent.catch((error) => {
+        if (!(error instanceof Undelivered || call.harmless)) holder = worker.process;
+        return undefined;
+      });
+      if (reply?.error) throw HubError.from(reply.error);
+      if (reply && !reply.notBegun) return reply.result;
+      ({ worker, sent } = await lane(async () => {
+        const now = await this.#reach(first.name, holder !== undefined);
+        // The session itself refuses a command that it has had already.
+        if (holder && holder !== now.process && call.name !== 'command')
+          throw new HubError(
+            ErrorCode.unavailable,
+            `The worker ${now.name} died in the middle of that, and has started again. Look at whether it was done.`,
+          );
+        return { worker: now, sent: this.#transport.send(now, call) };
+      }));
+    }
+  }
+
+  #ready(name: string): WorkerEntry | undefined {
+    return this.#workers().find((worker) => worker.name === name && worker.state === 'ready' && !worker.problem);
+  }
+
+  /** The worker's process, once it has just answered. */
+  async #reach(name: string, mayHaveCall: boolean): Promise<WorkerEntry> {
+    const deadline = Date.now() + (mayHaveCall ? PATIENCE_MS.return : PATIENCE_MS.knock);
+    for (; Date.now() < deadline; await sleep(RETRY_MS)) {
+      try {
+        const worker = this.#ready(name);
+        if (worker && (await this.#knock(worker))) return worker;
+        if (!worker && !mayHaveCall) break;
+      } catch (error) {
+        if (!mayHaveCall || !isUnavailable(error)) throw error;
+      }
+    }
+    if (!mayHaveCall) throw new WorkerAway(name, this.#workers().find((worker) => worker.name === name)?.problem);
+    throw new HubError(
+      ErrorCode.held,
+      `The worker ${name} went silent just as it was given that, so it may still take effect. Look once the worker is back.`,
+    );
+  }
+
+  async #knock(worker: WorkerEntry): Promise<boolean> {
+    let timer: NodeJS.Timeout | undefined;
+    const reply = await Promise.race([
+      this.#transport.send(worker, { ticket: randomUUID(), name: 'knock', args: [], harmless: true }).catch(() => {}),
+      new Promise<void>((resolve) => {
+        timer = setTimeout(resolve, PATIENCE_MS.knock);
+      }),
+    ]);
+    clearTimeout(timer);
+    return reply !== undefined && !reply.notBegun;
+  }
+}

@@ -1,0 +1,47 @@
+// Uncommitted files that went to another machine with a session come back as a part of its work.
+import { createHash } from 'node:crypto';
+import { lstat, readFile, readlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Origin } from '@acphub/protocol';
+import { asFields, type Git, toBytes } from '../git.ts';
+import { formatOf } from '../shipping/history.ts';
+
+/** Whether the file is byte for byte what was sent, so that landing over it loses nothing. */
+export async function isAsSent(root: string, path: string, sent: Origin['sent'] = {}): Promise<boolean> {
+  const [id, file] = [Object.hasOwn(sent, path) ? sent[path] : undefined, join(root, path)];
+  const stats = await lstat(file).catch(() => undefined);
+  if (!id || !stats || stats.isDirectory()) return id === '' && !stats;
+  const bytes = stats.isSymbolicLink() ? await readlink(file, 'buffer') : await readFile(file);
+  return createHash(formatOf(id)).update(`blob ${bytes.length}\0`).update(bytes).digest('hex') === id;
+}
+
+/** Makes these files what `source` has, in the index too, so that git does not find them in the way of a merge. */
+async function take(checkout: Git, paths: string[], source: string): Promise<string> {
+  const git = checkout.with({ GIT_LITERAL_PATHSPECS: '1' });
+  const listing = (names: string[]) => toBytes(asFields(names));
+  await git.run(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], listing(paths));
+  const before = await git.value('write-tree');
+  const differing = new Set(await git.paths('diff-tree', '-r', '--name-only', before, source));
+  const due = paths.filter((path) => differing.has(path));
+  const restore = [
+    'restore',
+    '--staged',
+    '--worktree',
+    `--source=${source}`,
+    '--pathspec-from-file=-',
+    '--pathspec-file-nul',
+  ];
+  if (due.length > 0) await git.run(restore, listing(due));
+  return before;
+}
+
+/** Runs `merge` with the sent files as `commit` has them, and puts them back if that fails. */
+export async function pastSentFiles(checkout: Git, paths: string[], commit: string, merge: () => Promise<void>) {
+  const before = paths.length > 0 && (await take(checkout, paths, commit));
+  try {
+    await merge();
+  } catch (error) {
+    if (before) await take(checkout, paths, before);
+    throw error;
+  }
+}

@@ -1,0 +1,25 @@
+import type { Git } from '../git.ts';
+import { branchesOf, clashWith, freeBranch, isBranchName } from '../worktrees/add.ts';
+
+/**
+ * A branch for a session's commit that has come from another machine: a new one, which begins at `start`, or one that
+ * the session has had here, if moving it loses no commit.
+ */
+export async function claimBranch(
+  git: Git,
+  { sessionId, wanted, head }: { sessionId: string; wanted: string; head: string },
+  isSessions: (branch: string) => boolean,
+): Promise<{ branch: string; start?: string }> {
+  const branches = await branchesOf(git);
+  for (const branch of (await isBranchName(git, wanted)) ? [wanted, `${wanted}-${sessionId.slice(0, 8)}`] : []) {
+    if (!clashWith(branches, branch)) return { branch, start: head };
+    const mayMove =
+      isSessions(branch) && (await git.succeeds('merge-base', '--is-ancestor', `refs/heads/${branch}`, head));
+    if (mayMove && (await moveBranch(git, branch, head))) return { branch };
+  }
+  return { branch: await freeBranch(git, sessionId), start: head };
+}
+
+/** git refuses a branch that is checked out. */
+export const moveBranch = (git: Git, branch: string, commit: string): Promise<boolean> =>
+  git.succeeds('branch', '--force', '--no-track', '--', branch, commit);
