@@ -32,7 +32,7 @@ test.skipIf(!canMakeMachines)(
     const progressOf = async (name) => (await hub.json(['status', name])).progress;
 
     await hub.json(['new', '--agent', 'claude', '--name', 'claude', '--mode', 'acceptEdits']);
-    await hub.json(['new', '--agent', 'codex', '--name', 'codex', '--worktree']);
+    await hub.json(['new', '--agent', 'codex', '--name', 'codex', '--worktree', '--mode', 'auto']);
     writeFiles(hub.cwd, { 'a.txt': 'uncommitted\n' });
     claude.atHome.plays(task('One'), task('Two'), bash('echo one > claude.txt'), finish('1'), 'Halfway.');
     codex.atHome.plays(shell('echo one > codex.txt'), plan('completed', 'in_progress'), [{ text: 'Halfway.' }]);

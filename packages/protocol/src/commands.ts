@@ -50,6 +50,9 @@ export interface Receipt {
   outcome?: Outcome;
 }
 
+/** The attachment that holds it. */
+export const receiptName = (promptId: string) => `receipt/${promptId}`;
+
 /** A command was accepted and committed; that does not mean that the agent has finished with it. */
 export interface Acknowledgement {
   /** The journal's position once it was. */

@@ -150,8 +150,8 @@ export interface Shipping {
     by: Author,
   ): Promise<Landing>;
 
-  /** For each history, the samples that this host has. */
-  findKnown(origin: Origin, histories: OfferedHistory[]): Promise<string[][]>;
+  /** Resolves, for each history, to the samples that this host has. */
+  expectParcel(origin: Origin, offer: Offer): Promise<string[][]>;
   /** Resolves to the parcel's files, and their sizes. */
   pack(parcel: string, known: string[][]): Promise<Record<string, number>>;
   /** Pieces are in base64. */

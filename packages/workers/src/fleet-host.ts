@@ -22,7 +22,9 @@ import {
   type NewSession,
   type Removal,
   readPlacement,
+  receiptName,
   sessionNotFound,
+  stateAt,
   type WorkerInfo,
   type WorkParams,
   withRetry,
@@ -31,11 +33,13 @@ import { Machines, type MachinesOptions } from './machines.ts';
 import { landAtOrigin } from './moving/landing.ts';
 import { Mover } from './moving/mover.ts';
 import { type Needs, place } from './placement.ts';
-import type { WorkerEntry } from './transport.ts';
+import { Undelivered, type WorkerEntry } from './transport.ts';
 import { WorkerAway } from './worker-caller.ts';
 
 /** For a prompt that a worker could not store yet, as during an election of NATS. */
 const STORAGE_RETRY = { waitMs: 1000, tries: 20, background: true };
+
+const isPassing = (error: unknown) => isUnavailable(error) || hasCode(error, ErrorCode.held);
 
 const infoOf = ({ holder, process, protocol, defaultAgent, busy, ...info }: WorkerEntry): WorkerInfo => info;
 
@@ -192,14 +196,11 @@ export class FleetHost implements Host, Fleet {
           );
         return [sessionId, remote ? { ...command, callerEnv: undefined } : command];
       });
-    // A prompt runs once however often it is sent.
-    const retries = (error: unknown) =>
-      remote &&
-      command.type === 'prompt' &&
-      !(error instanceof WorkerAway) &&
-      (isUnavailable(error) || hasCode(error, ErrorCode.held)) &&
-      machines.workers.some(({ state }) => state === 'ready');
-    const acknowledgement = await withRetry(send, { ...STORAGE_RETRY, retries });
+    const acknowledgement = await send().catch((error) =>
+      remote && command.type === 'prompt'
+        ? this.#confirm(sessionId, command.promptId, send, error)
+        : Promise.reject(error),
+    );
     // A script names a session, and then addresses it by that name.
     if (remote && ['rename', 'prompt'].includes(command.type)) await this.#options.transport.refresh(sessionId);
     return acknowledgement;
@@ -245,6 +246,27 @@ export class FleetHost implements Host, Fleet {
       throw new HubError(ErrorCode.unavailable, 'No worker is running. Start one with `acphub worker`.');
     this.#machines.assertKnown(worker);
     return this.#machines.call(worker, 'folders', path);
+  }
+
+  /** A prompt runs once however often it is sent. If it has been stored, the journal says so even while its worker is away. */
+  async #confirm(sessionId: string, promptId: string, send: () => Promise<Acknowledgement>, first: unknown) {
+    const { journal } = this.#options;
+    let failure = first;
+    if (!isPassing(failure) || failure instanceof Undelivered) throw failure;
+    const attempt = async (): Promise<Acknowledgement> => {
+      const json = await journal.attachment(sessionId, receiptName(promptId));
+      if (json) return { receipt: JSON.parse(json), seq: (await stateAt(journal, sessionId)).seq };
+      if (failure instanceof WorkerAway) throw failure;
+      return send().catch((error) => {
+        // One that may yet run is never reported as not sent.
+        if (!hasCode(failure, ErrorCode.held) || !isPassing(error)) failure = error;
+        throw failure;
+      });
+    };
+    return withRetry(attempt, {
+      ...STORAGE_RETRY,
+      retries: (error) => isPassing(error) && !(error instanceof WorkerAway),
+    });
   }
 
   get #ready(): WorkerEntry[] {

@@ -15,7 +15,7 @@ import {
   withRetry,
 } from '@acphub/protocol';
 import { type GatewayTransport, versionProblem, type WorkerCalls, type WorkerEntry } from './transport.ts';
-import { type Lane, type Result, WorkerCaller } from './worker-caller.ts';
+import { type Result, WorkerCaller } from './worker-caller.ts';
 
 export interface MachineHost extends Host {
   readonly load: { live: number; busy: number };
@@ -36,12 +36,10 @@ export interface MachinesOptions {
 
 type Args<Name extends keyof WorkerCalls> = Parameters<WorkerCalls[Name]>;
 
-const NO_LANE: Lane = (task) => task();
-
 export class Machines {
   readonly #options: MachinesOptions;
   readonly #caller: WorkerCaller;
-  readonly #lanes = new KeyedQueue();
+  readonly #queues = new KeyedQueue();
 
   constructor(options: MachinesOptions) {
     this.#options = options;
@@ -80,7 +78,7 @@ export class Machines {
   }
 
   async call<Name extends keyof WorkerCalls>(machine: string, name: Name, ...args: Args<Name>): Promise<Result<Name>> {
-    return (await this.#begin(machine, name, args, NO_LANE)).reply as Promise<Result<Name>>;
+    return (await this.#begin(machine, name, args)).reply as Promise<Result<Name>>;
   }
 
   /** Calls whoever owns the session. Commands begin there in the order in which they were made here. */
@@ -90,24 +88,25 @@ export class Machines {
     argsFor: (machine: string) => Args<Name>,
   ): Promise<Result<Name>> {
     const { journal, directory } = this.#options;
-    const lane: Lane = name === 'command' ? (task) => this.#lanes.run(sessionId, task) : NO_LANE;
+    const inOrder = <Value>(task: () => Promise<Value>) =>
+      name === 'command' ? this.#queues.run(sessionId, task) : task();
     // The summary is quicker to read, and is behind only just after a move.
     let readOwner: () => Promise<{ worker?: string } | undefined> = () => directory.get(sessionId);
     const attempt = async () => {
-      const { reply } = await lane(async () => {
+      const { reply } = await inOrder(async () => {
         const owner = await readOwner();
         if (!owner) throw sessionNotFound(sessionId);
         readOwner = () => readPlacement(journal, sessionId);
-        return this.#begin(machineOf(owner), name, argsFor(machineOf(owner)), lane);
+        return this.#begin(machineOf(owner), name, argsFor(machineOf(owner)));
       });
       return reply as Promise<Result<Name>>;
     };
     return withRetry(attempt, { waitMs: 0, tries: 4, retries: (error) => hasCode(error, ErrorCode.elsewhere) });
   }
 
-  async #begin(machine: string, name: keyof WorkerCalls, args: unknown[], lane: Lane) {
+  async #begin(machine: string, name: keyof WorkerCalls, args: unknown[]) {
     const local = this.ifLocal(machine, this.#options.local);
-    if (!local) return this.#caller.begin(machine, name, args, lane);
+    if (!local) return this.#caller.begin(machine, name, args);
     const receiver = (name in local.shipping ? local.shipping : local) as WorkerCalls;
     return { reply: Reflect.apply(receiver[name], receiver, args) as Promise<unknown> };
   }

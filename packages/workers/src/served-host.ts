@@ -103,7 +103,7 @@ export function serveWorker(
   const calls: WorkerCalls = {
     ...shipping,
     knock: async () => {},
-    findKnown: async (origin, histories) => shipping.findKnown(await allowed(origin), histories),
+    expectParcel: async (origin, offer) => shipping.expectParcel(await allowed(origin), offer),
     async arrive(placement, departure) {
       assertTakingWork();
       return shipping.arrive(placement, { ...departure, origin: await allowed(departure.origin) });

@@ -11,13 +11,10 @@ const RETRY_MS = 50;
 const HARMLESS = new Set<unknown>([
   ...['checkLogin', 'conversations', 'folders', 'turns', 'changes', 'fileDiff', 'patch', 'files'],
   ...['depart', 'arrive', 'passOn', 'review', 'settle', 'wake', 'offerLanding'],
-  ...['findKnown', 'pack', 'readParcel', 'writeParcel', 'dropParcel'],
+  ...['expectParcel', 'pack', 'readParcel', 'writeParcel', 'dropParcel'],
 ]);
 
 export type Result<Name extends keyof WorkerCalls> = Awaited<ReturnType<WorkerCalls[Name]>>;
-
-/** Keeps the calls that go through it in their order. */
-export type Lane = <Value>(task: () => Promise<Value>) => Promise<Value>;
 
 /** The worker was never given the call. */
 export class WorkerAway extends HubError {
@@ -30,43 +27,53 @@ export class WorkerAway extends HubError {
 export class WorkerCaller {
   readonly #transport: GatewayTransport;
   readonly #workers: () => WorkerEntry[];
+  readonly #returns = new Map<string, Promise<WorkerEntry>>();
 
   constructor(transport: GatewayTransport, workers: () => WorkerEntry[]) {
     this.#transport = transport;
     this.#workers = workers;
   }
 
-  /** Resolves once the call is sent. If it has to be sent again, that goes through `lane`. */
-  async begin(name: string, method: Call['name'], args: unknown[], lane: Lane): Promise<{ reply: Promise<unknown> }> {
+  /** Resolves once the call is sent. */
+  async begin(name: string, method: Call['name'], args: unknown[]): Promise<{ reply: Promise<unknown> }> {
     const harmless = HARMLESS.has(method === 'work' ? args[1] : method);
     const call: Call = { ticket: randomUUID(), name: method, args, harmless };
     // A paused worker would find the call when it woke, long after its caller had been told that it failed.
-    const first = (harmless && this.#ready(name)) || (await this.#reach(name, false));
-    return { reply: this.#follow(first, call, lane) };
+    const worker = (harmless && this.#ready(name)) || (await this.#reach(name, false));
+    // Earlier calls that have to be sent again go first.
+    if (!harmless)
+      await this.#returns.get(name)?.then(
+        () => {},
+        () => {},
+      );
+    return { reply: this.#follow(worker, call) };
   }
 
-  async #follow(first: WorkerEntry, call: Call, lane: Lane): Promise<unknown> {
-    let [worker, sent] = [first, this.#transport.send(first, call)];
+  async #follow(first: WorkerEntry, call: Call): Promise<unknown> {
+    const { name } = first;
     /** The process that may have begun the call. */
     let holder: string | undefined;
-    for (;;) {
-      const reply = await sent.catch((error) => {
+    for (let worker = first; ; worker = await (holder ? this.#return(name) : this.#reach(name, false))) {
+      // The session itself refuses a command that it has had already.
+      if (holder && holder !== worker.process && call.name !== 'command')
+        throw new HubError(
+          ErrorCode.unavailable,
+          `The worker ${name} died in the middle of that, and has started again. Look at whether it was done.`,
+        );
+      const reply = await this.#transport.send(worker, call).catch((error) => {
         if (!(error instanceof Undelivered || call.harmless)) holder = worker.process;
         return undefined;
       });
       if (reply?.error) throw HubError.from(reply.error);
       if (reply && !reply.notBegun) return reply.result;
-      ({ worker, sent } = await lane(async () => {
-        const now = await this.#reach(first.name, holder !== undefined);
-        // The session itself refuses a command that it has had already.
-        if (holder && holder !== now.process && call.name !== 'command')
-          throw new HubError(
-            ErrorCode.unavailable,
-            `The worker ${now.name} died in the middle of that, and has started again. Look at whether it was done.`,
-          );
-        return { worker: now, sent: this.#transport.send(now, call) };
-      }));
     }
+  }
+
+  /** The calls that wait for one worker share this, and so go on in their order. */
+  #return(name: string): Promise<WorkerEntry> {
+    const back = this.#returns.get(name) ?? this.#reach(name, true).finally(() => this.#returns.delete(name));
+    this.#returns.set(name, back);
+    return back;
   }
 
   #ready(name: string): WorkerEntry | undefined {

@@ -6,6 +6,7 @@ import {
   isUnavailable,
   type OpenCall,
   type Receipt,
+  receiptName,
   type SessionEvent,
   type SessionState,
   settledPrompts,
@@ -17,8 +18,6 @@ import { CallShortener } from './call-shortener.ts';
 const CHECKPOINT_BYTES = 256 * 1024;
 const RESTING_CHECKPOINT_BYTES = 32 * 1024;
 const RETRY_MS = 500;
-
-export const receiptName = (promptId: string) => `receipt/${promptId}`;
 
 function addReceipts(event: SessionEvent, attachments: Map<string, string>) {
   const note = (promptId: string, receipt: Receipt) => attachments.set(receiptName(promptId), JSON.stringify(receipt));

@@ -12,6 +12,7 @@ import {
   messageOf,
   nextPrompt,
   type Receipt,
+  receiptName,
   reduce,
   type SessionEvent,
   type SessionState,
@@ -29,7 +30,7 @@ import { type SessionSpec, specAttachment } from '../spec.ts';
 import { type Tracked, WorkTracker } from '../work/work-tracker.ts';
 import type { Inheritance } from './adoption-record.ts';
 import { createAgentActor } from './agent-actor.ts';
-import { JournalWriter, receiptName } from './journal-writer.ts';
+import { JournalWriter } from './journal-writer.ts';
 import { prepareLaunch } from './launch.ts';
 import { type OnEvents, SessionAgent } from './session-agent.ts';
 

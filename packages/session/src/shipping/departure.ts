@@ -108,7 +108,7 @@ export async function offerSession(
   const nativeId = memory?.conversationId;
   const profile = nativeId ? (await profileOf(edges, spec)).profile : undefined;
 
-  const parcel = parcels.offer(async (folder, known) => {
+  const parcel = await parcels.offer(async (folder, known) => {
     const loose = join(folder, 'loose');
     const packLoose = async () => {
       const included = await ignoredAmong(git, await listIncluded(git.at(top), repository.root));

@@ -42,7 +42,7 @@ export function landingSteps(
 ): Pick<Shipping, 'offerLanding' | 'landOffer' | 'finishLanding'> {
   async function offer(git: Git, tips: (string | undefined)[]) {
     const histories = await offerHistories(git, tips);
-    return { histories, parcel: parcels.offer((folder, known) => packHistories(git, histories, known, folder)) };
+    return { histories, parcel: await parcels.offer((folder, known) => packHistories(git, histories, known, folder)) };
   }
 
   return {
@@ -63,7 +63,7 @@ export function landingSteps(
       const inProject = { ...placement, cwd: origin.project, additionalDirectories: [], mcpServers: [] };
       const git = await landingGit(edges, inProject, callerEnv);
       assertObjectIds(offered.head, offered.draft, offered.merging, ...Object.values(offered.worktree.squashed ?? {}));
-      await receive(edges, git, origin, offered, await parcels.folderOf(offered.parcel));
+      await receive(edges, git, origin, offered, parcels.folderOf(offered.parcel));
       const wanted = { ...offered.worktree, branch: offered.branch, sessionId: placement.id, head: offered.head };
       const plan = await planReceivedWorktree(edges, git, origin, wanted, '-landing');
       const { worktree, cwd } = plan;
@@ -99,16 +99,9 @@ export function landingSteps(
         if (merging) session.assertBetweenTurns();
         const git = await landingGit(edges, spec);
         assertObjectIds(baseTip);
-        await receive(
-          edges,
-          git,
-          spec.origin as Origin,
-          receipt,
-          await parcels.folderOf(receipt.parcel),
-          async (mirror) => {
-            if (baseTip) await moveBranch(mirror, landing.into, baseTip);
-          },
-        );
+        await receive(edges, git, spec.origin as Origin, receipt, parcels.folderOf(receipt.parcel), async (mirror) => {
+          if (baseTip) await moveBranch(mirror, landing.into, baseTip);
+        });
         await session.settleWork(true);
         const outdated = session.state.work?.total.to !== offered.snapshot;
         await followLanding(git.at(offered.worktree.root), offered, receipt);

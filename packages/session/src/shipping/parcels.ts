@@ -11,78 +11,80 @@ const ABANDONED_MS = 6 * 3_600_000;
 
 type Fill = (folder: string, known: string[][]) => Promise<void>;
 
-const plainName = (name: string) => {
+function plainName(name: string): string {
   if (/^\w[\w.-]*$/.test(name)) return name;
   throw new HubError(ErrorCode.invalidParams, "That is not a parcel's name.");
-};
+}
 
 export class Parcels {
   readonly #folder: string;
-  /** `usedAt` is absent while it is being packed. */
-  readonly #offered = new Map<string, { fill: Fill; usedAt?: number }>();
+  /** Only in memory, so that a parcel which has lost pieces to a restart is never taken for whole. */
+  readonly #open = new Map<string, { fill?: Fill; usedAt: number; expiry: NodeJS.Timeout }>();
 
   constructor(folder: string) {
     this.#folder = folder;
   }
 
   /** `fill` runs once the receiver has said what it has. */
-  offer(fill: Fill): string {
+  async offer(fill: Fill): Promise<string> {
     const parcel = randomUUID();
-    this.#offered.set(parcel, { fill, usedAt: Date.now() });
-    setTimeout(() => this.drop(parcel).catch(() => {}), ABANDONED_MS).unref();
+    await this.open(parcel, fill);
     return parcel;
   }
 
-  isInUse(parcel: string): boolean {
-    const offered = this.#offered.get(parcel);
-    return offered !== undefined && Date.now() - (offered.usedAt ?? Date.now()) < IDLE_MS;
+  async open(parcel: string, fill?: Fill): Promise<void> {
+    await mkdir(join(this.#folder, plainName(parcel)), { recursive: true, mode: 0o700 });
+    const expiry = setTimeout(() => this.drop(parcel).catch(() => {}), ABANDONED_MS).unref();
+    this.#open.set(parcel, { fill, usedAt: Date.now(), expiry });
   }
 
-  async folderOf(parcel: string): Promise<string> {
-    const folder = join(this.#folder, plainName(parcel));
-    await mkdir(folder, { recursive: true, mode: 0o700 });
-    return folder;
+  isInUse(parcel: string): boolean {
+    return Date.now() - (this.#open.get(parcel)?.usedAt ?? 0) < IDLE_MS;
+  }
+
+  folderOf(parcel: string): string {
+    const entry = this.#open.get(parcel);
+    if (!entry)
+      throw new HubError(ErrorCode.unavailable, 'A machine has restarted while files were on their way. Try again.');
+    entry.usedAt = Date.now();
+    return join(this.#folder, parcel);
   }
 
   async pack(parcel: string, known: string[][]): Promise<Record<string, number>> {
-    const offered = this.#find(parcel);
-    const folder = await this.folderOf(parcel);
-    offered.usedAt = undefined;
-    await offered.fill(folder, known).finally(() => this.#find(parcel));
-    const packs = (await readdir(folder)).filter((name) => name.endsWith('.pack'));
+    const folder = this.folderOf(parcel);
+    await this.#open.get(parcel)?.fill?.(folder, known);
+    const packs = (await readdir(this.folderOf(parcel))).filter((name) => name.endsWith('.pack'));
     return Object.fromEntries(
       await Promise.all(packs.map(async (name) => [name, (await stat(join(folder, name))).size])),
     );
   }
 
   async read(parcel: string, name: string, position: number, bytes: number): Promise<string> {
-    this.#find(parcel);
-    const file = await open(join(this.#folder, parcel, plainName(name)));
+    const file = await open(join(this.folderOf(parcel), plainName(name)));
     const { buffer, bytesRead } = await file
       .read({ buffer: Buffer.alloc(bytes), position })
       .finally(() => file.close());
     return buffer.toString('base64', 0, bytesRead);
   }
 
+  /** A piece that is cut short fails the checksum of its pack. */
   async write(parcel: string, name: string, position: number, data: string): Promise<void> {
-    const path = join(await this.folderOf(parcel), plainName(name));
-    const file = await open(path, constants.O_WRONLY | constants.O_CREAT, 0o600);
+    const file = await open(
+      join(this.folderOf(parcel), plainName(name)),
+      constants.O_WRONLY | constants.O_CREAT,
+      0o600,
+    );
     await file.writev([Buffer.from(data, 'base64')], position).finally(() => file.close());
   }
 
   async drop(parcel: string): Promise<void> {
-    this.#offered.delete(parcel);
-    await rm(join(this.#folder, plainName(parcel)), { recursive: true, force: true });
+    clearTimeout(this.#open.get(parcel)?.expiry);
+    this.#open.delete(parcel);
+    await rm(join(this.#folder, plainName(parcel)), { recursive: true, force: true, maxRetries: 3 });
   }
 
-  /** For a host that is starting. */
+  /** For a host that is starting. A git that the last one left may still be writing there. */
   dropAll(): Promise<void> {
-    return rm(this.#folder, { recursive: true, force: true });
-  }
-
-  #find(parcel: string) {
-    const offered = this.#offered.get(parcel);
-    if (offered) return Object.assign(offered, { usedAt: Date.now() as number | undefined });
-    throw new HubError(ErrorCode.unavailable, 'The machine that was sending the files has started again. Try again.');
+    return rm(this.#folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
   }
 }

@@ -112,7 +112,7 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
           throw overtaken();
         if (earlier) await clearUp(earlier);
         if (env && !environments.held(id)) await environments.replace(id, env);
-        return arrive(edges, notes, placement, departure, await parcels.folderOf(departure.parcel));
+        return arrive(edges, notes, placement, departure, parcels.folderOf(departure.parcel));
       }),
 
     passOn: (id, attempt, arrival) =>
@@ -160,8 +160,10 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
       }
     },
 
-    findKnown: async (origin, histories) =>
-      findKnown(new Git(repositoryFor(edges, origin).top, await environments.ofCaller(undefined)), histories),
+    async expectParcel(origin, { parcel, histories }) {
+      await parcels.open(parcel);
+      return findKnown(new Git(repositoryFor(edges, origin).top, await environments.ofCaller(undefined)), histories);
+    },
     pack: (...args) => parcels.pack(...args),
     readParcel: (...args) => parcels.read(...args),
     writeParcel: (...args) => parcels.write(...args),

@@ -23,7 +23,12 @@ export async function carry<Result>(
 ): Promise<Result> {
   try {
     onProgress?.({ text: `Packing the files on ${from}` });
-    const sizes = await machines.call(from, 'pack', parcel, await machines.call(to, 'findKnown', origin, histories));
+    const sizes = await machines.call(
+      from,
+      'pack',
+      parcel,
+      await machines.call(to, 'expectParcel', origin, { parcel, histories }),
+    );
     const bytes = { sent: 0, total: Object.values(sizes).reduce((sum, size) => sum + size, 0) };
     function* piecesOf(files: [string, number][]) {
       for (const [file, size] of files)
