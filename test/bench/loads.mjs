@@ -6,7 +6,7 @@ const DELIVERY_DEADLINE_MS = 120_000;
 export async function openSession(hub, count, capabilitiesOf = () => ({})) {
   const clients = await Promise.all(Array.from({ length: count }, (_, index) => hub.connect(capabilitiesOf(index))));
   const place = { cwd: hub.place.cwd, mcpServers: [] };
-  const { sessionId } = await clients[0].request('session/new', place);
+  const { sessionId } = await clients[0].request('session/new', { ...place, _meta: hub.meta });
   await Promise.all(clients.slice(1).map((client) => client.request('session/load', { sessionId, ...place })));
   return {
     sessionId,

@@ -10,6 +10,7 @@ import { history } from './sections/history.mjs';
 import { interfaces } from './sections/interfaces.mjs';
 import { isolation } from './sections/isolation.mjs';
 import { keeper } from './sections/keeper.mjs';
+import { machines } from './sections/machines.mjs';
 import { shapes } from './sections/shapes.mjs';
 import { work } from './sections/work.mjs';
 
@@ -23,6 +24,7 @@ const SECTIONS = {
   interfaces,
   dashboard,
   work,
+  machines,
   cluster,
 };
 

@@ -17,7 +17,7 @@ async function timed(work) {
   return performance.now() - began;
 }
 
-function makeRepository(files) {
+export function makeRepository(files) {
   const place = newPlace({ defaultAgent: 'editing', agents: { editing: AGENT } });
   const { cwd, env, root } = place;
   writeFileSync(join(root, '.gitconfig'), '[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n');

@@ -29,8 +29,7 @@ const MOVED: Failure = {
   message: 'The session has gone to another machine, or was deleted.',
 };
 
-const overtaken = () =>
-  new HubError(ErrorCode.unavailable, 'The session has changed while its files were on their way.');
+const overtaken = (why: string) => new HubError(ErrorCode.unavailable, `${why} while the files were on their way.`);
 
 const isAtRest = ({ turn, setup, subagents }: SessionState) =>
   !turn && setup !== 'running' && !subagents.some(({ status }) => status === 'running');
@@ -70,7 +69,8 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
 
   const assertReady = (isIt: (move: Move) => boolean) => (session: LiveSession) => {
     const { move } = session.state;
-    if (!move || !isIt(move) || !isAtRest(session.state)) throw overtaken();
+    if (!move || !isIt(move)) throw overtaken('The move has changed');
+    if (!isAtRest(session.state)) throw overtaken('The agent has gone back to work');
   };
 
   const shipping: Shipping = {
@@ -109,7 +109,7 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
         const { id } = placement;
         const earlier = await notes.read(id);
         if ((earlier?.attempt ?? 0) > departure.attempt || (await whoseIs(edges, id)) !== 'elsewhere')
-          throw overtaken();
+          throw overtaken('Another try has got ahead');
         if (earlier) await clearUp(earlier);
         if (env && !environments.held(id)) await environments.replace(id, env);
         return arrive(edges, notes, placement, departure, parcels.folderOf(departure.parcel));
@@ -122,8 +122,8 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
           MOVED,
           async (spec, state, commit) => {
             const note = await notes.read(id);
-            if (note?.side !== 'source' || note.attempt !== attempt || note.progress !== progressOf(state))
-              throw overtaken();
+            if (note?.side !== 'source' || note.attempt !== attempt) throw overtaken('The move has changed');
+            if (note.progress !== progressOf(state)) throw overtaken('The session has changed');
             const next = JSON.parse(arrival.spec);
             const events = await farewell(edges, note, spec, state, arrival, next);
             await edges.directory.markUnsettled(id, false);

@@ -130,9 +130,10 @@ export class Mover {
   }
 
   async #run(sessionId: string, callers: Set<Caller>): Promise<unknown> {
-    const { machines, transport } = this.#options;
+    const { machines, transport, log } = this.#options;
     const involved = new Set<string>();
     let failure: unknown;
+    let reason: string | undefined;
     let troubleSince: number | undefined;
     for (let pending = await this.#pending(sessionId); pending; pending = await this.#pending(sessionId)) {
       const { placement, move } = pending;
@@ -143,6 +144,9 @@ export class Mover {
         failure = troubleSince = undefined;
       } catch (error) {
         this.#assertOpen();
+        if (messageOf(error) !== reason)
+          log.warn({ session: sessionId, reason: messageOf(error) }, 'a move is held up');
+        reason = messageOf(error);
         troubleSince = machines.isReady(from) ? (troubleSince ?? Date.now()) : undefined;
         const passing = isUnavailable(error) || hasCode(error, ErrorCode.elsewhere);
         if (!passing || Date.now() - (troubleSince ?? Date.now()) > PATIENCE_MS) {
