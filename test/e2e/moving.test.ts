@@ -276,6 +276,7 @@ describe('a move', () => {
     await hub.json(['send', id, 'Work']);
     const first = hub.cli(['move', id, '--to', 'box']);
     await hub.shows(id, ({ movingTo }) => movingTo);
+    expect((await hub.cli(['move', id, '--to', 'local'])).stderr).toContain('on its way to box');
     await hub.json(['move', id, '--cancel']);
     expect(await first).toMatchObject({ exitCode: 6, stderr: expect.stringContaining('called off') });
 

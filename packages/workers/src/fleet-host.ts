@@ -96,8 +96,8 @@ export class FleetHost implements Host, Fleet {
     const pending = (await directory.get(sessionId))?.movingTo;
     let to = wanted ?? pending ?? (local && from !== LOCAL ? LOCAL : undefined);
     if (to !== undefined) this.#machines.assertKnown(to);
-    if (to === from) return { to, done: Promise.resolve() };
-    if (to === undefined || (to !== pending && !this.#machines.isLocal(to)))
+    if (to === from && !pending) return { to, done: Promise.resolve() };
+    if (to === undefined || (!pending && !this.#machines.isLocal(to)))
       to = this.#place({ worker: to, agent: placement.agent, folders: [] }, from).name;
     return { to, ...(await this.#mover.begin(sessionId, { id: randomUUID(), to, by }, caller)) };
   }

@@ -7,6 +7,7 @@ import {
   HubError,
   KeyedQueue,
   type Move,
+  machineOf,
   type SessionState,
   type Shipping,
 } from '@acphub/protocol';
@@ -176,6 +177,8 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
     /** Refuses at once what would only fail at the end of the turn. */
     beginMove: (id: string, command: CommandOf<'move'>): Promise<Acknowledgement> =>
       sessions.use(id, async (session) => {
+        // It may have been asked for again just as the session arrived.
+        if (command.move.to === machineOf(edges) && !session.state.move) return { seq: await session.committed() };
         await assertMovable(edges, session.spec, session.state);
         return session.request(command);
       }),

@@ -154,7 +154,8 @@ export class Mover {
           if (await this.#callOff(sessionId, move, error)) continue;
         }
         for (const caller of callers) caller.onProgress?.({ text: `Trying again (${messageOf(error)})` });
-        await pause(RETRY_MS);
+        // Each attempt is an event, so they come further apart as the trouble lasts.
+        await pause(RETRY_MS + (Date.now() - (troubleSince ?? Date.now())) / 4);
       }
     }
     await Promise.allSettled([...involved].map((machine) => this.#review(machine, sessionId)));
