@@ -150,6 +150,28 @@ describe('the project follows', () => {
     expect(read(hub.cwd, 'a.txt')).toBe('both\n');
   });
 
+  test('a repository inside it is there to read, and does not land as its own files', async () => {
+    const { hub, git, create } = await withProject({ 'a.txt': 'one\n' });
+    makeRepository(join(hub.cwd, 'reference'), hub.userHome, { 'r.txt': 'theirs\n' });
+    const { id, cwd } = await create();
+    expect(read(cwd, 'reference/r.txt')).toBe('theirs\n');
+    writeFiles(cwd, { 'a.txt': 'two\n' });
+    await hub.json(['land', id]);
+    expect(git('show', '--format=', '--name-only', `acphub/${id.slice(0, 8)}`)).toBe('a.txt');
+  });
+
+  test("a later session's base does not take a branch back that has work from the worker", async () => {
+    const { hub, git, create } = await withProject({ 'a.txt': 'one\n' });
+    const { id, cwd } = await create('--name', 'fix');
+    writeFiles(cwd, { 'a.txt': 'two\n' });
+    git('-C', cwd, 'commit', '--quiet', '--all', '--message', 'Work');
+    await hub.json(['archive', id]);
+    git('branch', 'acphub/fix');
+    await create('--base', 'acphub/fix');
+    await hub.json(['unarchive', id]);
+    expect(read(cwd, 'a.txt')).toBe('two\n');
+  });
+
   test("the project's setup runs on the worker, unless the worker has its own", async () => {
     const { hub, box, create } = await withProject({ '.gitignore': 'made\n' });
     const setUp = async () => {

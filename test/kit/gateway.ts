@@ -19,6 +19,7 @@ export async function bareGateway(options) {
   const { url, close } = await startGateway({
     ...store,
     host: { agents: async () => [] },
+    fleet: { hasLocal: true, workers: async () => [] },
     log: silentLog,
     version: '1',
     owner,

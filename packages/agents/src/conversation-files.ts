@@ -17,7 +17,7 @@ export interface ConversationFiles {
   /** Copies them into a folder of their own. */
   gather(where: Whereabouts, folder: string): Promise<void>;
   /** Puts such a copy where the agent will look for it, and resolves to what that changes in its driver's memory. */
-  install(where: Whereabouts, folder: string): Promise<DriverMemory>;
+  install(where: Whereabouts, folder: string): Promise<{ changed?: DriverMemory; displaced?: string }>;
 }
 
 /** The id names files, and may have come from another machine. */
@@ -37,15 +37,17 @@ export async function copyIfPlain(from: string, to: string): Promise<void> {
 
 /**
  * A conversation only grows, so the longer of two copies stands. If each has gone its own way, this machine's is kept
- * beside it, or stays in place if the conversation is not the session's own.
+ * beside it, or stays in place if the conversation is not the session's own. Resolves to where it is kept.
  */
-export async function installTranscript(from: string, to: string, { isBorrowed = false }): Promise<void> {
+export async function installTranscript(from: string, to: string, { isBorrowed = false }): Promise<string | undefined> {
   if (!(await isPlain(from))) return;
   const [arriving, present] = await Promise.all([readFile(from), existsSync(to) ? readFile(to) : undefined]);
   const hasDiverged = present !== undefined && !present.equals(arriving.subarray(0, present.length));
   if (present?.subarray(0, arriving.length).equals(arriving) || (hasDiverged && isBorrowed)) return;
   await mkdir(dirname(to), { recursive: true, mode: 0o700 });
   await writeFile(`${to}.arriving`, arriving, { mode: 0o600, flush: true });
-  if (hasDiverged) await rename(to, `${to}.before-${Date.now()}`);
+  const displaced = hasDiverged ? `${to}.before-${Date.now()}` : undefined;
+  if (displaced) await rename(to, displaced);
   await rename(`${to}.arriving`, to);
+  return displaced;
 }

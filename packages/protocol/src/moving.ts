@@ -34,6 +34,8 @@ export interface Origin {
   /** The top of the project's checkout, and the project's path below that. */
   root: string;
   prefix: string;
+  /** The branch that the session lands on. */
+  base?: string;
   /** The project's setup command, and the way from the project to the folder that it runs in. */
   setup?: { command: string; folder: string };
   /** The uncommitted files that were sent from the checkout: the id of each one's content, or nothing if it was deleted. */
@@ -43,6 +45,7 @@ export interface Origin {
 /** The part of a session's stored settings that says whose it is, and that goes with it. */
 export interface Placement extends SessionIdentity {
   origin?: Origin;
+  shelved?: { uncommitted: boolean };
   wireLog?: boolean;
   /** An editor made it, so nobody has said yet that the project's own hooks may run. */
   needsTrust?: boolean;
@@ -93,6 +96,8 @@ export interface Departure extends Offer {
   /** The snapshot that has the uncommitted files, and all of the session's. */
   files?: string;
   snapshots: string[];
+  /** Untracked folders that are repositories of their own. */
+  nested: string[];
   settings: GitSettings;
 }
 

@@ -62,9 +62,7 @@ export class FleetHost implements Host, Fleet {
 
   /** Takes up the moves that were under way. */
   start(): void {
-    this.#options.transport.onArrival((name) => this.#mover.resume(name));
-    for (const name of [...(this.hasLocal ? [LOCAL] : []), ...this.#ready.map(({ name }) => name)])
-      this.#mover.resume(name);
+    this.#mover.start();
   }
 
   close(): void {
@@ -103,7 +101,7 @@ export class FleetHost implements Host, Fleet {
   }
 
   async agents(caller?: Caller): Promise<AgentInfo[]> {
-    const workers = this.#ready;
+    const workers = this.#machines.ready;
     const own = (await this.#options.local?.agents(caller)) ?? [];
     const others = [...new Set(workers.flatMap(({ agents }) => agents))]
       .filter((name) => !own.some((agent) => agent.name === name))
@@ -117,7 +115,7 @@ export class FleetHost implements Host, Fleet {
 
   async checkLogin(agent: string, caller?: Caller): Promise<void> {
     if (this.#options.local) return this.#options.local.checkLogin(agent, caller);
-    const workers = this.#ready.filter(({ agents }) => agents.includes(agent));
+    const workers = this.#machines.ready.filter(({ agents }) => agents.includes(agent));
     if (workers.length === 0)
       throw new HubError(ErrorCode.invalidParams, `No worker has the agent "${agent}". See \`acphub workers\`.`);
     await Promise.all(workers.map(({ name }) => this.#machines.call(name, 'checkLogin', agent)));
@@ -153,7 +151,9 @@ export class FleetHost implements Host, Fleet {
     const machines = this.#machines;
     if (only !== undefined) machines.assertKnown(only);
     const names =
-      only !== undefined ? [only] : [...(this.hasLocal ? [LOCAL] : []), ...this.#ready.map(({ name }) => name)];
+      only !== undefined
+        ? [only]
+        : [...(this.hasLocal ? [LOCAL] : []), ...this.#machines.ready.map(({ name }) => name)];
     const lists = await Promise.all(
       names.map((name) =>
         machines.call(name, 'conversations', undefined, machines.ifLocal(name, caller)).catch((error) => {
@@ -173,7 +173,7 @@ export class FleetHost implements Host, Fleet {
     const isIt = ({ nativeId }: Adoption) => nativeId === conversation.nativeId;
     const listed = async () => (await this.conversations(undefined, caller)).conversations.find(isIt)?.worker;
     const name =
-      conversation.worker ?? (this.#ready.length > 0 ? await listed() : undefined) ?? machines.ifLocal(LOCAL, LOCAL);
+      conversation.worker ?? (this.#machines.ready.length > 0 ? await listed() : undefined) ?? (this.hasLocal && LOCAL);
     if (!name)
       throw new HubError(
         ErrorCode.notFound,
@@ -217,6 +217,12 @@ export class FleetHost implements Host, Fleet {
     } catch (error) {
       // If the worker does come back, it finds that it has lost the session, and ends the agent.
       if (!(error instanceof WorkerAway) || this.#machines.isReady(owner)) throw error;
+      const isListed = this.#machines.workers.some(({ name }) => name === owner);
+      if (isListed && (await readPlacement(journal, sessionId))?.shelved?.uncommitted)
+        throw new HubError(
+          ErrorCode.conflict,
+          `The session is archived with uncommitted files, which only ${owner} can save. Delete it once ${owner} is back, or removed.`,
+        );
       await journal.remove(sessionId);
       await directory.remove(sessionId);
       return { away: owner };
@@ -229,8 +235,11 @@ export class FleetHost implements Host, Fleet {
     const { journal, transport } = this.#options;
     const machines = this.#machines;
     const placement = name === 'land' ? await readPlacement(journal, sessionId) : undefined;
-    if (placement?.origin && placement.origin.worker !== machineOf(placement))
-      return landAtOrigin(machines, placement, placement.origin, params as WorkParams<'land'>, sender) as never;
+    const origin = placement?.origin;
+    if (origin && origin.worker !== machineOf(placement))
+      return machines.withoutCommands(sessionId, () =>
+        landAtOrigin(machines, placement, origin, params as WorkParams<'land'>, sender),
+      ) as never;
     const result = await machines.callOwner(sessionId, 'work', (machine) => [
       sessionId,
       name,
@@ -241,7 +250,7 @@ export class FleetHost implements Host, Fleet {
     return result as never;
   };
 
-  async folders(path?: string, worker = this.hasLocal ? LOCAL : this.#ready[0]?.name): Promise<FolderListing> {
+  async folders(path?: string, worker = this.hasLocal ? LOCAL : this.#machines.ready[0]?.name): Promise<FolderListing> {
     if (worker === undefined)
       throw new HubError(ErrorCode.unavailable, 'No worker is running. Start one with `acphub worker`.');
     this.#machines.assertKnown(worker);
@@ -267,10 +276,6 @@ export class FleetHost implements Host, Fleet {
       ...STORAGE_RETRY,
       retries: (error) => isPassing(error) && !(error instanceof WorkerAway),
     });
-  }
-
-  get #ready(): WorkerEntry[] {
-    return this.#machines.workers.filter(({ state, problem }) => state === 'ready' && !problem);
   }
 
   #place(needs: Needs, except?: string): WorkerEntry {

@@ -14,7 +14,7 @@ import {
   sessionNotFound,
   withRetry,
 } from '@acphub/protocol';
-import { type GatewayTransport, versionProblem, type WorkerCalls, type WorkerEntry } from './transport.ts';
+import { type GatewayTransport, isReady, versionProblem, type WorkerCalls, type WorkerEntry } from './transport.ts';
 import { type Result, WorkerCaller } from './worker-caller.ts';
 
 export interface MachineHost extends Host {
@@ -58,12 +58,16 @@ export class Machines {
       .sort((a, b) => a.name.localeCompare(b.name));
   }
 
+  get ready(): WorkerEntry[] {
+    return this.workers.filter(isReady);
+  }
+
   isLocal(name: string): boolean {
     return name === LOCAL && this.#options.local !== undefined;
   }
 
   isReady(name: string): boolean {
-    return this.isLocal(name) || this.workers.some((worker) => worker.name === name && worker.state === 'ready');
+    return this.isLocal(name) || this.ready.some((worker) => worker.name === name);
   }
 
   /** For a name that a person has given. */
@@ -81,6 +85,11 @@ export class Machines {
     return (await this.#begin(machine, name, args)).reply as Promise<Result<Name>>;
   }
 
+  /** Runs `work` while the session's commands wait here. */
+  withoutCommands<Value>(sessionId: string, work: () => Promise<Value>): Promise<Value> {
+    return this.#queues.run(sessionId, work);
+  }
+
   /** Calls whoever owns the session. Commands begin there in the order in which they were made here. */
   callOwner<Name extends keyof WorkerCalls>(
     sessionId: string,
@@ -89,7 +98,7 @@ export class Machines {
   ): Promise<Result<Name>> {
     const { journal, directory } = this.#options;
     const inOrder = <Value>(task: () => Promise<Value>) =>
-      name === 'command' ? this.#queues.run(sessionId, task) : task();
+      name === 'command' ? this.withoutCommands(sessionId, task) : task();
     // The summary is quicker to read, and is behind only just after a move.
     let readOwner: () => Promise<{ worker?: string } | undefined> = () => directory.get(sessionId);
     const attempt = async () => {

@@ -73,3 +73,5 @@ export interface WorkerTransport {
   /** Publishes it now. */
   announce(): Promise<void>;
 }
+
+export const isReady = ({ state, problem }: WorkerEntry): boolean => state === 'ready' && !problem;

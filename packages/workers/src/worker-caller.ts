@@ -2,7 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, HubError, isUnavailable } from '@acphub/protocol';
-import { type Call, type GatewayTransport, Undelivered, type WorkerCalls, type WorkerEntry } from './transport.ts';
+import {
+  type Call,
+  type GatewayTransport,
+  isReady,
+  Undelivered,
+  type WorkerCalls,
+  type WorkerEntry,
+} from './transport.ts';
 
 /** How long a worker has to show that it is listening, and to come back for a call that it may have. */
 const PATIENCE_MS = { knock: 5000, return: 60_000 };
@@ -10,7 +17,7 @@ const RETRY_MS = 50;
 
 const HARMLESS = new Set<unknown>([
   ...['checkLogin', 'conversations', 'folders', 'turns', 'changes', 'fileDiff', 'patch', 'files'],
-  ...['depart', 'arrive', 'passOn', 'review', 'settle', 'wake', 'offerLanding'],
+  ...['depart', 'arrive', 'passOn', 'review', 'settle', 'wake'],
   ...['expectParcel', 'pack', 'readParcel', 'writeParcel', 'dropParcel'],
 ]);
 
@@ -77,7 +84,7 @@ export class WorkerCaller {
   }
 
   #ready(name: string): WorkerEntry | undefined {
-    return this.#workers().find((worker) => worker.name === name && worker.state === 'ready' && !worker.problem);
+    return this.#workers().find((worker) => worker.name === name && isReady(worker));
   }
 
   /** The worker's process, once it has just answered. */

@@ -3,7 +3,7 @@ export { draftLanding, followLanding, hasHooks, reproduceDraft } from './landing
 export { land } from './landing/land.ts';
 export { listFolders, matchFiles, withHome } from './places.ts';
 export { contains, findRepository, type Repository, realPath, repositoryRootOf } from './repository.ts';
-export { claimBranch, moveBranch } from './shipping/branches.ts';
+export { claimBranch, mirrorBranch } from './shipping/branches.ts';
 export { packFolder, unpackFolder } from './shipping/folder-pack.ts';
 export {
   assertObjectIds,

@@ -90,7 +90,7 @@ export const remove = (name: string, options: CommonOptions) =>
     const { sessions, wasAway } = await client.request('_acphub/workers/remove', { name });
     const sentences = [
       `${name} is removed.`,
-      wasAway && 'It is away, so its agents run on until it next reaches the hub, or you stop it there.',
+      wasAway && 'It is away, so its agents may run on. Stop it there.',
       sessions > 0 &&
         `It had ${counted(sessions, 'session')}, which can be read and deleted, and go on if it joins again under that name.`,
     ];
@@ -122,7 +122,9 @@ export const move = (reference: string, options: CommonOptions & { to?: string; 
     }
     if (!wait) {
       await client.request('_acphub/move', { sessionId, to, wait });
-      return report(options, { id: sessionId, to }, `The session moves to ${to} once its turn has ended.`);
+      const { movingTo, worker = 'local' } = (await client.request('_acphub/state', { sessionId })).summary;
+      const text = movingTo ? `moves to ${movingTo} once its turn has ended` : `is on ${worker}`;
+      return report(options, { id: sessionId, to }, `The session ${text}.`);
     }
     const summary = await moveOne(client, sessionId, to, options);
     if (options.json) printJson(summary);

@@ -47,6 +47,7 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
             <code>{landing.branch}</code> is on <code>{landing.into}</code>, as{' '}
             <code>{landing.commit.slice(0, 10)}</code>. Archiving frees the worktree, and keeps the history.
           </p>
+          {landing.warning && <Problem>{landing.warning}</Problem>}
         </Form>
       </Dialog>
     );

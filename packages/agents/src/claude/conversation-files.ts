@@ -24,12 +24,12 @@ export const claudeFiles: ConversationFiles = {
 
   async install(where, folder) {
     const [transcript, tasks] = [await usualTranscript(where), tasksOf(where)];
-    await installTranscript(join(folder, 'transcript.jsonl'), transcript, where);
+    const displaced = await installTranscript(join(folder, 'transcript.jsonl'), transcript, where);
     await copyIfPlain(join(folder, 'besides'), besides(transcript));
-    if (!tasks) return {};
+    if (!tasks) return { displaced };
     // An earlier copy has the tasks that were deleted since.
     await rm(tasks, { recursive: true, force: true });
     await copyIfPlain(join(folder, 'tasks'), tasks);
-    return {};
+    return { displaced };
   },
 };

@@ -1,5 +1,6 @@
 import { readdir, readFile, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
+import { ErrorCode, HubError } from '@acphub/protocol';
 import { type ConversationFiles, copyIfPlain, installTranscript } from '../conversation-files.ts';
 import { codexHome } from './launch.ts';
 
@@ -19,6 +20,11 @@ async function lineageIn(folder: string, threadId: string): Promise<Rollout[]> {
   for (let base: { thread_id: string; end_byte_offset?: number } | undefined = { thread_id: threadId }; base; ) {
     const ending: string = `-${base.thread_id}.jsonl`;
     const path = [...unread].find((each) => each.endsWith(ending));
+    if (!path && lineage.length > 0)
+      throw new HubError(
+        ErrorCode.conflict,
+        `This conversation continues Codex's thread ${base.thread_id}, which is not in ${folder}. Unarchive that in Codex, and try again.`,
+      );
     if (!path) break;
     unread.delete(path);
     lineage.push({ path, bytes: base.end_byte_offset });
@@ -39,9 +45,11 @@ export const codexFiles: ConversationFiles = {
 
   async install({ profile, nativeId, isBorrowed }, folder) {
     const sessions = join(codexHome(profile), 'sessions');
-    const lineage = await lineageIn(folder, nativeId);
-    for (const [index, { path }] of lineage.entries())
-      await installTranscript(join(folder, path), join(sessions, path), { isBorrowed: isBorrowed || index > 0 });
-    return { rollout: lineage[0] && join(sessions, lineage[0].path) };
+    const [own, ...earlier] = await lineageIn(folder, nativeId);
+    if (!own) return {};
+    const install = ({ path }: Rollout, isBorrowed?: boolean) =>
+      installTranscript(join(folder, path), join(sessions, path), { isBorrowed });
+    for (const rollout of earlier) await install(rollout, true);
+    return { changed: { rollout: join(sessions, own.path) }, displaced: await install(own, isBorrowed) };
   },
 };

@@ -1,22 +1,16 @@
 // The target's part in a move: it makes a worktree and the agent's own files, and changes nothing else.
-import { lstat, readdir } from 'node:fs/promises';
+import { lstat, readdir, rm, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { assertNativeId, conversationFilesOf, isInstalled } from '@acphub/agents';
-import {
-  type Arrival,
-  type Departure,
-  type DriverMemory,
-  machineOf,
-  type Placement,
-  type Remark,
-} from '@acphub/protocol';
+import { assertNativeId, conversationFilesOf, isInstalled, type Profile } from '@acphub/agents';
+import { type Arrival, type Departure, listed, machineOf, type Placement, type Remark, remark } from '@acphub/protocol';
 import {
   addWorktree,
   applySettings,
   assertObjectIds,
+  below,
   findRepository,
   type Git,
-  moveBranch,
+  mirrorBranch,
   noteMadeFiles,
   placeIncluded,
   type Repository,
@@ -43,6 +37,35 @@ async function addIncluded(worktree: Git, folder: string): Promise<Remark[]> {
   return noteMadeFiles(worktree, false, () => placeIncluded(worktree, folder, paths));
 }
 
+/** Without its `.git`, such a folder's files would land as the project's own. */
+async function ignoreNested(root: string, nested: string[]): Promise<Remark[]> {
+  if (nested.length === 0) return [];
+  for (const folder of nested.map((path) => below(root, path))) {
+    if (!(await isFolder(folder))) continue;
+    await rm(join(folder, '.gitignore'), { force: true });
+    await writeFile(join(folder, '.gitignore'), '*\n');
+  }
+  const description = 'Each is a repository of its own. Its files are here to read, and git ignores them.';
+  return [remark('warning', `Sent without history: ${listed(nested)}`, description)];
+}
+
+async function installConversation(profile: Profile, cwd: string, { memory }: Departure, folder: string) {
+  const nativeId = memory?.conversationId;
+  if (!nativeId) return { memory, remarks: [] };
+  const warn = (title: string, description: string) => [remark('warning', title, description)];
+  if (!(await isFolder(folder)))
+    return { memory, remarks: warn("The agent's own copy of the conversation was gone", 'It starts afresh.') };
+  assertNativeId(nativeId);
+  const where = { profile, nativeId, cwd, isBorrowed: memory.fork === 1 };
+  const { changed, displaced } = (await conversationFilesOf(profile)?.install(where, folder)) ?? {};
+  return {
+    memory: { ...memory, ...changed },
+    remarks: displaced
+      ? warn('The conversation had gone on here too, outside the hub', `That copy is kept as ${displaced}.`)
+      : [],
+  };
+}
+
 export async function arrive(
   edges: SessionEdges,
   notes: Notes,
@@ -50,7 +73,7 @@ export async function arrive(
   departure: Departure,
   parcel: string,
 ): Promise<Arrival> {
-  const { origin, head, baseTip, files, attempt, memory } = departure;
+  const { origin, head, baseTip, files, attempt } = departure;
   const { top, ...home } = repositoryFor(edges, origin);
   const base = { ...placement, origin, worker: edges.worker, additionalDirectories: [], mcpServers: [] };
   const inProject = { ...base, cwd: home.away?.mirror ?? home.project };
@@ -62,7 +85,7 @@ export async function arrive(
   await receive(edges, git, origin, departure, parcel, async (mirror) => {
     if (!home.away) return;
     await applySettings(mirror, departure.settings);
-    if (baseTip && departure.worktree.base) await moveBranch(mirror, departure.worktree.base, baseTip);
+    if (baseTip && departure.worktree.base) await mirrorBranch(mirror, departure.worktree.base, baseTip);
   });
 
   const plan = await planReceivedWorktree(edges, git, origin, { ...departure.worktree, sessionId: placement.id, head });
@@ -77,18 +100,15 @@ export async function arrive(
     await unpackFolder(parcel, loose, git.env);
     const remarks = await addWorktree(git, plan);
     if (files) await edges.snapshots.restore(place, files);
+    remarks.push(...(await ignoreNested(worktree.root, departure.nested)));
     remarks.push(...(await addIncluded(git.at(worktree.root), join(loose, 'included'))));
-
-    const [nativeId, conversation] = [memory?.conversationId, join(loose, 'conversation')];
-    let changed: DriverMemory | undefined;
-    if (nativeId && (await isFolder(conversation))) {
-      assertNativeId(nativeId);
-      changed = await conversationFilesOf(profile)?.install(
-        { profile, nativeId, cwd, isBorrowed: memory?.fork === 1 },
-        conversation,
-      );
-    }
+    const conversation = await installConversation(profile, cwd, departure, join(loose, 'conversation'));
     const needsSetup = setupFor(edges.settings(), spec) !== undefined;
-    return { spec: JSON.stringify(spec), memory: memory && { ...memory, ...changed }, remarks, needsSetup };
+    return {
+      spec: JSON.stringify(spec),
+      memory: conversation.memory,
+      remarks: [...remarks, ...conversation.remarks],
+      needsSetup,
+    };
   });
 }

@@ -99,11 +99,10 @@ export async function offerSession(
   const origin: Origin = {
     ...(spec.origin ?? { worker: machineOf(edges), project: project.cwd, root: top, prefix: repository.prefix }),
   };
-  if (!spec.worktree?.away) origin.setup = configuredSetup(edges.settings(), project.cwd);
-  if (files && !spec.worktree) {
-    const { changed, untracked } = await statusOf(git);
+  if (!spec.worktree?.away) Object.assign(origin, { base, setup: configuredSetup(edges.settings(), project.cwd) });
+  const { changed = [], untracked = [] } = files ? await statusOf(git) : {};
+  if (files && !spec.worktree)
     origin.sent = await snapshots.contentIds(place, files, [...changed.map(({ path }) => path), ...untracked]);
-  }
   const memory = state.prompted ? state.memory : undefined;
   const nativeId = memory?.conversationId;
   const profile = nativeId ? (await profileOf(edges, spec)).profile : undefined;
@@ -131,6 +130,7 @@ export async function offerSession(
     worktree: { branch, base, squashed, landed },
     fresh: fresh !== undefined,
     snapshots: ids,
+    nested: untracked.filter((path) => path.endsWith('/')),
     driver: profile?.driver,
   };
 }

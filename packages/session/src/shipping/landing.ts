@@ -8,7 +8,7 @@ import {
   type Git,
   hasHooks,
   land,
-  moveBranch,
+  mirrorBranch,
   offerHistories,
   packHistories,
   refusal,
@@ -64,7 +64,13 @@ export function landingSteps(
       const git = await landingGit(edges, inProject, callerEnv);
       assertObjectIds(offered.head, offered.draft, offered.merging, ...Object.values(offered.worktree.squashed ?? {}));
       await receive(edges, git, origin, offered, parcels.folderOf(offered.parcel));
-      const wanted = { ...offered.worktree, branch: offered.branch, sessionId: placement.id, head: offered.head };
+      const wanted = {
+        ...offered.worktree,
+        base: origin.base,
+        branch: offered.branch,
+        sessionId: placement.id,
+        head: offered.head,
+      };
       const plan = await planReceivedWorktree(edges, git, origin, wanted, '-landing');
       const { worktree, cwd } = plan;
       const copy = git.at(worktree.root);
@@ -100,7 +106,7 @@ export function landingSteps(
         const git = await landingGit(edges, spec);
         assertObjectIds(baseTip);
         await receive(edges, git, spec.origin as Origin, receipt, parcels.folderOf(receipt.parcel), async (mirror) => {
-          if (baseTip) await moveBranch(mirror, landing.into, baseTip);
+          if (baseTip) await mirrorBranch(mirror, landing.into, baseTip);
         });
         await session.settleWork(true);
         const outdated = session.state.work?.total.to !== offered.snapshot;

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Env, headline, type Log } from '@acphub/protocol';
 import type { Member } from './members.ts';
 import { RELAY_READY, type RelayRequest } from './relay.ts';
@@ -83,8 +84,8 @@ export class SshTunnel {
 
   /** The same, but fails if the first ssh ends, or takes too long, before the worker has `arrived`. */
   async open(arrived: Promise<void>): Promise<void> {
-    const deadline = setTimeout(() => this.#end(), JOIN_MS);
-    const problem = await Promise.race([arrived, this.#run(true)]).finally(() => clearTimeout(deadline));
+    const late = `${this.#options.ssh.url} has not answered for ${JOIN_MS / 1000} seconds. See whether \`acphub doctor\` runs there.`;
+    const problem = await Promise.race([arrived, this.#run(true), sleep(JOIN_MS, late, { ref: false })]);
     if (problem) throw new Error(problem);
   }
 

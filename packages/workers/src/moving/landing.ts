@@ -1,4 +1,12 @@
-import { type Landing, machineOf, type Origin, type Placement, type Sender, type WorkParams } from '@acphub/protocol';
+import {
+  type Landing,
+  machineOf,
+  messageOf,
+  type Origin,
+  type Placement,
+  type Sender,
+  type WorkParams,
+} from '@acphub/protocol';
 import type { Machines } from '../machines.ts';
 import { carry, publicPart } from './carry.ts';
 
@@ -18,5 +26,9 @@ export async function landAtOrigin(
   );
   return carry(machines, { from: home, to: owner, origin }, receipt, () =>
     machines.call(owner, 'finishLanding', placement.id, offer, receipt, params, by),
-  ).catch((error) => (receipt.landing.commit ? receipt.landing : Promise.reject(error)));
+  ).catch((error) => {
+    if (!receipt.landing.commit) throw error;
+    const warning = `The worktree on ${owner} could not be brought up to date, and still shows the work as uncommitted: ${messageOf(error)}`;
+    return { ...receipt.landing, warning };
+  });
 }

@@ -13,6 +13,7 @@ import {
   machineOf,
   messageOf,
   type NewSession,
+  type Origin,
   type Placement,
   readPlacement,
   SPEC,
@@ -20,10 +21,12 @@ import {
   stateAt,
 } from '@acphub/protocol';
 import type { Machines, MachinesOptions } from '../machines.ts';
+import { WorkerAway } from '../worker-caller.ts';
 import { carry, publicPart } from './carry.ts';
 
 const LOOK_MS = 100;
 const RETRY_MS = 500;
+const TEND_MS = 5000;
 /** How long a move goes on trying while its target is in trouble. Prompts wait meanwhile. */
 const PATIENCE_MS = 60_000;
 
@@ -46,6 +49,8 @@ export class Mover {
   readonly #drives = new Map<string, Drive>();
   /** A hub's successor is the same driver, and a cluster's gateways are not. */
   readonly #driver: string;
+  readonly #unreviewed = new Set<string>();
+  #tending?: NodeJS.Timeout;
   #closed = false;
 
   constructor(options: MoverOptions) {
@@ -57,23 +62,28 @@ export class Mover {
   async begin(sessionId: string, move: Move, caller: Caller): Promise<{ done: Promise<void> }> {
     const { machines, transport } = this.#options;
     await transport.vouchers?.write(sessionId, voucherOf(move), move.to);
-    await machines.callOwner(sessionId, 'command', () => [sessionId, { type: 'move', move, by: move.by }]);
+    try {
+      await machines.callOwner(sessionId, 'command', () => [sessionId, { type: 'move', move, by: move.by }]);
+    } finally {
+      if (transport.vouchers && (await this.#pending(sessionId))?.move.id !== move.id)
+        await transport.vouchers.write(sessionId, voucherOf(move), '');
+    }
     await transport.refresh(sessionId);
     return { done: this.#outcome(sessionId, move.to, caller) };
   }
 
   /** A session for a repository of the hub's machine that is to run elsewhere is made here, and moved at once. */
   async createAt(to: string, { worktree, base, branch, ...session }: NewSession, caller: Caller): Promise<string> {
-    const { machines, transport } = this.#options;
+    const { machines } = this.#options;
     const by = { id: 'owner', name: 'owner', client: '' };
     const fresh = { clean: worktree || base !== undefined || branch !== undefined, base, branch };
     const leaving: Move = { id: randomUUID(), to, by, fresh };
     const id = await machines.call(LOCAL, 'create', session, { ...caller, leaving });
     try {
-      await transport.vouchers?.write(id, voucherOf(leaving), to);
       await this.#outcome(id, to, caller);
       caller.onProgress?.({ text: `Starting the agent on ${to}` });
-      await machines.call(to, 'wake', id);
+      // The session is there, and its first prompt starts the agent if this cannot.
+      await machines.call(to, 'wake', id).catch((error) => error instanceof WorkerAway || Promise.reject(error));
       return id;
     } catch (error) {
       await machines.callOwner(id, 'remove', () => [id]).catch(() => {});
@@ -81,19 +91,32 @@ export class Mover {
     }
   }
 
-  /** Clears up after a machine's earlier moves, and goes on with those that wait for it. */
-  resume(machine: string): void {
-    const { directory, log } = this.#options;
-    const run = async () => {
-      await this.#review(machine);
-      for (const { id, movingTo, worker } of await directory.list({ unlisted: true, moving: true, limit: 10_000 }))
-        if (movingTo && machineOf({ worker }) === machine) this.#drive(id).ended.catch(() => {});
-    };
-    run().catch((error) => this.#closed || log.warn({ machine, reason: messageOf(error) }, 'could not review moves'));
+  /** Goes on with the moves that were under way, and with any that an outage or another gateway's death leaves. */
+  start(): void {
+    const { machines, transport, local } = this.#options;
+    for (const name of [...(local ? [LOCAL] : []), ...machines.ready.map(({ name }) => name)])
+      this.#unreviewed.add(name);
+    transport.onArrival((name) => this.#unreviewed.add(name) && this.#tend());
+    this.#tending = setInterval(() => this.#tend({ periodic: true }), TEND_MS).unref();
+    void this.#tend();
   }
 
   close(): void {
     this.#closed = true;
+    clearInterval(this.#tending);
+  }
+
+  async #tend({ periodic = false } = {}): Promise<void> {
+    const { machines, directory, log } = this.#options;
+    try {
+      if (periodic && machines.workers.length === 0) return;
+      for (const machine of [...this.#unreviewed])
+        if (machines.isReady(machine) && this.#unreviewed.delete(machine)) void this.#review(machine);
+      for (const { id, movingTo } of await directory.list({ unlisted: true, moving: true, limit: 10_000 }))
+        if (movingTo) this.#drive(id).ended.catch(() => {});
+    } catch (error) {
+      if (!this.#closed && !isUnavailable(error)) log.warn({ reason: messageOf(error) }, 'could not look for moves');
+    }
   }
 
   async #outcome(sessionId: string, to: string, caller: Caller): Promise<void> {
@@ -131,7 +154,7 @@ export class Mover {
 
   async #run(sessionId: string, callers: Set<Caller>): Promise<unknown> {
     const { machines, transport, log } = this.#options;
-    const involved = new Set<string>();
+    const [involved, vouchers] = [new Set<string>(), new Set([SPEC])];
     let failure: unknown;
     let reason: string | undefined;
     let troubleSince: number | undefined;
@@ -139,6 +162,7 @@ export class Mover {
       const { placement, move } = pending;
       const from = machineOf(placement);
       involved.add(from).add(move.to);
+      vouchers.add(voucherOf(move));
       try {
         await this.#attempt(placement, move, callers);
         failure = troubleSince = undefined;
@@ -158,7 +182,8 @@ export class Mover {
         await pause(RETRY_MS + (Date.now() - (troubleSince ?? Date.now())) / 4);
       }
     }
-    await Promise.allSettled([...involved].map((machine) => this.#review(machine, sessionId)));
+    for (const name of vouchers) await transport.vouchers?.write(sessionId, name, '');
+    await Promise.all([...involved].map((machine) => this.#review(machine, sessionId)));
     await transport.refresh(sessionId);
     return failure;
   }
@@ -181,18 +206,15 @@ export class Mover {
       onProgress({ text: 'Waiting for the turn to end' });
       await pause(LOOK_MS);
     }
+    // Departing ends the agent.
+    if (!machines.isReady(to)) throw new WorkerAway(to);
     const departure = await machines.call(from, 'depart', id, move.id, this.#driver);
     if (!departure) {
       onProgress({ text: 'Waiting for the session to come to rest' });
       return pause(RETRY_MS);
     }
 
-    // A worker has no say in which repository of another machine its session stands for, nor in what runs there.
-    const setup = machines.ifLocal(from, departure.origin.setup);
-    const origin = (machines.isLocal(from) ? undefined : placement.origin) ?? {
-      ...departure.origin,
-      ...(!placement.origin && { worker: from, setup }),
-    };
+    const origin = this.#trustedOrigin(placement, departure.origin);
     const check = async () => {
       if ((await directory.get(id))?.movingTo !== to)
         throw new HubError(ErrorCode.unavailable, 'The move has changed.');
@@ -210,7 +232,15 @@ export class Mover {
       await vouchers?.write(id, SPEC, spec);
       await machines.call(from, 'passOn', id, departure.attempt, { ...arrival, spec });
     });
-    await this.#withdrawVouchers(id, move);
+  }
+
+  /** A worker has no say in which repository of another machine its session stands for, nor in what runs there. */
+  #trustedOrigin(placement: Placement, claimed: Origin): Origin {
+    const { machines } = this.#options;
+    const from = machineOf(placement);
+    if (machines.isLocal(from)) return claimed;
+    const origin = placement.origin ?? { ...claimed, worker: from };
+    return { ...origin, setup: machines.ifLocal(origin.worker, origin.setup) };
   }
 
   /** Says whether the session has heard. */
@@ -220,26 +250,29 @@ export class Mover {
     try {
       if (move.fresh) await machines.callOwner(sessionId, 'remove', () => [sessionId]);
       else await machines.callOwner(sessionId, 'command', () => [sessionId, command]);
-      await this.#withdrawVouchers(sessionId, move);
       return true;
     } catch {
       return false;
     }
   }
 
-  async #withdrawVouchers(sessionId: string, move: Move): Promise<void> {
-    for (const name of [SPEC, voucherOf(move)]) await this.#options.transport.vouchers?.write(sessionId, name, '');
-  }
-
+  /** Has a machine clear up after the attempts that are over. What fails is tried again later. */
   async #review(machine: string, only?: string): Promise<void> {
-    const { machines } = this.#options;
-    for (const { sessionId, attempt } of await machines.call(machine, 'review'))
-      if (sessionId === (only ?? sessionId) && (await this.#pending(sessionId))?.move.attempt !== attempt)
+    const { machines, log } = this.#options;
+    const putOff = (error: unknown) => {
+      this.#unreviewed.add(machine);
+      if (!this.#closed && !isUnavailable(error))
+        log.warn({ machine, reason: messageOf(error) }, 'could not clear up after a move');
+    };
+    const settle = async (sessionId: string, attempt: number) => {
+      if ((await this.#pending(sessionId))?.move.attempt !== attempt)
         await machines.call(machine, 'settle', sessionId, attempt);
+    };
+    for (const { sessionId, attempt } of (await machines.call(machine, 'review').catch(putOff)) ?? [])
+      if (sessionId === (only ?? sessionId)) await settle(sessionId, attempt).catch(putOff);
   }
 
   #assertOpen(): void {
-    if (this.#closed)
-      throw new HubError(ErrorCode.unavailable, 'The hub is stopping. The move goes on once it is back.');
+    if (this.#closed) throw new HubError(ErrorCode.unavailable, 'The hub is stopping. Try again once it is back.');
   }
 }

@@ -47,7 +47,8 @@ export async function hasHooks(git: Git): Promise<boolean> {
 /** Does in the real worktree what the landing did in its copy. Files that have changed meanwhile stay as they are. */
 export async function followLanding(git: Git, offer: Draft, { head, merging, baseTip, landing }: LandingReceipt) {
   assertObjectIds(head, merging);
-  if ((await git.value('rev-parse', 'HEAD')) !== offer.head) return;
+  if ((await git.value('rev-parse', 'HEAD')) !== offer.head)
+    throw refusal('Someone has committed in the worktree meanwhile. Land it again.');
   if (head !== offer.head) {
     // The project's hooks may have changed files.
     await git.run(['read-tree', offer.draft]);

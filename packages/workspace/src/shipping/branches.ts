@@ -21,5 +21,14 @@ export async function claimBranch(
 }
 
 /** git refuses a branch that is checked out. */
-export const moveBranch = (git: Git, branch: string, commit: string): Promise<boolean> =>
+const moveBranch = (git: Git, branch: string, commit: string): Promise<boolean> =>
   git.succeeds('branch', '--force', '--no-track', '--', branch, commit);
+
+/** Has a copy's branch follow the project's, unless it has commits that were made here. */
+export async function mirrorBranch(git: Git, branch: string, commit: string): Promise<void> {
+  const received = `refs/acphub/received/${branch}`;
+  const tip = await git.commitOf(`refs/heads/${branch}`);
+  const losesNothing =
+    !tip || tip === (await git.commitOf(received)) || (await git.succeeds('merge-base', '--is-ancestor', tip, commit));
+  if (losesNothing && (await moveBranch(git, branch, commit))) await git.attempt(['update-ref', received, commit]);
+}

@@ -86,13 +86,11 @@ export async function packHistories(git: Git, histories: OfferedHistory[], known
   }
 }
 
-/** A copy of a project has its history and no files. Its HEAD is on no branch, so that any branch can be moved. */
-async function keepInMirror(git: Git, { tips: [tip = ''], shallow }: OfferedHistory): Promise<void> {
+async function addCuts(git: Git, shallow: string[]): Promise<void> {
   const file = join(git.cwd, '.git/shallow');
   const noted = shallow.length > 0 ? linesOf(await readFile(file, 'utf8').catch(() => '')) : [];
   const cuts = shallow.filter((commit) => !noted.includes(commit));
   if (cuts.length > 0) await appendFile(file, asLines(cuts));
-  await git.run(['update-ref', '--no-deref', 'HEAD', tip]);
 }
 
 /** Adds objects, and changes no branch. Only a mirror is made if it is not there. */
@@ -102,8 +100,7 @@ export async function receiveHistories(
   folder: string,
   { isMirror }: { isMirror: boolean },
 ): Promise<void> {
-  for (const [index, history] of histories.entries()) {
-    const { path, tips, shallow } = history;
+  for (const [index, { path, tips, shallow }] of histories.entries()) {
     assertObjectIds(...tips, ...shallow);
     const git = root.at(below(root.cwd, path)).patient;
     if (!existsSync(join(git.cwd, '.git'))) {
@@ -113,7 +110,9 @@ export async function receiveHistories(
     }
     const file = packIn(folder, index);
     if (existsSync(file)) await git.run(['index-pack', '--stdin'], { from: { file } });
-    if (isMirror) await keepInMirror(git, history);
+    if (isMirror) await addCuts(git, shallow);
     await git.run(['rev-list', '--objects', '--quiet', ...tips, '--not', '--all', '--']);
+    // A copy of a project has its history and no files. Its HEAD is on no branch, so that any branch can be moved.
+    if (isMirror) await git.run(['update-ref', '--no-deref', 'HEAD', tips[0] ?? '']);
   }
 }

@@ -64,7 +64,7 @@ export class ObjectStore {
   }
 
   async create({ commonDir, objectFormat }: Pick<Repository, 'objectFormat'> & { commonDir?: string }): Promise<void> {
-    const draft = `${this.path}.draft`;
+    const draft = this.#draft;
     await rm(draft, { recursive: true, force: true });
     await mkdir(join(draft, 'info'), { recursive: true, mode: 0o700 });
     const git = this.git.at(draft).with({ GIT_DIR: draft, GIT_DEFAULT_REF_FORMAT: 'files' });
@@ -152,11 +152,20 @@ export class ObjectStore {
   async forget(sessionId: string): Promise<void> {
     const remove = (path: string) => rm(path, { recursive: true, force: true });
     await remove(this.#ref(sessionId));
-    if ((await entriesOf(join(this.path, 'refs/sessions'))).length === 0) return remove(this.path);
+    if ((await entriesOf(join(this.path, 'refs/sessions'))).length === 0) {
+      // Half a store would be taken for a whole one after a crash.
+      await remove(this.#draft);
+      await rename(this.path, this.#draft);
+      return remove(this.#draft);
+    }
     // Another session's index names only what its latest snapshot holds on to.
     for (const name of await entriesOf(this.scratch('')))
       if (!name.endsWith('.index') || name.startsWith(sessionId)) await remove(this.scratch(name));
     await this.git.run(['prune', '--expire=now']);
+  }
+
+  get #draft(): string {
+    return `${this.path}.draft`;
   }
 
   #withObjectsOf(commonDir: string): Git {
