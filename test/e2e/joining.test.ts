@@ -84,9 +84,11 @@ describe('joining', () => {
 
   test('a worker that wakes to find its name taken yields', async () => {
     const { hub, box, agent, turn } = await midTurn();
+    expect((await hub.cli(['workers', 'invite', 'box'])).stderr).toContain('box is linked already');
     const { pid } = box.running;
     process.kill(pid, 'SIGSTOP');
     const { hub: replacement } = await puppetHub();
+    await becomes(hub, 'box', 'away');
     await joinWorker(hub, replacement).finally(() => process.kill(pid, 'SIGCONT'));
     await expect(turn.response).rejects.toThrow('The worker box stopped unexpectedly');
     expect((await box.process).exitCode).not.toBe(0);

@@ -108,18 +108,19 @@ describe('the project follows', () => {
     const { cwd } = await create('--name', 'fix');
     writeFiles(cwd, { 'a.txt': 'sent\nand more\n' });
 
-    writeFiles(hub.cwd, { 'b.txt': 'changed since\n' });
+    writeFiles(hub.cwd, { 'a.txt': 'changed since\n' });
     expect(await hub.cli(['land', 'fix'])).toMatchObject({
       exitCode: 6,
-      stderr: expect.stringMatching(/in the way: b.txt\./),
+      stderr: expect.stringMatching(/in the way: a.txt\./),
     });
-    writeFiles(hub.cwd, { 'b.txt': 'sent\n', 'unrelated.txt': 'mine' });
+    writeFiles(hub.cwd, { 'a.txt': 'sent\n', 'unrelated.txt': 'mine' });
     git.hook('pre-commit', 'echo no thanks; exit 1');
     expect((await hub.cli(['land', 'fix'])).stderr).toContain('no thanks');
     expect([git('branch', '--format=%(refname:short)'), read(hub.cwd, 'a.txt')]).toEqual(['main', 'sent\n']);
 
     git.hook('pre-commit', 'echo formatted >> new.txt; git add new.txt');
-    const { commit } = await hub.json(['land', 'fix']);
+    const { commit, notes } = await hub.json(['land', 'fix']);
+    expect(notes).toEqual([expect.stringMatching(/had not committed.*b.txt.*new.txt/)]);
     expect(git('log', '-1', '--format=%H %an %s')).toBe(`${commit} Test User fix`);
     expect([git('status', '--porcelain'), git('rev-parse', 'acphub/fix'), worktreesOf(hub)]).toEqual([
       '?? unrelated.txt',
@@ -133,7 +134,35 @@ describe('the project follows', () => {
       'main',
     ]);
     expect(await hub.json(['rm', 'fix'])).toEqual([{ id: expect.any(String) }]);
-    expect(existsSync(cwd)).toBe(false);
+    expect([existsSync(cwd), git('branch', '--format=%(refname:short)')]).toEqual([false, 'main']);
+  });
+
+  test('a sent file does not land once it is dropped or changed at home, or if it is outside the folder', async () => {
+    const { hub, git, create } = await withProject({ 'app/a.txt': 'one\n', 'app/b.txt': 'one\n', 'top.txt': 'one\n' });
+    writeFiles(hub.cwd, { 'app/token.txt': 'secret', 'app/b.txt': 'sent\n', 'top.txt': 'sent\n' });
+    const [mine, committing] = [await create('--cwd', 'app'), await create()];
+    rmSync(join(hub.cwd, 'app/token.txt'));
+    writeFiles(hub.cwd, { 'app/b.txt': 'later\n' });
+    writeFiles(mine.cwd, { 'a.txt': 'two\n' });
+    const before = filesIn(mine.worktree.root);
+    await hub.json(['land', mine.id]);
+    expect([git('show', '--format=', '--name-only'), read(hub.cwd, 'app/b.txt')]).toEqual(['app/a.txt', 'later\n']);
+    expect(filesIn(mine.worktree.root)).toEqual(before);
+
+    git('-C', committing.cwd, 'add', 'app/token.txt');
+    git('-C', committing.cwd, 'commit', '--quiet', '--message', 'Work');
+    expect((await hub.cli(['land', committing.id])).stderr).toContain('No diff has shown app/token.txt');
+  });
+
+  test('`cancel` ends the hooks of its landing', async () => {
+    const { hub, git, create } = await withProject({ 'a.txt': 'one\n' });
+    const { id, cwd } = await create();
+    writeFiles(cwd, { 'a.txt': 'two\n' });
+    git.hook('pre-commit', `touch '${hub.root}/begun'; sleep 600`);
+    const landing = hub.cli(['land', id]);
+    await expect.poll(() => existsSync(join(hub.root, 'begun')), { timeout: 30_000 }).toBe(true);
+    await hub.json(['cancel', id]);
+    expect([(await landing).stderr, read(hub.cwd, 'a.txt')]).toEqual([expect.stringContaining('stopped'), 'one\n']);
   });
 
   test('a conflict is handed to the agent on the worker, and the next landing concludes it', async () => {

@@ -128,6 +128,8 @@ export interface LandingReceipt extends Offer {
   merging?: string;
   baseTip?: string;
   squashed?: Worktree['squashed'];
+  /** Sent files whose changes have stayed uncommitted. */
+  leftOut?: string[];
 }
 
 /** What a host does for a move or a landing. A gateway calls both ends in turn, so machines never call each other. */
@@ -147,6 +149,10 @@ export interface Shipping {
 
   offerLanding(sessionId: string, params: WorkParams<'land'>, by: Author): Promise<LandingOffer | Landing>;
   landOffer(placement: Placement, offer: LandingOffer, params: WorkParams<'land'>, env?: Env): Promise<LandingReceipt>;
+  /** Ends the hooks of a `landOffer`, and with them the landing. */
+  stopLanding(sessionId: string): Promise<void>;
+  /** Deletes the merged branches that a deleted session has left in its project. */
+  dropBranches(placement: Placement): Promise<void>;
   finishLanding(
     sessionId: string,
     offer: LandingOffer,

@@ -220,8 +220,8 @@ export interface Landing {
   /** What kept it from landing. Nothing has changed, unless it was handed over. */
   obstacle?: Obstacle;
   handedOver?: boolean;
-  /** What has gone wrong after it had landed. */
-  warning?: string;
+  /** What else people should know of a landing that has succeeded. */
+  notes?: string[];
 }
 
 /** What is left of a worktree that was to be removed. */

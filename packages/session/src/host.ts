@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { checkAgent, isInstalled, loginCommand } from '@acphub/agents';
 import {
   type Acknowledgement,
@@ -12,7 +11,7 @@ import {
   type Removal,
   type Shipping,
 } from '@acphub/protocol';
-import { listFolders, repositoryRootOf, Snapshots } from '@acphub/workspace';
+import { findRepository, listFolders, Snapshots } from '@acphub/workspace';
 import { type HostEdges, type SessionEdges, settingsFor } from './edges.ts';
 import { listConversations } from './library/imports.ts';
 import { Library } from './library/library.ts';
@@ -51,8 +50,8 @@ export class LocalHost implements Host {
     this.shipping = this.#shipper.shipping;
   }
 
-  isRepository(folder: string): boolean {
-    return existsSync(folder) && repositoryRootOf(folder) !== undefined;
+  async isRepository(folder: string): Promise<boolean> {
+    return (await findRepository(folder, await this.#edges.environments.ofCaller(undefined))) !== undefined;
   }
 
   /** How many sessions have an agent running, and how many of those have work under way. */

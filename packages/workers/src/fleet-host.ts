@@ -30,6 +30,7 @@ import {
   withRetry,
 } from '@acphub/protocol';
 import { Machines, type MachinesOptions } from './machines.ts';
+import { publicPart } from './moving/carry.ts';
 import { landAtOrigin } from './moving/landing.ts';
 import { Mover } from './moving/mover.ts';
 import { type Needs, place } from './placement.ts';
@@ -49,6 +50,8 @@ export class FleetHost implements Host, Fleet {
   readonly #machines: Machines;
   readonly #mover: Mover;
   readonly #starting = new Map<string, number>();
+  /** By session, the machine that is landing it from elsewhere. */
+  readonly #landingOn = new Map<string, string>();
 
   constructor(options: MachinesOptions & { log: Log }) {
     this.#options = options;
@@ -130,7 +133,8 @@ export class FleetHost implements Host, Fleet {
         ErrorCode.invalidParams,
         'This hub has no workers to choose from. Add one with `acphub workers add ssh://HOST`, or ask for no worker and no label.',
       );
-    const follows = !inPlace && local?.isRepository(cwd);
+    if (local && worker) this.#machines.assertKnown(worker);
+    const follows = !inPlace && (await local?.isRepository(cwd));
     const chosen = this.#place({ worker, labels, agent, folders: follows ? [] : [cwd, ...additionalDirectories] });
     const { name } = chosen;
     const { unattended, person } = caller;
@@ -185,6 +189,8 @@ export class FleetHost implements Host, Fleet {
 
   async command(sessionId: string, command: Command): Promise<Acknowledgement> {
     const machines = this.#machines;
+    const landingOn = command.type === 'cancel' && this.#landingOn.get(sessionId);
+    if (landingOn) await machines.call(landingOn, 'stopLanding', sessionId);
     let remote = false;
     const send = () =>
       machines.callOwner(sessionId, 'command', (machine) => {
@@ -209,16 +215,22 @@ export class FleetHost implements Host, Fleet {
   async remove(sessionId: string): Promise<Removal> {
     const { journal, directory, transport } = this.#options;
     let owner = '';
+    const placement = await readPlacement(journal, sessionId);
     try {
-      return await this.#machines.callOwner(sessionId, 'remove', (machine) => {
+      const removal = await this.#machines.callOwner(sessionId, 'remove', (machine) => {
         owner = machine;
         return [sessionId];
       });
+      if (placement?.origin)
+        await this.#machines
+          .call(placement.origin.worker, 'dropBranches', { ...publicPart(placement), worktree: placement.worktree })
+          .catch(() => {});
+      return removal;
     } catch (error) {
       // If the worker does come back, it finds that it has lost the session, and ends the agent.
       if (!(error instanceof WorkerAway) || this.#machines.isReady(owner)) throw error;
       const isListed = this.#machines.workers.some(({ name }) => name === owner);
-      if (isListed && (await readPlacement(journal, sessionId))?.shelved?.uncommitted)
+      if (isListed && placement?.shelved?.uncommitted)
         throw new HubError(
           ErrorCode.conflict,
           `The session is archived with uncommitted files, which only ${owner} can save. Delete it once ${owner} is back, or removed.`,
@@ -237,9 +249,12 @@ export class FleetHost implements Host, Fleet {
     const placement = name === 'land' ? await readPlacement(journal, sessionId) : undefined;
     const origin = placement?.origin;
     if (origin && origin.worker !== machineOf(placement))
-      return machines.withoutCommands(sessionId, () =>
-        landAtOrigin(machines, placement, origin, params as WorkParams<'land'>, sender),
-      ) as never;
+      return machines.withoutCommands(sessionId, () => {
+        this.#landingOn.set(sessionId, origin.worker);
+        return landAtOrigin(machines, placement, origin, params as WorkParams<'land'>, sender).finally(() =>
+          this.#landingOn.delete(sessionId),
+        );
+      }) as never;
     const result = await machines.callOwner(sessionId, 'work', (machine) => [
       sessionId,
       name,

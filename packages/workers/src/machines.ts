@@ -20,7 +20,7 @@ import { type Result, WorkerCaller } from './worker-caller.ts';
 export interface MachineHost extends Host {
   readonly load: { live: number; busy: number };
   readonly shipping: Shipping;
-  isRepository(folder: string): boolean;
+  isRepository(folder: string): Promise<boolean>;
 }
 
 export interface MachinesOptions {

@@ -115,6 +115,9 @@ export function serveWorker(
         params,
       );
     },
+    async dropBranches(placement) {
+      return shipping.dropBranches({ ...placement, origin: placement.origin && (await allowed(placement.origin)) });
+    },
     settle: (...args) => announced(shipping.settle(...args)),
     wake: (sessionId) => announced(shipping.wake(sessionId)),
     checkLogin: (agent) => host.checkLogin(agent),

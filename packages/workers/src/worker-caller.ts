@@ -99,7 +99,15 @@ export class WorkerCaller {
         if (!mayHaveCall || !isUnavailable(error)) throw error;
       }
     }
-    if (!mayHaveCall) throw new WorkerAway(name, this.#workers().find((worker) => worker.name === name)?.problem);
+    if (!mayHaveCall) {
+      const listed = this.#workers().find((worker) => worker.name === name);
+      throw new WorkerAway(
+        name,
+        listed
+          ? listed.problem
+          : 'It is not a worker of this hub now. Its sessions go on if it joins again under that name.',
+      );
+    }
     throw new HubError(
       ErrorCode.held,
       `The worker ${name} went silent just as it was given that, so it may still take effect. Look once the worker is back.`,

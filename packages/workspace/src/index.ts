@@ -18,6 +18,7 @@ export { type Reversal, reverse } from './snapshots/reversal.ts';
 export { type Place, Snapshots } from './snapshots/snapshots.ts';
 export {
   addWorktree,
+  branchesOf,
   discardWorktree,
   emptyTrash,
   freeBranch,

@@ -120,7 +120,7 @@ export const land = (reference: string, options: LandOptions) =>
       warn(
         oneLine(`${push ? `Pushed ${branch} to` : `Landed ${branch} on`} ${landing.into}, as ${commit.slice(0, 10)}.`),
       );
-    if (landing.warning && !json) warn(oneLine(landing.warning));
+    if (!json) for (const note of landing.notes ?? []) warn(oneLine(note));
     if (!options.archive && !(await agrees(options, 'Archive the session, and free its worktree?')))
       return report(options, landing, `\`acphub archive ${sessionId.slice(0, 8)}\` frees its worktree.`);
     const { remains, sentence } = await archiveSession(client, sessionId);

@@ -142,8 +142,9 @@ async function moveAll(client: HubClient, name: string, options: CommonOptions &
     const told = await client
       .request('_acphub/move', { sessionId: session.id, to: options.to, wait: false })
       .catch(stays);
-    if (told) waiting.push({ id: session.id, to: told.to, stays });
+    if (told) waiting.push({ id: session.id, to: told.to, stays, isBusy: session.turnStartedAt !== undefined });
   }
+  waiting.sort((a, b) => Number(a.isBusy) - Number(b.isBusy));
   for (const { id, to, stays } of waiting) await moveOne(client, id, to, options).then(() => moved.push(id), stays);
   return { moved, stayed };
 }

@@ -8,17 +8,17 @@ export async function withProgress<Result>(
   work: Promise<Result>,
 ): Promise<Result> {
   const { stderr } = process;
-  let stage: string | undefined;
+  const stages = new Set<string>();
   const stop = client.progress.subscribe(() => {
     const progress = client.progress.get();
     if (!progress || json) return;
     const line = oneLine(progressText(progress));
     if (stderr.isTTY) stderr.write(`\r\u001b[2K${line.slice(0, stderr.columns - 1)}`);
-    else if (progress.text !== stage || progress.bytes?.sent === progress.bytes?.total) warn(line);
-    stage = progress.text;
+    else if (!stages.has(progress.text) && progress.bytes?.sent === progress.bytes?.total) warn(line);
+    if (stderr.isTTY || progress.bytes?.sent === progress.bytes?.total) stages.add(progress.text);
   });
   return work.finally(() => {
     stop();
-    if (stage && stderr.isTTY) stderr.write('\r\u001b[2K');
+    if (stages.size > 0 && stderr.isTTY) stderr.write('\r\u001b[2K');
   });
 }

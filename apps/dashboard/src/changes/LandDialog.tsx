@@ -47,7 +47,9 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
             <code>{landing.branch}</code> is on <code>{landing.into}</code>, as{' '}
             <code>{landing.commit.slice(0, 10)}</code>. Archiving frees the worktree, and keeps the history.
           </p>
-          {landing.warning && <Problem>{landing.warning}</Problem>}
+          {landing.notes?.map((note) => (
+            <p key={note}>{note}</p>
+          ))}
         </Form>
       </Dialog>
     );

@@ -1,5 +1,5 @@
 import type { HubClient, Method, Observable, ParamsOf, Person, ResultOf } from '@acphub/client';
-import { messageOf } from '@acphub/client';
+import { isUnavailable, messageOf } from '@acphub/client';
 import { type Context, createContext, use, useCallback, useEffect, useState, useSyncExternalStore } from 'react';
 
 interface Hub {
@@ -23,6 +23,9 @@ export const useObservable = <Value>({ subscribe, get }: Observable<Value>): Val
 
 export const useSessions = () => useObservable(useHub().client.overview());
 
+/** For a worker that is away. */
+const RETRY_MS = 3000;
+
 interface Query<Result> {
   result?: Result;
   error?: string;
@@ -45,12 +48,18 @@ export function useQuery<M extends Method>(
   useEffect(() => {
     if (!online || json === undefined) return;
     let wanted = true;
+    let retry: ReturnType<typeof setTimeout>;
     client.request(method, JSON.parse(json)).then(
       (result) => wanted && setReply({ result, to: json }),
-      (error) => wanted && setReply((last) => ({ ...(last.to === json && last), error: messageOf(error), to: json })),
+      (error) => {
+        if (!wanted) return;
+        setReply((last) => ({ ...(last.to === json && last), error: messageOf(error), to: json }));
+        if (isUnavailable(error)) retry = setTimeout(() => setRound((last) => last + 1), RETRY_MS);
+      },
     );
     return () => {
       wanted = false;
+      clearTimeout(retry);
     };
   }, [client, online, method, json, round, version]);
   const stale = reply.to !== json;

@@ -90,7 +90,8 @@ export function SessionPage({ id }: { id: string }) {
                 <div className="dock" hidden={scope !== null}>
                   <div className="dock-scroll">
                     <Problem>
-                      {status === 'unreachable' && "This session's worker is lost. It goes on when the worker is back."}
+                      {status === 'unreachable' &&
+                        `This session's worker is lost. It goes on when ${summary?.worker} is back.`}
                     </Problem>
                     <MoveNotice summary={summary} />
                     <Asks view={view} />

@@ -26,6 +26,7 @@ import { ARCHIVED, LiveSession } from './live-session.ts';
 import { findTerminalTurns, takeUpTerminalTurns } from './terminal-turns.ts';
 
 const RETRY_MS = 1000;
+export const STOPPED: Failure = { code: ErrorCode.conflict, message: 'It was stopped, and nothing was changed.' };
 const DRAINING: Failure = {
   code: ErrorCode.conflict,
   message: 'The hub is about to stop, and takes no new turn. Send the prompt again once it has stopped.',
@@ -205,8 +206,7 @@ export class SessionRegistry {
   }
 
   #callOff(ids: Iterable<string>): void {
-    for (const id of ids)
-      this.#uses.get(id)?.abort(new HubError(ErrorCode.conflict, 'It was stopped, and nothing was changed.'));
+    for (const id of ids) this.#uses.get(id)?.abort(HubError.from(STOPPED));
   }
 
   async #retryAsScheduled(id: string): Promise<void> {

@@ -151,7 +151,7 @@ async function leftBehind(edges: SessionEdges, { spec, files }: SourceNote, here
     [
       large.length > 0,
       `Not sent: ${listed(large)}`,
-      'They are too large, or cannot be read. The worktree has them only as they are committed.',
+      'Of a file that is too large or cannot be read, only what is committed travels.',
     ],
     [
       large.length < skipped.length && !worktree?.away,
@@ -163,7 +163,7 @@ async function leftBehind(edges: SessionEdges, { spec, files }: SourceNote, here
       `Not sent: ${listed(additionalDirectories)}`,
       "Only the session's own repository travels.",
     ],
-    [remains !== undefined, `The worktree ${remains?.kept} stays on ${here}`, `That is because ${remains?.because}.`],
+    [remains !== undefined, `The worktree stays on ${here}, because ${remains?.because}`, `${remains?.kept}`],
   ];
   return warnings.flatMap(([applies, title, description]) => (applies ? remark('warning', title, description) : []));
 }

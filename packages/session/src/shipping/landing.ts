@@ -1,5 +1,5 @@
 // Landing a session that is on another machine than its project, in three steps: offer, land, and follow.
-import { machineOf, type Origin, type Shipping } from '@acphub/protocol';
+import { HubError, machineOf, type Origin, type Shipping } from '@acphub/protocol';
 import {
   addWorktree,
   assertObjectIds,
@@ -16,7 +16,7 @@ import {
 } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import { allOrNothing, discard } from '../library/worktrees.ts';
-import type { SessionRegistry } from '../runtime/session-registry.ts';
+import { type SessionRegistry, STOPPED } from '../runtime/session-registry.ts';
 import type { SessionSpec } from '../spec.ts';
 import { handOver, landingGit, prepareLanding, recordLanding } from '../work/landing.ts';
 import { runSetup, setupFor } from '../work/setup.ts';
@@ -24,12 +24,13 @@ import type { Parcels } from './parcels.ts';
 import { planReceivedWorktree, receive } from './receiving.ts';
 
 /** Hooks need what the setup makes, and the setup is often what installs them. */
-async function setUpForHooks(edges: SessionEdges, spec: SessionSpec, git: Git): Promise<boolean> {
+async function setUpForHooks(edges: SessionEdges, spec: SessionSpec, git: Git, signal: AbortSignal): Promise<boolean> {
   if (!setupFor(edges.settings(), spec) || !(await hasHooks(git))) return false;
   let problem: string | undefined;
-  await runSetup(edges, spec, new AbortController().signal, (events) => {
+  await runSetup(edges, spec, signal, (events) => {
     for (const event of events) if (event.type === 'remark') problem = event.title;
   });
+  signal.throwIfAborted();
   if (problem)
     throw refusal(`${problem} on ${machineOf(edges)}, where the project's hooks need it. Nothing has landed.`);
   return true;
@@ -39,7 +40,9 @@ export function landingSteps(
   edges: SessionEdges,
   sessions: SessionRegistry,
   parcels: Parcels,
-): Pick<Shipping, 'offerLanding' | 'landOffer' | 'finishLanding'> {
+): Pick<Shipping, 'offerLanding' | 'landOffer' | 'stopLanding' | 'finishLanding'> {
+  const underWay = new Map<string, AbortController>();
+
   async function offer(git: Git, tips: (string | undefined)[]) {
     const histories = await offerHistories(git, tips);
     return { histories, parcel: await parcels.offer((folder, known) => packHistories(git, histories, known, folder)) };
@@ -60,6 +63,9 @@ export function landingSteps(
     async landOffer(placement, offered, params, callerEnv) {
       const origin = placement.origin as Origin;
       if (origin.worker !== machineOf(edges)) throw refusal('The project is not on this machine.');
+      const stop = new AbortController();
+      const { signal } = stop;
+      underWay.set(placement.id, stop);
       const inProject = { ...placement, cwd: origin.project, additionalDirectories: [], mcpServers: [] };
       const git = await landingGit(edges, inProject, callerEnv);
       assertObjectIds(offered.head, offered.draft, offered.merging, ...Object.values(offered.worktree.squashed ?? {}));
@@ -77,9 +83,17 @@ export function landingSteps(
       return allOrNothing(edges, plan, async () => {
         await addWorktree(git, plan);
         await reproduceDraft(copy, offered);
-        if (await setUpForHooks(edges, { ...inProject, cwd, worktree }, copy)) await reproduceDraft(copy, offered);
-        const request = { ...params, worktree, prefix: origin.prefix, message: offered.message, sent: origin.sent };
-        const { squashed, merging: isMerging, ...landing } = await land(git, request);
+        if (await setUpForHooks(edges, { ...inProject, cwd, worktree }, copy, signal))
+          await reproduceDraft(copy, offered);
+        const request = {
+          ...params,
+          worktree,
+          prefix: origin.prefix,
+          message: offered.message,
+          sent: origin.sent,
+          signal,
+        };
+        const { squashed, merging: isMerging, leftOut, ...landing } = await land(git, request);
         const [head, merging, baseTip] = await Promise.all([
           copy.value('rev-parse', 'HEAD'),
           isMerging ? copy.commitOf('MERGE_HEAD') : undefined,
@@ -93,10 +107,13 @@ export function landingSteps(
           merging,
           baseTip,
           squashed,
+          leftOut,
           ...(await offer(git.at(origin.root), [head, merging, baseTip])),
         };
-      });
+      }).finally(() => underWay.delete(placement.id));
     },
+
+    stopLanding: async (id) => underWay.get(id)?.abort(HubError.from(STOPPED)),
 
     async finishLanding(id, offered, receipt, params, by) {
       const { landing, merging, baseTip, squashed } = receipt;

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   type Acknowledgement,
@@ -11,7 +12,7 @@ import {
   type SessionState,
   type Shipping,
 } from '@acphub/protocol';
-import { findKnown, Git } from '@acphub/workspace';
+import { branchesOf, deleteIfMerged, findKnown, Git } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { Library } from '../library/library.ts';
 import { discard } from '../library/worktrees.ts';
@@ -159,6 +160,13 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
         if (worktree) await discard(edges, { worktree, start });
         throw error;
       }
+    },
+
+    async dropBranches({ id, origin, worktree }) {
+      if (origin?.worker !== machineOf(edges) || !worktree || !existsSync(origin.project)) return;
+      const git = new Git(origin.project, await environments.ofCaller(undefined));
+      for (const branch of await branchesOf(git))
+        if (edges.marks.has('branch', `${id} ${branch}`)) await deleteIfMerged(git, { ...worktree, branch });
     },
 
     async expectParcel(origin, { parcel, histories }) {

@@ -119,7 +119,7 @@ export async function landSession(
   if (worktree.away) throw refusal('The session has just moved. Land it again.');
   const prefix = cwd === worktree.root ? '' : `${relative(worktree.root, cwd)}/`;
   const request = { ...params, worktree, prefix, message, signal, sent: origin?.sent };
-  const { squashed, merging, ...landing } = await land(git, request);
+  const { squashed, merging, leftOut: _, ...landing } = await land(git, request);
   return recordLanding(edges, session, { landing, merging, squashed }, params, sender.by);
 }
 

@@ -115,6 +115,11 @@ export class LinkServer implements GatewayTransport, Roster {
   }
 
   invite(name: string, lifeMs: number): ReturnType<Roster['invite']> {
+    if (this.#links.has(name))
+      throw new HubError(
+        ErrorCode.conflict,
+        `${name} is linked already, and another machine with that name would replace it. Choose another name, or remove it first.`,
+      );
     return this.#members.invite(name, lifeMs);
   }
 
@@ -146,6 +151,7 @@ export class LinkServer implements GatewayTransport, Roster {
   }
 
   remove(name: string): void {
+    assertNotReserved(name);
     if (!this.#members.get(name))
       throw new HubError(ErrorCode.notFound, `There is no worker "${name}". See \`acphub workers\`.`);
     this.#members.change(name, undefined);

@@ -107,6 +107,10 @@ export class SshTunnel {
     const { stdin, stdout } = child;
     const request: RelayRequest = { ...ssh.settings, name, hub, adding };
     let [stderr, greeting, carried] = ['', '', false];
+    const greeted = () => {
+      carried = true;
+      this.problem = undefined;
+    };
     this.#end = () => child.kill();
     stdin.on('error', () => {}).write(`${JSON.stringify(request)}\n`);
     child.stderr.setEncoding('utf8').on('data', (text) => {
@@ -116,7 +120,7 @@ export class SshTunnel {
       greeting = greeting.slice(-RELAY_READY.length) + bytes.toString('latin1');
       const at = greeting.indexOf(RELAY_READY);
       if (at === -1) return;
-      carried = true;
+      greeted();
       stdout.off('data', skipGreeting).pause();
       stdout.unshift(Buffer.from(greeting.slice(at + RELAY_READY.length), 'latin1'));
       const stream = Duplex.from({ readable: stdout, writable: stdin });

@@ -28,7 +28,7 @@ export async function landAtOrigin(
     machines.call(owner, 'finishLanding', placement.id, offer, receipt, params, by),
   ).catch((error) => {
     if (!receipt.landing.commit) throw error;
-    const warning = `The worktree on ${owner} could not be brought up to date, and still shows the work as uncommitted: ${messageOf(error)}`;
-    return { ...receipt.landing, warning };
+    const note = `The worktree on ${owner} could not be brought up to date, and still shows the work as uncommitted: ${messageOf(error)}`;
+    return { ...receipt.landing, notes: [...(receipt.landing.notes ?? []), note] };
   });
 }

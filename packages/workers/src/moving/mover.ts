@@ -197,17 +197,16 @@ export class Mover {
     };
     if (vouchers && from !== LOCAL && (await vouchers.read(id, voucherOf(move))) !== to)
       throw new HubError(ErrorCode.forbidden, 'Nobody has asked this hub for that.');
-    const isWaiting = async () => {
+    for (let now = await directory.get(id); now?.movingTo && now.turnStartedAt; now = await directory.get(id)) {
       this.#assertOpen();
-      const summary = await directory.get(id);
-      return summary?.movingTo !== undefined && summary.turnStartedAt !== undefined;
-    };
-    while (await isWaiting()) {
-      onProgress({ text: 'Waiting for the turn to end' });
+      onProgress({
+        text: `Waiting for the turn of "${now.name}"${now.asks.length > 0 ? ', which needs an answer' : ' to end'}`,
+      });
       await pause(LOOK_MS);
     }
     // Departing ends the agent.
     if (!machines.isReady(to)) throw new WorkerAway(to);
+    this.#assertOpen();
     const departure = await machines.call(from, 'depart', id, move.id, this.#driver);
     if (!departure) {
       onProgress({ text: 'Waiting for the session to come to rest' });

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import type { LandingOffer, LandingReceipt, Obstacle, Worktree } from '@acphub/protocol';
 import { type Git, refusal } from '../git.ts';
 import { assertObjectIds } from '../shipping/history.ts';
-import { gitDirOf, operationIn } from '../worktrees/status.ts';
-import { branchIn } from './land.ts';
+import { gitDirOf } from '../worktrees/status.ts';
+import { beginMerge, branchIn } from './land.ts';
 import { PendingCommit } from './pending-commit.ts';
+import { unstage } from './sent-files.ts';
 
 type Draft = Pick<LandingOffer, 'branch' | 'head' | 'merging' | 'draft'>;
 
@@ -45,26 +46,24 @@ export async function hasHooks(git: Git): Promise<boolean> {
 }
 
 /** Does in the real worktree what the landing did in its copy. Files that have changed meanwhile stay as they are. */
-export async function followLanding(git: Git, offer: Draft, { head, merging, baseTip, landing }: LandingReceipt) {
+export async function followLanding(
+  git: Git,
+  offer: Draft,
+  { head, merging, baseTip, landing, leftOut = [] }: LandingReceipt,
+) {
   assertObjectIds(head, merging);
   if ((await git.value('rev-parse', 'HEAD')) !== offer.head)
     throw refusal('Someone has committed in the worktree meanwhile. Land it again.');
   if (head !== offer.head) {
     // The project's hooks may have changed files.
     await git.run(['read-tree', offer.draft]);
+    await unstage(git, leftOut, head);
+    const committed = await git.value('write-tree');
     await git.attempt(['update-index', '-q', '--refresh']);
-    await git.attempt(['read-tree', '-m', '-u', offer.draft, head]);
+    await git.attempt(['read-tree', '-m', '-u', committed, head]);
     await git.run(['reset', '--quiet', head]);
   }
   if (!merging) return;
   const isBase = merging === baseTip && merging === (await git.commitOf(`refs/heads/${landing.into}`));
-  const { said } = await git.attempt([
-    'merge',
-    '--no-ff',
-    '--no-commit',
-    '--no-autostash',
-    isBase ? `refs/heads/${landing.into}` : merging,
-  ]);
-  if ((await operationIn(git)) !== 'merge')
-    throw refusal(`The work is committed, but ${landing.into} could not be merged into it: ${said}`);
+  await beginMerge(git, isBase ? `refs/heads/${landing.into}` : merging, landing.into, leftOut);
 }

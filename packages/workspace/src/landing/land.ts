@@ -5,6 +5,7 @@ import { KeyedQueue, type Landing, listed, type Origin, type WorkParams, type Wo
 import { type Git, refusal, toBytes } from '../git.ts';
 import { gitDirOf, operationIn } from '../worktrees/status.ts';
 import { PendingCommit } from './pending-commit.ts';
+import { sortSent, take } from './sent-files.ts';
 import { Target } from './target.ts';
 
 export interface LandRequest extends Omit<WorkParams<'land'>, 'message'> {
@@ -22,6 +23,7 @@ export interface Landed extends Landing {
   squashed?: Worktree['squashed'];
   /** A merge of the target has been begun in the worktree. */
   merging?: boolean;
+  leftOut?: string[];
 }
 
 type Outcome = Omit<Landed, 'branch' | 'into'>;
@@ -29,16 +31,38 @@ type Outcome = Omit<Landed, 'branch' | 'into'>;
 /** Two landings on one branch would each find that the other has moved it. */
 const landings = new KeyedQueue();
 
-/** Only the session's own folder is ever shown. */
-async function assertShown(git: Git, from: string, to: string, { prefix, all }: LandRequest): Promise<void> {
-  if (all || !prefix) return;
-  const unseen = (await git.paths('diff-tree', '-r', '--name-only', from, to)).filter(
-    (path) => !path.startsWith(prefix),
-  );
+/** Only the session's own folder is ever shown, and of that only what the session has changed. */
+async function assertShown(
+  git: Git,
+  from: string,
+  to: string,
+  leftOut: string[],
+  { prefix, all }: LandRequest,
+): Promise<void> {
+  if (all || (!prefix && leftOut.length === 0)) return;
+  const landing = await git.paths('diff-tree', '-r', '--name-only', from, to);
+  const outside = landing.filter((path) => !path.startsWith(prefix));
+  const [unseen, why] =
+    outside.length > 0
+      ? [outside, "being outside the session's folder"]
+      : [
+          landing.filter((path) => leftOut.includes(path)),
+          'which you sent and have changed since, and the agent has committed',
+        ];
   if (unseen.length > 0)
     throw refusal(
-      `No diff has shown ${listed(unseen)}, being outside the session's folder. Look at that with git, then land all of the worktree (\`--all\`).`,
+      `No diff has shown ${listed(unseen)}, ${why}. Look at that with git, then land all of the worktree (\`--all\`).`,
     );
+}
+
+/** A sandboxed agent cannot write to .git, so the merge is begun for it, and the next landing concludes it. */
+export async function beginMerge(git: Git, theirs: string, into: string, leftOut: string[] = []): Promise<void> {
+  const changing = leftOut.length > 0 ? await git.paths('diff', '--name-only', `HEAD...${theirs}`, '--') : [];
+  const outdated = leftOut.filter((path) => changing.includes(path));
+  if (outdated.length > 0) await take(git, outdated, 'HEAD');
+  const { said } = await git.attempt(['merge', '--no-ff', '--no-commit', '--no-autostash', theirs]);
+  if ((await operationIn(git)) !== 'merge')
+    throw refusal(`The work is committed, but ${into} could not be merged into it: ${said}`);
 }
 
 /** A commit that `git commit` does not make still goes past the project's rules for messages. */
@@ -70,7 +94,7 @@ async function merge(git: Git, pending: PendingCommit, into: string, request: La
   if (!first.obstacle) {
     if (first.tree === (await git.value('rev-parse', `${first.head}^{tree}`)))
       throw refusal(`There is nothing to land: ${into} has all of this work.`);
-    await assertShown(git, first.head, first.tree, request);
+    await assertShown(git, first.head, first.tree, pending.leftOut, request);
   }
   const refused = await pending.commit(message, signal);
   if (refused) return { obstacle: refused };
@@ -79,17 +103,9 @@ async function merge(git: Git, pending: PendingCommit, into: string, request: La
   const tip = await git.value('rev-parse', 'HEAD');
   const { head, theirs, tree, obstacle } = await target.rehearse(tip, worktree);
   if (handOver && obstacle?.kind === 'conflict') {
-    // A sandboxed agent cannot write to .git, so the merge is begun for it, and the next landing concludes it.
     await pending.keep();
-    const { said } = await git.attempt([
-      'merge',
-      '--no-ff',
-      '--no-commit',
-      '--no-autostash',
-      theirs === head ? target.ref : theirs,
-    ]);
-    if ((await operationIn(git)) === 'merge') return { obstacle, merging: true };
-    throw refusal(`The work is committed, but ${into} could not be merged into it: ${said}`);
+    await beginMerge(git, theirs === head ? target.ref : theirs, into, pending.leftOut);
+    return { obstacle, merging: true };
   }
   if (obstacle) return { obstacle };
 
@@ -120,7 +136,7 @@ async function push(
 ): Promise<Outcome> {
   const { worktree, message, signal } = request;
   const start = await git.find('merge-base', 'HEAD', `refs/heads/${worktree.base}`);
-  await assertShown(git, start ?? 'HEAD', await pending.draft(), request);
+  await assertShown(git, start ?? 'HEAD', await pending.draft(), pending.leftOut, request);
   const refused = await pending.commit(message, signal);
   if (refused) return { obstacle: refused };
   const ref = `refs/heads/${branch}`;
@@ -162,7 +178,7 @@ export async function branchIn(git: Git, worktree: Worktree): Promise<string> {
 
 /** `project` runs in the user's checkout. */
 export async function land(project: Git, request: LandRequest): Promise<Landed> {
-  const { worktree, how } = request;
+  const { worktree, how, sent } = request;
   const git = project.at(worktree.root);
   const original = await project.value('rev-parse', '--show-toplevel');
   const branch = await branchIn(git, worktree);
@@ -176,10 +192,21 @@ export async function land(project: Git, request: LandRequest): Promise<Landed> 
       'git does not know whose commits these are. Set user.name and user.email with `git config --global`.',
     );
 
+  const { carried, leftOut } = await sortSent(worktree.root, original, request.all ? '' : request.prefix, sent);
   const attempt = async (pending: PendingCommit): Promise<Outcome> => {
+    pending.leftOut = leftOut;
     const obstacle = await pending.unresolved();
     if (obstacle) return { obstacle };
-    return how === 'push' ? push(git, pending, branch, into, request) : merge(git, pending, into, request);
+    const uncommitted = sent ? await git.paths('diff-tree', '-r', '--name-only', 'HEAD', await pending.draft()) : [];
+    const outcome = await (how === 'push'
+      ? push(git, pending, branch, into, request)
+      : merge(git, pending, into, request));
+    const shown = carried.filter((path) => uncommitted.includes(path));
+    const notes =
+      shown.length > 0 && outcome.commit
+        ? [`It includes what you had not committed when the session was sent: ${listed(shown)}.`]
+        : undefined;
+    return { ...outcome, notes, leftOut: sent && leftOut };
   };
   const key =
     how === 'push'

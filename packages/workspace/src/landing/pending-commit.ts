@@ -4,6 +4,7 @@ import { listed, type Obstacle } from '@acphub/protocol';
 import { type Git, refusal, toBytes } from '../git.ts';
 import { MAX_UNTRACKED_BYTES } from '../snapshots/survey.ts';
 import { gitDirOf, operationIn, statusOf, submodulesIn, withSpareIndex } from '../worktrees/status.ts';
+import { unstage } from './sent-files.ts';
 
 const MERGE_FILES = ['MERGE_HEAD', 'MERGE_MSG', 'MERGE_MODE'];
 const CONFLICT_MARKER = /^(<{7}|>{7}) /m;
@@ -40,6 +41,8 @@ export class PendingCommit {
   readonly #staging: Git;
   #draft?: string;
   #kept = false;
+  /** Files whose changes stay uncommitted. It has to be set before the draft is made. */
+  leftOut: string[] = [];
 
   private constructor(git: Git, staging: Git, parents: [string, ...string[]]) {
     this.#git = git;
@@ -98,6 +101,15 @@ export class PendingCommit {
     if (this.#draft) return this.#draft;
     const [staging, parents] = [this.#staging, this.#parents];
     await staging.run(['add', '--all']);
+    const merged =
+      parents[1] && this.leftOut.length > 0
+        ? await staging.paths('diff-tree', '-r', '--name-only', ...parents.slice(0, 2))
+        : [];
+    await unstage(
+      staging,
+      this.leftOut.filter((path) => !merged.includes(path)),
+      parents[0],
+    );
     const tree = await staging.value('write-tree');
     const isClean = parents.length === 1 && tree === (await staging.value('rev-parse', `${parents[0]}^{tree}`));
     const args = ['--no-gpg-sign', '-m', 'Draft', ...parents.flatMap((id) => ['-p', id]), tree];

@@ -15,8 +15,26 @@ export async function isAsSent(root: string, path: string, sent: Origin['sent'] 
   return createHash(formatOf(id)).update(`blob ${bytes.length}\0`).update(bytes).digest('hex') === id;
 }
 
+/**
+ * The sent files that the session has not changed, which no diff shows. One stays out of a landing if the user has
+ * changed or dropped it since, or if it is outside `prefix`.
+ */
+export async function sortSent(worktree: string, checkout: string, prefix: string, sent: Origin['sent'] = {}) {
+  const [carried, leftOut]: [string[], string[]] = [[], []];
+  for (const path of Object.keys(sent))
+    if (await isAsSent(worktree, path, sent))
+      (path.startsWith(prefix) && (await isAsSent(checkout, path, sent)) ? carried : leftOut).push(path);
+  return { carried, leftOut };
+}
+
+/** Takes these files' changes out of the index. */
+export async function unstage(git: Git, paths: string[], source: string): Promise<void> {
+  const args = ['reset', '--quiet', source, '--pathspec-from-file=-', '--pathspec-file-nul'];
+  if (paths.length > 0) await git.with({ GIT_LITERAL_PATHSPECS: '1' }).run(args, toBytes(asFields(paths)));
+}
+
 /** Makes these files what `source` has, in the index too, so that git does not find them in the way of a merge. */
-async function take(checkout: Git, paths: string[], source: string): Promise<string> {
+export async function take(checkout: Git, paths: string[], source: string): Promise<string> {
   const git = checkout.with({ GIT_LITERAL_PATHSPECS: '1' });
   const listing = (names: string[]) => toBytes(asFields(names));
   await git.run(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], listing(paths));
