@@ -27,11 +27,8 @@ const node = {
   // jsonc-parser's default entry hides its requires from the bundler.
   mainFields: ['module', 'main'],
   external: ['@photostructure/sqlite'],
-  // ink loads its developer tools only when DEV is set.
-  alias: { 'react-devtools-core': 'react' },
   define: {
     'process.env.NODE_ENV': '"production"',
-    'process.env.DEV': '"false"',
     'process.env.WS_NO_BUFFER_UTIL': 'true',
     'process.env.WS_NO_UTF_8_VALIDATE': 'true',
   },
@@ -39,7 +36,7 @@ const node = {
 
 // Loading is most of a short command's time. So those are one small CommonJS file, which Node loads fastest, and the
 // commands that need much more are modules beside it.
-const HEAVY = ['serve.ts', 'worker.ts', 'doctor.ts', 'login.ts', 'backup.ts', 'attach.tsx'];
+const HEAVY = ['serve.ts', 'worker.ts', 'doctor.ts', 'login.ts', 'backup.ts', 'attach.ts'];
 const commandName = (file) => `commands/${parse(file).name}`;
 const heavyCommandsApart = {
   name: 'heavy-commands-apart',

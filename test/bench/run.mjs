@@ -12,6 +12,7 @@ import { isolation } from './sections/isolation.mjs';
 import { keeper } from './sections/keeper.mjs';
 import { machines } from './sections/machines.mjs';
 import { shapes } from './sections/shapes.mjs';
+import { terminal } from './sections/terminal.mjs';
 import { work } from './sections/work.mjs';
 
 const SECTIONS = {
@@ -23,6 +24,7 @@ const SECTIONS = {
   shapes,
   interfaces,
   dashboard,
+  terminal,
   work,
   machines,
   cluster,

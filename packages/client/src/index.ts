@@ -6,5 +6,6 @@ export { type ExportFormat, readEvents } from './export.ts';
 export { Observable } from './observable.ts';
 export { Overview } from './overview.ts';
 export { readPatch } from './patches.ts';
+export { piecesOf } from './pieces.ts';
 export { type Address, ReconnectingSocket, type SocketLoss } from './reconnecting-socket.ts';
 export { type SendOptions, Session, type SessionView } from './session.ts';

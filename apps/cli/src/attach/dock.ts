@@ -3,16 +3,10 @@ import { type acp, activeStep, type SessionState, wordingOf } from '@acphub/clie
 import { checklistLine, progressOf, STEP_STYLES } from '../terminal/checklist.ts';
 import { oneLine } from '../terminal/output.ts';
 import { queueLine } from '../terminal/queue.ts';
-import { widthOf } from '../terminal/width.ts';
-import { clipped, paint } from './lines.ts';
+import { clipped, rule } from './text.ts';
 
 const QUEUE_ROWS = 3;
 const SUBAGENT_ROWS = 4;
-
-export function rule(title: string, width: number): string {
-  const label = title ? clipped(` ${title} `, width - 4) : '';
-  return `${paint('dim', '──')}${label}${paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(label))))}`;
-}
 
 /** As much of the checklist as fits, around the step that is being worked on. */
 function checklistRows(entries: acp.PlanEntry[], width: number, room: number): string[] {

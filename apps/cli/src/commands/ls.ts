@@ -1,31 +1,8 @@
-import { basename } from 'node:path';
-import { type HubClient, limitText, machineOf, type OverviewEntry, type Status } from '@acphub/client';
+import { type HubClient, machineOf, type OverviewEntry } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { oneLine, print, printJson, warn } from '../terminal/output.ts';
+import { activityOf, folderOf, STATUS_STYLES } from '../terminal/sessions.ts';
 import { table } from '../terminal/table.ts';
-
-const STATUS_STYLES = {
-  needs_action: 'yellow',
-  working: 'cyan',
-  background: 'cyan',
-  idle: 'green',
-  asleep: 'dim',
-  interrupted: 'red',
-  failed: 'red',
-  unreachable: 'red',
-} as const satisfies Record<Status, string>;
-
-function activityOf(session: OverviewEntry): string {
-  const { asks, step, held, background, landedOn, movingTo } = session;
-  const limit = limitText(session, (at) => new Date(at).toLocaleString());
-  const doing =
-    asks[0]?.title ??
-    limit ??
-    (background && `Still running: ${background.join(', ')}`) ??
-    step ??
-    (landedOn && `Landed on ${landedOn}`);
-  return [held && `${held} held`, movingTo && `Moving to ${movingTo}`, doing].filter(Boolean).join(' · ');
-}
 
 interface ListOptions extends CommonOptions {
   watch?: boolean;
@@ -44,7 +21,7 @@ const sessionTable = (sessions: OverviewEntry[]): string[] =>
     { heading: 'ID', text: ({ id }) => id.slice(0, 8) },
     { heading: 'NAME', text: ({ name }) => name, flexible: true },
     { heading: 'AGENT', text: ({ agent }) => agent },
-    { heading: 'FOLDER', text: ({ cwd, worktree }) => basename(worktree?.project ?? cwd), flexible: true },
+    { heading: 'FOLDER', text: folderOf, flexible: true },
     ...(sessions.some(({ worker }) => worker) ? [{ heading: 'MACHINE', text: machineOf }] : []),
     { heading: 'STATUS', text: ({ status }) => status.replace('_', ' '), style: ({ status }) => STATUS_STYLES[status] },
     { heading: 'DONE', text: ({ progress }) => (progress ? `${progress.done}/${progress.total}` : '') },

@@ -10,7 +10,7 @@ import { withProgress } from '../terminal/progress.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
 
-interface NewOptions
+export interface NewOptions
   extends CommonOptions,
     Pick<NewSession, 'agent' | 'cwd' | 'name' | 'worktree' | 'base' | 'branch' | 'wireLog' | 'worker' | 'inPlace'> {
   mode?: string;
@@ -57,9 +57,17 @@ export async function run(words: string[], options: NewOptions & PromptOptions) 
   );
 }
 
-export const create = (options: NewOptions) =>
+/** Resolves to the session's id. Stdin is read only for a "-". */
+export async function startWithPrompt(client: HubClient, words: string[], options: NewOptions): Promise<string> {
+  const prompt = words.length > 0 && (await readPrompt(words));
+  const session = await startSession(client, options);
+  if (prompt) await session.send(prompt);
+  return session.id;
+}
+
+export const create = (words: string[], options: NewOptions) =>
   withClient(options, async (client) => {
-    const { id: sessionId } = await startSession(client, options);
+    const sessionId = await startWithPrompt(client, words, options);
     announceSession(await client.request('_acphub/state', { sessionId }), options.json);
   });
 

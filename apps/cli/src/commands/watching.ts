@@ -1,23 +1,8 @@
-import {
-  backgroundWork,
-  hasBackgroundWork,
-  heldPrompts,
-  initialState,
-  nextPrompt,
-  readEvents,
-  reduce,
-  type SessionEvent,
-  type SessionState,
-  statusOf,
-  workOfSteps,
-} from '@acphub/client';
+import { initialState, readEvents, reduce, type SessionEvent, workOfSteps } from '@acphub/client';
 import { type CommonOptions, warnWhenAway, withSession } from '../connect.ts';
-import { CliError, ExitCode } from '../exit-codes.ts';
 import { checklistLines } from '../terminal/checklist.ts';
 import { LogPrinter } from '../terminal/log-printer.ts';
-import { drained, oneLine, plain, print, printJson, warn } from '../terminal/output.ts';
-import { heldAdvice } from '../terminal/queue.ts';
-import { assertNoFailure } from '../terminal/run-turn.ts';
+import { drained, plain, print, printJson, warn } from '../terminal/output.ts';
 
 export const plan = (reference: string, options: CommonOptions) =>
   withSession(reference, options, async (session) => {
@@ -59,47 +44,4 @@ export const log = (reference: string, options: CommonOptions & { follow?: boole
     meanwhile.forEach(show);
     session.onEvent(show);
     throw (await session.view.until(({ ended }) => ended)).ended;
-  });
-
-const isBetweenTurns = (state: SessionState) => !state.turn && !nextPrompt(state) && state.asks.length === 0;
-
-export const wait = (
-  reference: string,
-  options: CommonOptions & { for: 'idle' | 'action' | 'any'; timeout?: number },
-) =>
-  withSession(reference, { ...options, patient: true, away: true }, async (session, client) => {
-    warnWhenAway(client);
-    const isHeld = (state: SessionState) =>
-      isBetweenTurns(state) && state.heldByLatestTurn && heldPrompts(state).length > 0;
-    const reached = (state: SessionState) =>
-      isHeld(state) ||
-      {
-        idle: isBetweenTurns(state) && !hasBackgroundWork(state),
-        action: state.asks.length > 0,
-        any: isBetweenTurns(state) || state.asks.length > 0,
-      }[options.for];
-    const timedOut = new Promise<never>((_, reject) => {
-      const giveUp = () =>
-        reject(
-          new CliError(ExitCode.timedOut, `Gave up waiting: the status is ${statusOf(session.view.get().state)}.`),
-        );
-      if (options.timeout) setTimeout(giveUp, Math.min(options.timeout * 1000, 2 ** 31 - 1)).unref();
-    });
-    const { state, ended } = await Promise.race([
-      session.view.until(({ state, ended }) => ended || reached(state)),
-      timedOut,
-    ]);
-    if (ended) throw ended;
-
-    const outcome = state.lastTurn?.outcome;
-    if (options.json) printJson({ id: session.id, status: statusOf(state), outcome, asks: state.asks });
-    else print(statusOf(state));
-    const background = state.turn ? [] : backgroundWork(state);
-    if (background.length > 0) warn(oneLine(`Still running: ${background.join(', ')}`));
-    if (isHeld(state))
-      throw new CliError(
-        ExitCode.held,
-        `${outcome?.error?.message ?? 'The turn did not finish.'} ${heldAdvice(state, session.id)}`,
-      );
-    if (isBetweenTurns(state) && outcome) assertNoFailure(outcome);
   });

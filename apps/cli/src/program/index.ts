@@ -1,5 +1,6 @@
-import { Command } from 'commander';
+import { Argument, Command } from 'commander';
 import { version } from '../installation.ts';
+import { lazily } from './define.ts';
 import { addHubCommands } from './hub.ts';
 import { addLibraryCommands } from './library.ts';
 import { addMachineCommands } from './machines.ts';
@@ -23,5 +24,13 @@ export function createProgram(): Command {
   addLibraryCommands(program);
   addMachineCommands(program);
   addHubCommands(program);
+  const completion = () => import('../commands/completion.ts');
+  program
+    .command('completion')
+    .description('Print the script that completes commands and session names in a shell')
+    .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
+    .addHelpText('after', '\nExamples:\n  eval "$(acphub completion bash)"\n  acphub completion fish | source')
+    .action(lazily(completion, 'script'));
+  program.command('complete [words...]', { hidden: true }).action(lazily(completion, 'complete'));
   return program;
 }

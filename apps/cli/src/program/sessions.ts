@@ -4,6 +4,7 @@ import { hubCommand, lazily, URL_OPTION } from './define.ts';
 
 const prompting = () => import('../commands/prompting.ts');
 const watching = () => import('../commands/watching.ts');
+const attaching = () => import('../commands/attach.ts');
 const controlling = () => import('../commands/controlling.ts');
 
 const withNewSessionOptions = (command: Command) =>
@@ -48,8 +49,18 @@ export function addSessionCommands(program: Command) {
   ).action(lazily(prompting, 'run'));
 
   withNewSessionOptions(
-    hubCommand(program, 'new', 'Start a session and print its id', 'new --agent codex --name fix-login --worktree'),
-  ).action(lazily(prompting, 'create'));
+    hubCommand(
+      program,
+      'new [prompt...]',
+      'Start a session and print its id',
+      'new --agent codex --name fix-login --worktree',
+      'new --attach "Fix the login"',
+    ),
+  )
+    .addOption(new Option('--attach', 'go straight into it, in this terminal').conflicts('json'))
+    .action((words, options) =>
+      (options.attach ? lazily(attaching, 'createAndAttach') : lazily(prompting, 'create'))(words, options),
+    );
 
   withPromptOptions(
     hubCommand(
@@ -66,10 +77,10 @@ export function addSessionCommands(program: Command) {
     .action(lazily(prompting, 'send'));
 
   program
-    .command('attach <session>')
-    .description('Work in a session from this terminal; leaving it leaves the agent running')
+    .command('attach [session]')
+    .description('Work in your sessions from this terminal; leaving it leaves the agents running')
     .option(...URL_OPTION)
-    .action(lazily(() => import('../commands/attach.tsx'), 'attach'));
+    .action(lazily(attaching, 'attach'));
 
   hubCommand(
     program,
@@ -145,13 +156,16 @@ export function addSessionCommands(program: Command) {
     .action(lazily(watching, 'log'));
   hubCommand(
     program,
-    'wait <session>',
-    'Wait until the session is idle, or needs action',
+    'wait <session...>',
+    'Wait until sessions are idle, or need action',
     'wait fix-login --for any --timeout 10m',
+    'wait --any fix-login add-tests',
   )
     .addOption(
       new Option('--for <state>', '"any" is whichever comes first').choices(['idle', 'action', 'any']).default('idle'),
     )
     .option('--timeout <time>', 'give up after this long, with exit code 124', duration)
-    .action(lazily(watching, 'wait'));
+    .option('--all', 'until each of the sessions has got there (default)')
+    .addOption(new Option('--any', 'until the first of them has').conflicts('all'))
+    .action(lazily(() => import('../commands/wait.ts'), 'wait'));
 }

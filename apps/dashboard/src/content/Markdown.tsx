@@ -1,9 +1,9 @@
+import { piecesOf } from '@acphub/client';
 import { memo } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import remend from 'remend';
 import { Code } from './Code.tsx';
-import { piecesOf } from './pieces.ts';
 
 const PLUGINS = [remarkGfm];
 const isExternal = (url: unknown): url is string => typeof url === 'string' && /^(https?:\/\/|mailto:)/i.test(url);

@@ -13,11 +13,11 @@ import {
   laneOf,
   type Prompt,
   type ProposalEvent,
+  piecesOf,
   type Remark,
   type SubagentInfo,
   type TextChunkEvent,
 } from '@acphub/client';
-import { piecesOf } from '../content/pieces.ts';
 
 type Content =
   | { kind: 'prompt'; prompt: Prompt; steered: boolean }

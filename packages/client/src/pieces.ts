@@ -1,9 +1,13 @@
+import { withReferences } from './references.ts';
+
 /** A piece ends at the first paragraph break after this many characters, */
 const USUAL = 1500;
-/** at any line's end after this many, and inside a line that is this long by itself. */
+/** at any line's end after this many (twice as many before an indented line), and inside a line that is this long by itself. */
 const LONGEST = 4000;
 
 const FENCE = /^\s*(`{3,}|~{3,})(.*)/;
+const ITEM = /^(\d{1,9})([.)])[ \t]/;
+const OTHER_BLOCK = /^([-*+] |#{1,6} |>|`{3}|~{3})/;
 const TABLE_HEAD = /^\|.*\n\|[ :|-]+\n/gm;
 
 function* linesOf(text: string): Generator<string> {
@@ -16,6 +20,23 @@ function* linesOf(text: string): Generator<string> {
   }
 }
 
+/** Writes each item of a list with the number that it shows, since any of them may come to begin a piece. */
+function numberer() {
+  let list: { next: number; mark: string; indent: string } | undefined;
+  let afterBlank = false;
+  return (line: string, inFence: boolean): string => {
+    const [, written, mark = ''] = (!inFence && ITEM.exec(line)) || [];
+    if (!written && /^\S/.test(line) && (afterBlank || OTHER_BLOCK.test(line))) list = undefined;
+    afterBlank = line.trim() === '';
+    if (!written) return list && /^[ \t]/.test(line) ? list.indent + line : line;
+    const number = list?.mark === mark ? list.next : Number(written);
+    const shown = String(number).padStart(written.length, '0');
+    // What belongs to an item is indented as far as its number reaches.
+    list = { next: number + 1, mark, indent: ' '.repeat(shown.length - written.length) };
+    return shown + line.slice(written.length);
+  };
+}
+
 /**
  * Cuts Markdown into pieces that render alone. More text never moves an earlier cut, so a message that streams costs
  * only its last piece, and a long one only the pieces on screen.
@@ -25,12 +46,14 @@ export function piecesOf(markdown: string): string[] {
   const pieces: string[] = [];
   let piece = '';
   let fence: { mark: string; opening: string } | undefined;
-  for (const line of linesOf(markdown)) {
+  const numbered = numberer();
+  for (const written of linesOf(markdown)) {
+    const line = numbered(written, fence !== undefined);
     const [, mark, rest = ''] = FENCE.exec(line) ?? [];
     const closes = fence && mark?.startsWith(fence.mark) && rest.trim() === '';
     const atBreak = !fence && piece.length > USUAL && piece.endsWith('\n\n') && /^\S/.test(line);
     const cutInLine = piece !== '' && !piece.endsWith('\n');
-    if (atBreak || cutInLine || (piece.length > LONGEST && !closes)) {
+    if (atBreak || cutInLine || (piece.length > LONGEST * (!fence && /^\s/.test(line) ? 2 : 1) && !closes)) {
       pieces.push(fence ? `${piece}${cutInLine ? '\n' : ''}${fence.mark}` : piece);
       const inTable = !atBreak && line.startsWith('|') && piece.endsWith('|\n');
       piece = fence?.opening ?? (inTable ? (piece.match(TABLE_HEAD)?.at(-1) ?? '') : '');
@@ -39,5 +62,5 @@ export function piecesOf(markdown: string): string[] {
     if (closes) fence = undefined;
     else if (mark && !fence && !rest.includes('`')) fence = { mark, opening: line };
   }
-  return [...pieces, piece];
+  return pieces.length === 0 ? [markdown] : withReferences([...pieces, piece]);
 }

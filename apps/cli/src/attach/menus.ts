@@ -1,0 +1,53 @@
+// The panels that change a session: its options, and its queue.
+import { type acp, choicesOf, heldPrompts, type QueuedPrompt, type Session } from '@acphub/client';
+import { queueLine } from '../terminal/queue.ts';
+import { type Choice, picker } from './picker.ts';
+import type { Desk } from './view.ts';
+
+const valuesOf = (option: acp.SessionConfigOption) =>
+  option.type === 'select'
+    ? choicesOf(option)
+    : [
+        { value: true, name: 'On', description: '' },
+        { value: false, name: 'Off', description: '' },
+      ];
+
+export function chooseValue(desk: Desk, session: Session, option: acp.SessionConfigOption | undefined): void {
+  if (!option) return desk.say('This agent has not offered that choice.');
+  const choices = valuesOf(option).map(({ value, name, description }) => ({
+    label: [name, description].filter(Boolean).join(' · '),
+    isCurrent: value === option.currentValue,
+    choose: () => session.configure(option.id, value),
+  }));
+  desk.cover(picker(desk, option.name, choices));
+}
+
+export function chooseOption(desk: Desk, session: Session): void {
+  const options = session.view
+    .get()
+    .state.options.toSorted((a, b) => Number(b.category === 'model') - Number(a.category === 'model'));
+  if (options.length <= 1) return chooseValue(desk, session, options[0]);
+  const choices = options.map((option) => ({
+    label: `${option.name}: ${valuesOf(option).find(({ value }) => value === option.currentValue)?.name ?? option.currentValue}`,
+    choose: () => chooseValue(desk, session, option),
+  }));
+  desk.cover(picker(desk, 'Options', choices));
+}
+
+export function chooseQueued(desk: Desk, session: Session, takeBack: (prompt: QueuedPrompt) => Promise<void>): void {
+  const { state } = session.view.get();
+  if (state.queue.length === 0) return desk.say('No prompt is waiting.');
+  const actionsFor = (prompt: QueuedPrompt): Choice[] => [
+    { label: 'Take it back to edit', choose: () => takeBack(prompt) },
+    { label: 'Put it first', choose: () => session.movePrompt(prompt.id, 0) },
+    { label: 'Withdraw it', choose: () => session.withdrawPrompt(prompt.id) },
+  ];
+  const choices = [
+    ...(heldPrompts(state).length > 0 ? [{ label: 'Resume the held prompts', choose: () => session.resume() }] : []),
+    ...state.queue.map((prompt) => ({
+      label: queueLine(prompt, 200),
+      choose: () => desk.cover(picker(desk, queueLine(prompt), actionsFor(prompt))),
+    })),
+  ];
+  desk.cover(picker(desk, 'Queue', choices));
+}

@@ -1,0 +1,155 @@
+import { type Entry, heldPrompts, mayRetry, modeOption, type Session, statusOf } from '@acphub/client';
+import { oneLine } from '../terminal/output.ts';
+import { ChangesView } from './changes-view.ts';
+import { Composer, type Unsent } from './composer.ts';
+import { dockLines } from './dock.ts';
+import type { Input } from './keys.ts';
+import { chooseOption, chooseQueued, chooseValue } from './menus.ts';
+import { type Part, Scroller } from './scroller.ts';
+import type { Frame } from './terminal.ts';
+import { rule } from './text.ts';
+import { askParts, transcriptParts } from './transcript.ts';
+import type { Desk, View } from './view.ts';
+
+/** The transcript, with the checklist and the queue pinned above the input. */
+export class SessionView implements View {
+  readonly session: Session;
+  readonly composer: Composer;
+  readonly #desk: Desk;
+  readonly #scroller = new Scroller({ followsEnd: true });
+  #unfolded = false;
+  #partsOf = this.#layout();
+  #request: { id?: string; parts: Part[] } = { parts: [] };
+  #shown: readonly Entry[] = [];
+  #loading = false;
+
+  constructor(desk: Desk, session: Session, unsent: Unsent) {
+    this.#desk = desk;
+    this.session = session;
+    this.composer = new Composer(desk, session, unsent);
+    session.view.subscribe(desk.redraw);
+    session.onEvent((event) => {
+      if (event.type === 'update' && event.update.sessionUpdate === 'notice') desk.say(event.update.title);
+    });
+  }
+
+  get hints(): string[] {
+    const { state } = this.session.view.get();
+    if (this.composer.completions.isOpen) return ['Tab completes', '↑↓ choose', 'Esc closes'];
+    if (this.composer.ask) return ['A number and Enter answers', 'Esc stops', 'PgUp scrolls', 'Ctrl-L sessions'];
+    return [
+      this.#scroller.top && 'PgDn goes down to the end',
+      !state.turn && mayRetry(state) && 'Ctrl-R retries',
+      heldPrompts(state).length > 0 && 'Ctrl-G resumes the queue',
+      ...(state.turn ? ['Enter queues', 'Ctrl-S steers', 'Esc stops'] : ['Enter sends']),
+      ...['? keys', 'Ctrl-L sessions', 'Ctrl-D leaves'],
+    ].filter((hint) => typeof hint === 'string');
+  }
+
+  frame(width: number, height: number): Frame {
+    const { composer } = this;
+    const { state } = this.session.view.get();
+    composer.notice();
+    const isLinked = this.#desk.client.status.get().state === 'open';
+    const listed = this.#desk.client
+      .overview()
+      .get()
+      ?.find(({ id }) => id === this.session.id);
+    const status =
+      listed?.status === 'unreachable'
+        ? `${listed.worker} is away`
+        : (state.turn?.waiting ?? statusOf(state).replace('_', ' '));
+    const settings = state.options.flatMap(({ currentValue }) =>
+      typeof currentValue === 'string' ? currentValue : [],
+    );
+    const heading = [
+      state.title?.slice(0, width / 2) ?? 'New session',
+      isLinked ? status : 'link lost, reconnecting',
+      settings.join(' '),
+    ];
+    const input = composer.frame(width);
+    const bottom = [
+      ...composer.choices(width),
+      ...dockLines(state, width, height),
+      ...composer.completions.lines(width),
+      rule(oneLine(heading.filter(Boolean).join(' · ')), width),
+      ...input.lines,
+    ].slice(-height);
+    const room = height - bottom.length;
+    const above = this.#transcript(width, room);
+    return {
+      lines: [...Array(room - above.length).fill(''), ...above, ...bottom],
+      cursor: { ...input.cursor, row: Math.max(0, height - input.lines.length + input.cursor.row) },
+    };
+  }
+
+  press(input: Input): unknown {
+    const [desk, { session, composer }] = [this.#desk, this];
+    const { options, queue } = session.view.get().state;
+    if (composer.complete(input)) return;
+    switch (input.key) {
+      case 'return':
+      case 'ctrl-s':
+        this.#scroller.goTo();
+        return composer.submit(input.key === 'ctrl-s');
+      case 'escape':
+        return session.stop();
+      case 'ctrl-g':
+        return session.resume();
+      case 'ctrl-r':
+        return session.retry();
+      case 'ctrl-x':
+        return composer.takeBack(queue.at(-1));
+      case 'ctrl-q':
+        return chooseQueued(desk, session, (prompt) => composer.takeBack(prompt));
+      case 'shift-tab':
+        return chooseValue(desk, session, modeOption(options));
+      case 'ctrl-p':
+        return chooseOption(desk, session);
+      case 'ctrl-f':
+        return desk.cover(new ChangesView(desk, session.id));
+      case 'ctrl-t':
+        return composer.useEditor();
+      case 'ctrl-o':
+        this.#unfolded = !this.#unfolded;
+        this.#partsOf = this.#layout();
+        return this.#scroller.goTo(this.#scroller.top?.section);
+      case 'up':
+      case 'down':
+        return composer.ask ? this.#scroller.press(input.key) : composer.type(input);
+      default:
+        return this.#scroller.press(input.key) || composer.type(input);
+    }
+  }
+
+  #layout() {
+    return transcriptParts(this.#unfolded, ({ update, sub }, show) =>
+      this.#desk.attempt(this.session.wholeCall(update.toolCallId, sub).then(show)),
+    );
+  }
+
+  /** The open request ends it, so that a long one can be scrolled through. */
+  #transcript(width: number, rows: number): string[] {
+    const scroller = this.#scroller;
+    const { entries, state, hasEarlier } = this.session.view.get();
+    if (state.asks[0]?.id !== this.#request.id) {
+      this.#request = { id: state.asks[0]?.id, parts: askParts(state) };
+      if (state.asks[0]) scroller.goTo();
+    }
+    // An earlier page has come.
+    if (scroller.top && this.#shown[0] && entries[0] !== this.#shown[0] && entries.length > this.#shown.length)
+      scroller.top.section += entries.length - this.#shown.length;
+    this.#shown = entries;
+    const partsOf = (index: number) => (entries[index] ? this.#partsOf(entries[index]) : this.#request.parts);
+    const lines = scroller.window({ sections: entries.length + 1, partsOf }, width, rows);
+    if (hasEarlier && scroller.near.start && !this.#loading) void this.#loadEarlier();
+    return lines;
+  }
+
+  async #loadEarlier(): Promise<void> {
+    this.#loading = true;
+    // After a failure, the next frame tries again.
+    await this.session.loadEarlier().catch(() => {});
+    this.#loading = false;
+  }
+}
