@@ -155,7 +155,7 @@ describe('whatever a driver makes of a mutated message, the session takes it and
         const before = state;
         state = reduce(state, event);
         summarize({}, state);
-        for (const capabilities of [{}, EVERYTHING]) {
+        for (const capabilities of [{}, { ...EVERYTHING, _meta: { terminal_output: true } }]) {
           for (const { update } of project(
             { sessionId: 's', audience: audienceOf(capabilities) },
             event,

@@ -23,6 +23,7 @@ import { hubMeta } from './events.ts';
 import type { Move } from './moving.ts';
 import { type QueuedPrompt, reduceQueue } from './queue.ts';
 import {
+  addedOutput,
   type CallEvent,
   extendOutput,
   isCall,
@@ -47,6 +48,8 @@ export interface OpenCall {
   title: string;
   status: ToolCallStatus;
   output?: TextOutput;
+  /** A command whose output has only ever grown, so that a terminal can show it. */
+  terminal?: true;
 }
 
 export interface Subagent extends SubagentInfo {
@@ -271,7 +274,12 @@ function reduceUpdate(previous: SessionState, event: UpdateEvent): SessionState 
 export const openCall = (state: SessionState, id: string, sub: string | undefined): OpenCall | undefined =>
   state.calls.findLast((call) => call.id === id && call.sub === sub);
 
-function trackCall(state: SessionState, { update, sub, append }: CallEvent): SessionState {
+/** Editors make a terminal only when a call begins, so that is when it has to be known as a command. */
+export const isTerminalCall = (open: OpenCall | undefined, { update }: CallEvent): boolean =>
+  open ? open.terminal === true : update.sessionUpdate === 'tool_call' && update.kind === 'execute';
+
+function trackCall(state: SessionState, event: CallEvent): SessionState {
+  const { update, sub, append } = event;
   const open = openCall(state, update.toolCallId, sub);
   if (!open && update.sessionUpdate === 'tool_call_update') return state;
   const status = update.status ?? open?.status ?? 'pending';
@@ -280,7 +288,8 @@ function trackCall(state: SessionState, { update, sub, append }: CallEvent): Ses
 
   let output = update.content ? soleOutput(update.content) : open?.output;
   if (append || (update.content && output)) output = extendOutput(output, append ?? '');
-  const call = { id: update.toolCallId, sub, title: update.title ?? open?.title ?? '', status, output };
+  const call: OpenCall = { id: update.toolCallId, sub, title: update.title ?? open?.title ?? '', status, output };
+  if (isTerminalCall(open, event) && addedOutput(open?.output, event) !== undefined) call.terminal = true;
   return { ...state, calls: state.calls.toSpliced(index, 1, call) };
 }
 

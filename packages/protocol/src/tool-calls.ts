@@ -34,15 +34,33 @@ export const soleOutput = (content: ToolCallContent[] | null | undefined): TextO
 const omissionLabel = (omitted: number) =>
   omitted ? `[acphub shortened this output: the first ${omitted} characters are left out]\n` : '';
 
+/** The text that an output has kept, without the label that says how much it has not. */
+export const keptText = (output: TextOutput | undefined): string =>
+  output?.content.text.slice(omissionLabel(hubMeta(output).omitted ?? 0).length) ?? '';
+
 /** Adds text to an output and keeps its end. The result is the same however the text was split. */
 export function extendOutput(output: TextOutput | undefined, suffix: string, limit = OUTPUT_LIMIT): TextOutput {
   const base = output ?? verbatimOutput('');
   const meta = hubMeta(base);
-  const text = base.content.text.slice(omissionLabel(meta.omitted ?? 0).length) + suffix;
+  const text = keptText(base) + suffix;
   const cut = text.length > limit ? safeCut(text, text.length - limit) : 0;
   const omitted = (meta.omitted ?? 0) + cut;
   const extended = { ...base, content: { ...base.content, text: omissionLabel(omitted) + text.slice(cut) } };
   return omitted ? { ...extended, _meta: { ...base._meta, acphub: { ...meta, omitted } } } : extended;
+}
+
+/** What an event adds to a command's output. Undefined if it puts anything there that a terminal could not append. */
+export function addedOutput(earlier: TextOutput | undefined, { update, append = '' }: CallEvent): string | undefined {
+  if (!update.content) return append;
+  const sole = soleOutput(update.content);
+  if (!sole) return update.content.length === 0 && !keptText(earlier) ? append : undefined;
+  // Some agents give their output as a Markdown code block.
+  if (!hubMeta(sole).verbatim && sole.content.text.startsWith('```')) return undefined;
+  const later = extendOutput(sole, '');
+  if (!earlier?.content.text) return later.content.text + append;
+  const shift = (hubMeta(later).omitted ?? 0) - (hubMeta(earlier).omitted ?? 0);
+  const [overlap, text] = [keptText(earlier).slice(shift), keptText(later)];
+  return shift >= 0 && overlap && text.startsWith(overlap) ? text.slice(overlap.length) + append : undefined;
 }
 
 /** Two events of one tool call as one. As in ACP v1, a field that is null or absent stays as it was. */

@@ -1,11 +1,13 @@
 import {
   type acp,
+  type CallUpdate,
   type ChunkUpdate,
   headline,
   isRecord,
   type SubagentInfo,
   standingWarning,
   updateEvent,
+  verbatimOutput,
 } from '@acphub/protocol';
 import { nextId } from '../requests.ts';
 import { rememberSubagent } from '../subagents.ts';
@@ -34,6 +36,21 @@ function receiveChunk(wire: AcpWire, update: ChunkUpdate, sub: string | undefine
     update.messageId = message.id;
   }
   wire.emit(updateEvent(update, sub));
+}
+
+/** codex-acp gives a command's output only in `_meta`, as a terminal's. Each client gets that in its own form. */
+function receiveCall({ emit }: AcpWire, update: CallUpdate, sub: string | undefined) {
+  const { terminal_info, terminal_output, terminal_output_delta, terminal_exit, ..._meta } = update._meta ?? {};
+  const output = terminal_output_delta ?? terminal_output;
+  if (!(terminal_info || output || terminal_exit)) return emit(updateEvent(update, sub));
+  const [{ data }, { exit_code: exitCode }] = [Object(output), Object(terminal_exit)];
+  const printed = typeof data === 'string' && data ? data : undefined;
+  const starts = update.sessionUpdate === 'tool_call';
+  const content = update.content?.filter(({ type }) => type !== 'terminal') ?? [];
+  if (starts && printed) content.push(verbatimOutput(printed));
+  const rawOutput = update.rawOutput ?? (Number.isInteger(exitCode) ? { exitCode } : undefined);
+  const call = { ...update, content: content.length > 0 ? content : undefined, rawOutput, _meta };
+  emit({ ...updateEvent(call, sub), append: starts ? undefined : printed });
 }
 
 function subagentStatus(state: acp.StateUpdate): SubagentInfo['status'] {
@@ -76,7 +93,7 @@ export function receiveUpdate(wire: AcpWire, { sessionId, update: raw }: Record<
     case 'tool_call':
     case 'tool_call_update':
       if (update.sessionUpdate === 'tool_call') state.messages[sub ?? ''] = undefined;
-      if (!receiveTodoCall(wire, update, sub)) emit(updateEvent(update, sub));
+      if (!receiveTodoCall(wire, update, sub)) receiveCall(wire, update, sub);
       return;
     case 'plan_update':
       return receivePlanUpdate(wire, update.plan, sub);

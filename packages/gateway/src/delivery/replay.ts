@@ -10,6 +10,7 @@ import {
 } from '@acphub/protocol';
 import type { Page } from '@acphub/protocol/methods';
 import type { Viewpoint } from '../projection/audience.ts';
+import { runningOutput, splitCommand } from '../projection/terminals.ts';
 import { Batch, isLiveOnly } from './batch.ts';
 
 const isHistory = (event: SessionEvent) =>
@@ -27,14 +28,15 @@ async function* projected(journal: Journal, viewpoint: Viewpoint, through: numbe
     });
     yield events;
   }
+  yield runningOutput(viewpoint, state);
 }
 
 /** A session's history through `seq`, projected and then folded: whole messages, and each call in its last state. */
 export async function* replay(journal: Journal, viewpoint: Viewpoint, through: number): AsyncGenerator<UpdateEvent[]> {
   // A notice is no part of an editor's history, so remarks take the form that is.
   const audience = { ...viewpoint.audience, notices: false };
-  for await (const entries of foldInPieces(projected(journal, { ...viewpoint, audience }, through))) {
-    yield entries.filter((entry): entry is UpdateEvent => entry.type === 'update');
+  for await (const entries of foldInPieces(projected(journal, { ...viewpoint, audience, replaying: true }, through))) {
+    yield entries.flatMap((entry) => (entry.type === 'update' ? splitCommand(entry) : []));
   }
 }
 

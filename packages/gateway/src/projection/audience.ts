@@ -11,6 +11,10 @@ export interface Audience {
   compaction: boolean;
   elicitation: boolean;
   booleans: boolean;
+  /** Shows a command in a terminal, which it feeds from `_meta`. */
+  terminal: boolean;
+  /** Takes that output under another key, because it reads `terminal_output` as a replacement. */
+  terminalDeltas: boolean;
 }
 
 export function audienceOf(clientCapabilities: unknown): Audience {
@@ -23,6 +27,8 @@ export function audienceOf(clientCapabilities: unknown): Audience {
     compaction: has('session', 'compaction'),
     elicitation: has('elicitation', 'form'),
     booleans: has('session', 'configOptions', 'boolean'),
+    terminal: has('_meta', 'terminal_output') || has('_meta', 'terminal_output_delta'),
+    terminalDeltas: has('_meta', 'terminal_output_delta'),
   };
   return { ...abilities, events: false, key: Object.values(abilities).map(Number).join('') };
 }
@@ -33,6 +39,8 @@ export const EVENT_AUDIENCE: Audience = { ...audienceOf({}), events: true, key: 
 export interface Viewpoint {
   sessionId: string;
   audience: Audience;
+  /** The updates are for a loaded history, and will be folded. */
+  replaying?: boolean;
 }
 
 export const childSessionId = (sessionId: string, sub: string | undefined): string =>

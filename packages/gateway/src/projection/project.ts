@@ -1,6 +1,7 @@
 import {
   type acp,
   headline,
+  initialState,
   isCall,
   markdownOutput,
   noticeEvent,
@@ -99,7 +100,7 @@ function projectUpdate(
     if (!findSubagent(after, sub)) return NONE;
     if (!audience.subagents) return hostCall(viewpoint, after, redrawnBy(event, before, after), { evenIfEmpty: true });
   }
-  if (isCall(event)) return [projectCall(viewpoint, event, before, after)];
+  if (isCall(event)) return projectCall(viewpoint, event, before, after);
   switch (update.sessionUpdate) {
     case 'config_option_update':
       return [updateEvent({ ...update, configOptions: optionsFor(update.configOptions, audience) }, sub)];
@@ -212,15 +213,16 @@ export function workUnderWay(viewpoint: Viewpoint, state: SessionState): UpdateE
   const children = subagents ? state.subagents.map((subagent) => childState(viewpoint, state, subagent)) : NONE;
   const calls = state.calls
     .filter(({ sub }) => subagents || sub === undefined)
-    .map(({ id, sub, title, status, output }) => {
+    .flatMap(({ id, sub, title, status, output, terminal }) => {
       const update = {
         sessionUpdate: 'tool_call' as const,
         toolCallId: id,
         title,
+        kind: terminal && ('execute' as const),
         status,
         content: output ? [output] : [],
       };
-      return projectCall(viewpoint, updateEvent(update, sub), state, state);
+      return projectCall(viewpoint, updateEvent(update, sub), initialState, state);
     });
   const plan = state.proposal && state.asks.length > 0 ? projectProposal(viewpoint, state.proposal) : NONE;
   return [...children, ...calls, ...plan, ...state.asks.flatMap((ask) => askOpened(viewpoint, state, ask))];
