@@ -194,9 +194,13 @@ class AcpClient extends Watchable {
   }
 }
 
-async function initialize(stream, { capabilities = {}, cwd }) {
+async function initialize(stream, { capabilities = {}, clientInfo, cwd }) {
   const client = new AcpClient(stream, { capabilities, cwd });
-  client.initialized = await client.request('initialize', { protocolVersion: 1, clientCapabilities: capabilities });
+  client.initialized = await client.request('initialize', {
+    protocolVersion: 1,
+    clientCapabilities: capabilities,
+    clientInfo,
+  });
   return client;
 }
 

@@ -14,6 +14,7 @@ export * from './lines.ts';
 export * from './moving.ts';
 export * from './options.ts';
 export * from './people.ts';
+export * from './prompt-words.ts';
 export * from './queue.ts';
 export * from './recent.ts';
 export * from './retry.ts';

@@ -75,6 +75,7 @@ export const methodParams = {
   initialize: z.object({
     protocolVersion: z.int().min(0),
     clientCapabilities: z.record(z.string(), z.unknown()).nullish(),
+    clientInfo: z.unknown().optional(),
     _meta: meta({
       clientId: id.optional(),
       agent: id.optional(),

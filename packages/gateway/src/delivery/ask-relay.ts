@@ -55,8 +55,11 @@ export class AskRelay {
     for (const ask of state.asks) if (!this.#sent.has(ask.id)) this.#put(ask, state);
   }
 
+  /** Withdraws every request. A later `sync` puts the open ones again. */
   close(): void {
     for (const withdraw of this.#sent.values()) withdraw();
+    this.#sent.clear();
+    this.#synced = undefined;
   }
 
   #put(ask: Ask, state: SessionState): void {

@@ -61,10 +61,10 @@ export class Batch {
 
   /** The frames for one client, which joined when the session was at `joinedAt`. */
   framesFor(viewpoint: Viewpoint, client: string, joinedAt: number): Buffer {
-    const { key, events } = viewpoint.audience;
-    if (!events && (this.#senders.includes(client) || this.slice.after < joinedAt)) {
+    const { key, events, ownPromptsOnly } = viewpoint.audience;
+    if (!events && (ownPromptsOnly || this.#senders.includes(client) || this.slice.after < joinedAt)) {
       return this.#encode(
-        viewpoint,
+        { ...viewpoint, client },
         (event, seq) => senderOf(event) !== client && (seq > joinedAt || !isLiveOnly(event)),
       );
     }

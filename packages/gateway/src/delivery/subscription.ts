@@ -8,6 +8,7 @@ import {
   withRetry,
 } from '@acphub/protocol';
 import type { Viewpoint } from '../projection/audience.ts';
+import { changedSettings } from '../projection/project.ts';
 import { frame, type SocketWriter } from '../transport/socket-writer.ts';
 import type { AskRelay } from './ask-relay.ts';
 import { Batch, encodeUpdate } from './batch.ts';
@@ -25,6 +26,8 @@ export interface SubscriptionOptions {
   client: string;
   /** Absent for a client that may not answer, or that finds asks in the state. */
   asks?: AskRelay;
+  /** Whether the client has a prompt open in this session. */
+  isPrompting(): boolean;
   onError(error: unknown): void;
 }
 
@@ -37,6 +40,8 @@ export class Subscription {
   #noticesAfter: number;
   #seq = -1;
   #state: SessionState;
+  /** The state whose settings the client has. It is ahead of `#state` while the subscription is paused. */
+  #settings: SessionState;
   closed = false;
 
   constructor(options: SubscriptionOptions) {
@@ -44,7 +49,7 @@ export class Subscription {
     this.#options = options;
     this.joined = { seq, state };
     this.#noticesAfter = seq;
-    this.#state = state;
+    this.#state = this.#settings = state;
   }
 
   get feed() {
@@ -53,6 +58,11 @@ export class Subscription {
 
   get viewpoint(): Viewpoint {
     return this.#options.viewpoint;
+  }
+
+  /** An editor that would drop the conversation keeps its place in it, and is sent the rest inside its next prompt. */
+  get #paused(): boolean {
+    return this.viewpoint.audience.ownPromptsOnly && !this.#options.isPrompting();
   }
 
   /** Sends updates that have no position: a replay, or the current state. */
@@ -64,15 +74,15 @@ export class Subscription {
   /** Delivers everything after `from`, and goes on doing so. */
   start(from = this.joined, { withNotices = false } = {}): void {
     this.#seq = from.seq;
-    this.#state = from.state;
+    this.#state = this.#settings = from.state;
     if (withNotices) this.#noticesAfter = from.seq;
     this.#catchUp().catch(this.#options.onError);
   }
 
   deliver(batch: Batch): void {
     try {
-      this.#write(batch);
-      this.#options.asks?.sync(batch.state);
+      if (!this.#paused) this.#write(batch);
+      this.#syncState(batch.state);
     } catch (error) {
       this.#options.onError(error);
     }
@@ -81,9 +91,18 @@ export class Subscription {
     this.#catchUp().catch(this.#options.onError);
   }
 
-  /** Resolves once the client has been sent everything through `seq`, or never will be. */
+  /** A prompt of the client has begun or ended. */
+  promptingChanged(): void {
+    if (!this.viewpoint.audience.ownPromptsOnly) return;
+    if (this.#paused) {
+      this.#options.asks?.close();
+      this.#wakeWatches();
+    } else if (this.feed.live.delete(this)) this.#catchUp().catch(this.#options.onError);
+  }
+
+  /** Resolves once the client has been sent everything through `seq`, or is not going to be. */
   reached(seq: number): Promise<void> {
-    if (this.closed || this.#seq >= seq) return Promise.resolve();
+    if (this.closed || this.#paused || this.#seq >= seq) return Promise.resolve();
     return new Promise((resolve) => this.#watches.add({ seq, resolve }));
   }
 
@@ -105,36 +124,43 @@ export class Subscription {
   }
 
   async #readToLive(): Promise<void> {
-    const { journal, writer, viewpoint, asks } = this.#options;
+    const { journal, writer, viewpoint } = this.#options;
     const { feed } = this;
     if (writer.congested) await writer.ready();
-    while (!this.closed && this.#seq < feed.seq) {
-      const before = this.#seq;
-      for await (const slice of readHistory(journal, viewpoint.sessionId, before, feed.seq)) {
-        if (this.closed) return;
+    while (!this.closed && !this.#paused && this.#seq < feed.seq) {
+      let found = false;
+      for await (const slice of readHistory(journal, viewpoint.sessionId, this.#seq, feed.seq)) {
+        found = true;
+        if (this.closed || this.#paused) break;
         this.#write(new Batch(slice, this.#state));
         if (this.#seq < feed.seq) await writer.ready();
       }
       // The session was deleted under us.
-      if (this.#seq === before) return;
+      if (!found) return;
     }
     if (this.closed) return;
     feed.live.add(this);
-    asks?.sync(feed.state);
+    this.#syncState(feed.state);
     this.#wakeWatches();
+  }
+
+  #syncState(state: SessionState): void {
+    if (this.#paused) this.send(changedSettings(this.viewpoint, this.#settings, state));
+    else this.#options.asks?.sync(state);
+    this.#settings = state;
   }
 
   #write(batch: Batch): void {
     const { writer, viewpoint, client } = this.#options;
     writer.write(batch.framesFor(viewpoint, client, this.#noticesAfter));
     this.#seq = batch.seq;
-    this.#state = batch.state;
+    this.#state = this.#settings = batch.state;
     if (this.#watches.size > 0) this.#wakeWatches();
   }
 
   #wakeWatches(): void {
     for (const watch of this.#watches) {
-      if ((this.closed || watch.seq <= this.#seq) && this.#watches.delete(watch)) watch.resolve();
+      if ((this.closed || this.#paused || watch.seq <= this.#seq) && this.#watches.delete(watch)) watch.resolve();
     }
   }
 }

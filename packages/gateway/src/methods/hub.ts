@@ -39,7 +39,7 @@ const watching = new WeakSet<object>();
 export const hubMethods = {
   initialize: {
     role: 'viewer',
-    async handle({ clientCapabilities, _meta }, { connection, version, url, notice }) {
+    async handle({ clientCapabilities, clientInfo, _meta }, { connection, version, url, notice }) {
       const { person } = connection;
       const { clientId, agent, env, attended } = _meta?.acphub ?? {};
       connection.defaultAgent = agent ?? connection.defaultAgent;
@@ -49,7 +49,7 @@ export const hubMethods = {
         person,
       };
       connection.initialized = true;
-      connection.audience = audienceOf(clientCapabilities);
+      connection.audience = audienceOf(clientCapabilities, clientInfo);
       if (clientId) connection.author = { ...connection.author, client: scopedId(person.id, clientId) };
       return {
         protocolVersion: 1,

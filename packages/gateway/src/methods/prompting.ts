@@ -74,7 +74,7 @@ export const promptingMethods = {
       if (!connection.subscription(sessionId)) (await connection.attach(sessionId)).start();
 
       const { feed, release } = await feeds.lease(sessionId);
-      const cleanups = [release];
+      const cleanups = [release, connection.openPrompt(sessionId)];
       try {
         const ending = new Promise<{ outcome: Outcome; seq: number } | undefined>((resolve) => {
           cleanups.push(feed.onPromptEnded(promptId, (outcome, seq) => resolve({ outcome, seq })));

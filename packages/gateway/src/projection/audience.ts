@@ -15,11 +15,17 @@ export interface Audience {
   terminal: boolean;
   /** Takes that output under another key, because it reads `terminal_output` as a replacement. */
   terminalDeltas: boolean;
+  /** Shows no checklist and nobody else's prompt, and drops whatever comes while no prompt of its own is open. */
+  ownPromptsOnly: boolean;
 }
 
-export function audienceOf(clientCapabilities: unknown): Audience {
-  const has = (...path: string[]) =>
-    Boolean(path.reduce((value, name) => (isRecord(value) ? value[name] : undefined), clientCapabilities));
+/** ACP has no capability for this, so these are known by the name in their `clientInfo`. */
+const OWN_PROMPTS_ONLY = new Set<unknown>(['CodeCompanion.nvim']);
+
+export function audienceOf(clientCapabilities: unknown, clientInfo?: unknown): Audience {
+  const at = (...path: string[]) =>
+    path.reduce((value, name) => (isRecord(value) ? value[name] : undefined), clientCapabilities);
+  const has = (...path: string[]) => Boolean(at(...path));
   const abilities = {
     plan: has('plan'),
     subagents: has('subagents'),
@@ -29,6 +35,7 @@ export function audienceOf(clientCapabilities: unknown): Audience {
     booleans: has('session', 'configOptions', 'boolean'),
     terminal: has('_meta', 'terminal_output') || has('_meta', 'terminal_output_delta'),
     terminalDeltas: has('_meta', 'terminal_output_delta'),
+    ownPromptsOnly: Boolean(at('_meta', 'acphub', 'ownPromptsOnly') ?? OWN_PROMPTS_ONLY.has(Object(clientInfo).name)),
   };
   return { ...abilities, events: false, key: Object.values(abilities).map(Number).join('') };
 }
@@ -39,6 +46,8 @@ export const EVENT_AUDIENCE: Audience = { ...audienceOf({}), events: true, key: 
 export interface Viewpoint {
   sessionId: string;
   audience: Audience;
+  /** Set where the updates differ from one client of this audience to the next. */
+  client?: string;
   /** The updates are for a loaded history, and will be folded. */
   replaying?: boolean;
 }

@@ -13,14 +13,15 @@ import {
   type Subagent,
   type ToolCallFields,
   textBlock,
-  textOf,
   type UpdateEvent,
   updateEvent,
   verbatimOutput,
+  wordsOf,
 } from '@acphub/protocol';
 import { askClosed, askOpened } from './asks.ts';
 import type { Viewpoint } from './audience.ts';
 import { presentContent, projectCall } from './calls.ts';
+import { checklistMessage, narrate } from './narration.ts';
 import { optionsFor } from './options.ts';
 import { childState, findSubagent, outermost, redrawnBy, subagentContent } from './subagents.ts';
 
@@ -127,8 +128,7 @@ const askerState = (viewpoint: Viewpoint, state: SessionState, sub: string | und
   return asker ? [childState(viewpoint, state, asker)] : NONE;
 };
 
-/** One event as the ACP updates that this client understands. Live delivery and replay both go through here. */
-export function project(
+function projectEvent(
   viewpoint: Viewpoint,
   event: SessionEvent,
   before: SessionState,
@@ -150,12 +150,12 @@ export function project(
     case 'prompt_queued': {
       const { author, content } = event.prompt;
       return viewpoint.audience.notices
-        ? [noticeEvent('info', `${author.name} queued a prompt`, headline(textOf(content)))]
+        ? [noticeEvent('info', `${author.name} queued a prompt`, headline(wordsOf(content)))]
         : NONE;
     }
     case 'prompt_returned': {
       const { id, content } = event.prompt;
-      const text = `The agent never got "${headline(textOf(content))}". It is held in the queue.`;
+      const text = `The agent never got "${headline(wordsOf(content))}". It is held in the queue.`;
       return [
         card(`returned-${id}-${before.lastTurn?.endedAt ?? 0}`, {
           title: 'A prompt was not sent',
@@ -193,14 +193,39 @@ export function project(
   }
 }
 
-/** What a replay leaves to the end, because only its latest value matters. */
-export function currentState({ audience }: Viewpoint, state: SessionState): UpdateEvent[] {
-  const { title, commands, usage, checklist, subagents } = state;
+/** One event as the ACP updates that this client understands. Live delivery and replay both go through here. */
+export function project(
+  viewpoint: Viewpoint,
+  event: SessionEvent,
+  before: SessionState,
+  after: SessionState,
+): UpdateEvent[] {
+  const updates = projectEvent(viewpoint, event, before, after);
+  // A loaded history shows everyone's prompts, and ends with the checklist.
+  if (!viewpoint.audience.ownPromptsOnly || viewpoint.replaying) return updates;
+  return [...updates, ...narrate(viewpoint, event, before)];
+}
+
+/** The changes that an editor takes in even while it shows nothing of the conversation. */
+export function changedSettings({ audience }: Viewpoint, before: SessionState, after: SessionState): UpdateEvent[] {
+  const { title, commands, usage, options } = after;
   const updates: UpdateEvent[] = [];
-  if (title) updates.push(updateEvent({ sessionUpdate: 'session_info_update', title }));
-  if (commands.length > 0)
+  if (title && title !== before.title) updates.push(updateEvent({ sessionUpdate: 'session_info_update', title }));
+  if (commands !== before.commands && commands.length + before.commands.length > 0)
     updates.push(updateEvent({ sessionUpdate: 'available_commands_update', availableCommands: commands }));
-  if (usage) updates.push(updateEvent({ sessionUpdate: 'usage_update', ...usage }));
+  if (usage && usage !== before.usage) updates.push(updateEvent({ sessionUpdate: 'usage_update', ...usage }));
+  if (options !== before.options)
+    updates.push(updateEvent({ sessionUpdate: 'config_option_update', configOptions: optionsFor(options, audience) }));
+  return updates;
+}
+
+/** What a replay leaves to the end, because only its latest value matters. */
+export function currentState(viewpoint: Viewpoint, state: SessionState): UpdateEvent[] {
+  const { audience } = viewpoint;
+  const { checklist, subagents, options } = state;
+  // The options are in the response.
+  const updates = changedSettings(viewpoint, { ...initialState, options }, state);
+  if (audience.ownPromptsOnly) updates.push(...checklistMessage([], checklist));
   for (const { id, checklist: entries } of [...(audience.subagents ? subagents : []), { id: undefined, checklist }]) {
     if (entries.length > 0) updates.push(updateEvent({ sessionUpdate: 'plan', entries }, id));
   }

@@ -51,6 +51,8 @@ export class Connection {
   readonly #subscriptions = new Map<string, Subscription>();
   /** Run when the connection closes, or the session that they name goes away. */
   readonly #cleanups = new Set<{ sessionId?: string; run(): void }>();
+  /** The sessions in which it has a `session/prompt` open, once for each. */
+  readonly #prompting: string[] = [];
   author: Author;
   caller: Caller = {};
   defaultAgent?: string;
@@ -128,6 +130,7 @@ export class Connection {
       asks: relaysAsks
         ? new AskRelay(this.peer, viewpoint, (askId, answer) => this.#answer(sessionId, askId, answer))
         : undefined,
+      isPrompting: () => this.#prompting.includes(sessionId),
       onError: (err) => {
         log.error({ session: sessionId, err }, 'could not deliver to a client');
         this.close(CloseCode.broken, 'The hub could not read the session. Connect again.');
@@ -151,6 +154,16 @@ export class Connection {
       await subscription.reached(seq);
       if (!subscription.closed) return;
     }
+  }
+
+  /** Notes that a prompt of this client is open, until the result is called. */
+  openPrompt(sessionId: string): () => void {
+    this.#prompting.push(sessionId);
+    this.subscription(sessionId)?.promptingChanged();
+    return () => {
+      this.#prompting.splice(this.#prompting.indexOf(sessionId), 1);
+      this.subscription(sessionId)?.promptingChanged();
+    };
   }
 
   /** `answers` says that it answers requests by itself, although nobody looks. */

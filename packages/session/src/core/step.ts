@@ -16,9 +16,9 @@ import {
   type SessionState,
   type SubagentInfo,
   sameJson,
-  textOf,
   topicKey,
   updateEvent,
+  wordsOf,
 } from '@acphub/protocol';
 import type { Phase, SavedMachine } from './adoption.ts';
 import { withoutAdopting } from './checklists.ts';
@@ -206,7 +206,7 @@ export class SessionStep {
     this.record({ type: 'turn_started', turnId: prompt?.id ?? this.newId(), at, prompt, retries });
     this.context.unsent = prompt;
     this.context.prepared = undefined;
-    const title = prompt && !this.state.title && headline(textOf(prompt.content), 60);
+    const title = prompt && !this.state.title && headline(wordsOf(prompt.content), 60);
     if (title) this.record({ type: 'titled', title });
   }
 

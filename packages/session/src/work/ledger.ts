@@ -12,7 +12,7 @@ import {
   readHistory,
   type SessionEvent,
   type TurnWork,
-  textOf,
+  wordsOf,
 } from '@acphub/protocol';
 
 const CACHED_SESSIONS = 16;
@@ -32,7 +32,7 @@ function enter(turns: LedgerTurn[], event: SessionEvent, seq: number): void {
   const last = turns.at(-1);
   const turn = 'turnId' in event ? turns.findLast(({ id }) => id === event.turnId) : undefined;
   if (event.type === 'turn_started') {
-    const title = event.prompt ? headline(textOf(event.prompt.content), 60) : 'The agent went on by itself';
+    const title = event.prompt ? headline(wordsOf(event.prompt.content), 60) : 'The agent went on by itself';
     turns.push({ number: turns.length + 1, id: event.turnId, title, edited: new Set() });
   } else if (event.type === 'prompt_returned' && last?.id === event.prompt.id) turns.pop();
   else if (event.type === 'turn_ended' && turn) turn.endSeq = seq;
