@@ -1,6 +1,6 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { TestHub } from '../kit/hub.ts';
@@ -30,6 +30,25 @@ test('plain `acphub` opens the dashboard signed in, without the token on a comma
     statuses.push((await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${shown}` } })).status);
   expect(statuses).toEqual([200, 200, 200, 401]);
   expect(argument + page).not.toContain(token);
+});
+
+test.each([
+  ['the default one', 'firefox', {}],
+  ['named by BROWSER', 'chromium', { BROWSER: 'chromium-browser' }],
+])('a snap browser that is %s gets the sign-in page in its own folder', async (_, snap, env) => {
+  const hub = new TestHub();
+  const [folder, opened] = [join(hub.userHome, 'snap', snap, 'common'), join(hub.root, 'opened')];
+  mkdirSync(folder, { recursive: true });
+  await execa('mkfifo', [opened]);
+  const install = (name, script) =>
+    writeFileSync(join(hub.root, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  install('xdg-mime', 'echo firefox_firefox.desktop');
+  install(env.BROWSER ?? 'xdg-open', `echo "$@" > ${opened}`);
+  await hub.cli(['open'], { env });
+  const { stdout: file } = await execa('cat', [opened]);
+  expect([dirname(file), statSync(file).mode & 0o777]).toEqual([folder, 0o600]);
+  const [, url, code] = /url=(.*)\/#code=([\w-]+)/.exec(readFileSync(file, 'utf8'));
+  expect((await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${code}` } })).status).toBe(200);
 });
 
 test('pages come with a strict policy, and nothing outside the dashboard is served', async () => {

@@ -33,6 +33,9 @@ export const home = {
   logs: join(folder, 'logs'),
 };
 
+/** Where the sign-in page goes for a browser that is a snap, which may read neither hidden folders nor /tmp. */
+export const snapSignIn = (snap: string): string => join(homedir(), 'snap', snap, 'common/acphub-sign-in.html');
+
 /** Runs `work`, and explains a refusal of the file system in terms of the home folder. */
 export function inHome<Result>(work: () => Result): Result {
   try {

@@ -105,6 +105,20 @@ test('a journal that refuses for a while loses nothing', async () => {
   expect(rig.of('update').reduce((total, { update }) => total + update.content.text.length, 0)).toBe(1_500_000);
 });
 
+test('a host is working while a turn runs and waits for nobody', async () => {
+  const rig = await setUp();
+  expect(rig.host.working).toBe(false);
+  await rig.prompt('one');
+  await rig.agent.commands.next();
+  expect(rig.host.working).toBe(true);
+  rig.agent.emit({ type: 'ask_opened', ask });
+  expect(rig.host.working).toBe(false);
+  await rig.send({ type: 'answer', askId: 'ask', answer: { action: 'select', optionId: 'yes' } });
+  expect(rig.host.working).toBe(true);
+  rig.agent.endTurn();
+  expect(rig.host.working).toBe(false);
+});
+
 test('an idle agent sleeps, its actor goes, and it wakes with its memory and its settings', async () => {
   const defaults = [select('mode', 'default', 'default', 'plan'), select('model', 'small', 'small', 'large')];
   const rig = await setUp({ options: defaults });

@@ -60,6 +60,11 @@ export class LocalHost implements Host {
     return { live: states.length, busy: states.filter(({ turn }) => turn).length };
   }
 
+  /** Whether a turn is running that waits for nobody. One that waits could do so all night. */
+  get working(): boolean {
+    return this.#sessions.live.some(({ state }) => state.turn && state.asks.length === 0);
+  }
+
   async recover(): Promise<void> {
     await this.#library.sweep();
     await this.#shipper.sweep();

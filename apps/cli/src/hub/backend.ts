@@ -24,11 +24,12 @@ import {
 import { LocalHost } from '@acphub/session';
 import { openStore } from '@acphub/store';
 import { FleetHost, LinkServer } from '@acphub/workers';
-import { home, inHome } from '../home.ts';
+import { home, inHome, snapSignIn } from '../home.ts';
 import { version } from '../installation.ts';
 import { NATS_NOTE } from '../keeper/files.ts';
 import type { Ending } from '../keeper/kept.ts';
 import { type Config, profilesOf } from './config.ts';
+import { keepAwake } from './keep-awake.ts';
 import { loginEnvironment } from './login-shell.ts';
 
 /** What a gateway stands on: this machine, or a cluster. */
@@ -75,7 +76,7 @@ const keeperLost = (worker?: string) => ({
 });
 
 const PRIVATE_PATHS = [
-  ...[home.tokens, home.proofs, home.marks, home.signIn, home.config, home.logs],
+  ...[home.tokens, home.proofs, home.marks, home.signIn, snapSignIn('*'), home.config, home.logs],
   ...[home.database, home.search].flatMap((file) => [file, `${file}-wal`, `${file}-shm`]),
 ];
 
@@ -117,6 +118,7 @@ export function localAgents(
       };
     },
   });
+  keepAwake(() => host.working, log);
   return {
     host,
     environment: async () => (await base()).env,

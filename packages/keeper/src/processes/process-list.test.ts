@@ -8,7 +8,7 @@ test("macOS's process listing gives parents, groups, identities and lineages, an
     '  813   812   812 Z    Sat Jan  2 09:15:43 2027     <defunct>',
   ];
   expect(parsePs(listing.join('\n'))).toEqual([
-    { pid: 1, parent: 0, session: 1, identity: '1 Sat Jan  2 08:00:01 2027' },
+    { pid: 1, parent: 0, session: 1, identity: '1 Sat Jan  2 08:00:01 2027', runsScript: false },
     {
       pid: 812,
       parent: 1,

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { promisify } from 'node:util';
+import { HiddenLineages } from './hidden-lineages.ts';
 
 /** Every agent gets this variable, and its descendants inherit it. That finds the ones that have lost their parent. */
 export const LINEAGE_VARIABLE = 'ACPHUB_LINEAGE';
@@ -12,12 +13,14 @@ export interface Process {
   session: number;
   /** With the start time, a pid names one process even after it is reused. */
   identity: string;
-  /** The fields from here on are known only for an agent's descendants. */
+  /** On Linux, the fields from here on are known only for an agent's descendants. */
   lineage?: string;
   /** A shell that was given a script as an argument, which is how agents run commands. */
   runsScript?: boolean;
   /** The pid of the tmux server that it was started under. */
   tmuxServer?: number;
+  /** macOS only. */
+  isTmux?: boolean;
   /** Linux only: what its stdout is, and whether it is still the program that it was forked from. */
   stdout?: string;
   forkedOnly?: boolean;
@@ -26,13 +29,14 @@ export interface Process {
 const LINEAGE = new RegExp(`(?:^|[\\0 ])${LINEAGE_VARIABLE}=([\\w/-]+)`);
 const TMUX = /(?:^|[\0 ])TMUX=[^\0,]*,(\d+),/;
 const SHELL_SCRIPT = /^(\S*\/)?(ba|da|z|k|fi)?sh( -\w+)* -\w*c\b/;
+const TMUX_COMMAND = /^(\S*\/)?tmux\b/;
+/** How long after an agent has said or been told something its processes are listed, where they have to be remembered. */
+const SURVEY_MS = 2000;
 const PF_FORKNOEXEC = 0x40;
 
 function describe(command: string, environment: string) {
-  const lineage = LINEAGE.exec(environment)?.[1];
-  if (!lineage) return undefined;
   return {
-    lineage,
+    lineage: LINEAGE.exec(environment)?.[1],
     runsScript: SHELL_SCRIPT.test(command),
     tmuxServer: Number(TMUX.exec(environment)?.[1]) || undefined,
   };
@@ -84,15 +88,17 @@ export function parsePs(output: string): Process[] {
     const [, pid, parent, group, state, started, rest = ''] =
       /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(.{24})\s*(.*)/.exec(line) ?? [];
     if (!pid || state?.startsWith('Z')) return [];
-    const identity = `${pid} ${started}`;
-    return { pid: Number(pid), parent: Number(parent), session: Number(group), identity, ...describe(rest, rest) };
+    const found = { pid: Number(pid), parent: Number(parent), session: Number(group), identity: `${pid} ${started}` };
+    return { ...found, ...describe(rest, rest), isTmux: TMUX_COMMAND.test(rest) || undefined };
   });
 }
+
+const hidden = new HiddenLineages();
 
 async function listFromPs(): Promise<Process[]> {
   const args = ['-AEww', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='];
   const { stdout } = await promisify(execFile)('/bin/ps', args, { maxBuffer: 2 ** 28, env: { LC_ALL: 'C' } });
-  return parsePs(stdout);
+  return hidden.complete(parsePs(stdout));
 }
 
 // Sessions that stop together share one listing. It never begins before it was asked for.
@@ -106,4 +112,22 @@ export function listProcesses(): Promise<Process[]> {
   });
   lastListing = nextListing.catch(() => {});
   return nextListing;
+}
+
+let surveyDue = false;
+
+/** Lists soon, while a command that may just have begun still has its agent for a parent. */
+export function surveySoon(): void {
+  if (surveyDue || process.platform === 'linux') return;
+  surveyDue = true;
+  setTimeout(() => {
+    surveyDue = false;
+    listProcesses().catch(() => {});
+  }, SURVEY_MS).unref();
+}
+
+/** Notes the lineage of a child of this process, until the result is called. */
+export function noteStarted(pid: number, lineage: string): () => void {
+  hidden.started.set(pid, lineage);
+  return () => hidden.started.delete(pid);
 }

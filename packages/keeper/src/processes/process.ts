@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
 import { readBatched } from './batched-reads.ts';
-import { LINEAGE_VARIABLE } from './process-list.ts';
+import { LINEAGE_VARIABLE, noteStarted, surveySoon } from './process-list.ts';
 import { endLineage } from './process-tree.ts';
 
 const MAX_LINE_MEGABYTES = 64;
@@ -106,6 +106,7 @@ export function startProcess(launch: Launch, lineage: string, onLines: OnLines):
       once(child, 'error').then(([error]) => error),
     );
 
+  child.once('exit', noteStarted(pid, lineage));
   let stderr = Buffer.alloc(0);
   let endless = false;
   let gone = false;
@@ -123,6 +124,7 @@ export function startProcess(launch: Launch, lineage: string, onLines: OnLines):
   const readers = [
     readBatched(child.stdout, (bytes) => {
       if (isStray(bytes)) return;
+      surveySoon();
       endless ||= !output.push(bytes);
       if (endless) void end();
     }),
@@ -158,7 +160,10 @@ export function startProcess(launch: Launch, lineage: string, onLines: OnLines):
 
   return {
     pid,
-    write: (lines) => child.stdin.writable && child.stdin.write(lines),
+    write(lines) {
+      surveySoon();
+      if (child.stdin.writable) child.stdin.write(lines);
+    },
     pause() {
       for (const reader of readers) if (!gone) reader.pause();
     },
