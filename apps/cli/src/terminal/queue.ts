@@ -1,8 +1,8 @@
-import { headline, heldPrompts, mayRetry, type QueuedPrompt, type SessionState, textOf } from '@acphub/client';
+import { headline, heldPrompts, mayRetry, type QueuedPrompt, type SessionState, wordsOf } from '@acphub/client';
 import { oneLine } from './output.ts';
 
 export const queueLine = ({ author, content, held }: QueuedPrompt, width?: number): string =>
-  oneLine(`${held ? '(held) ' : ''}${author.name}: ${headline(textOf(content), width)}`);
+  oneLine(`${held ? '(held) ' : ''}${author.name}: ${headline(wordsOf(content), width)}`);
 
 export function heldAdvice(state: SessionState, sessionId: string): string {
   const { length } = heldPrompts(state);
