@@ -21,6 +21,7 @@ export * from './retry.ts';
 export * from './rpc.ts';
 export * from './seams.ts';
 export * from './search.ts';
+export * from './search-terms.ts';
 export * from './state.ts';
 export * from './streaming-fold.ts';
 export * from './summary.ts';

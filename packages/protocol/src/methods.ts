@@ -5,7 +5,7 @@ import type { Receipt } from './commands.ts';
 import { isSshUrl, isWorkerName, type Progress } from './moving.ts';
 import type { Invitation, Person } from './people.ts';
 import type { AgentInfo, Conversations, Removal, Slice, WorkerInfo } from './seams.ts';
-import type { SearchHit } from './search.ts';
+import type { SearchPage } from './search.ts';
 import type { SessionState } from './state.ts';
 import type { SessionSummary } from './summary.ts';
 import type { CallUpdate } from './tool-calls.ts';
@@ -202,6 +202,8 @@ export const methodParams = {
   '_acphub/search': z.object({
     query: z.string().max(1000),
     sessionId: id.optional(),
+    all: z.boolean().optional(),
+    cursor: z.string().optional(),
     limit: z.int().min(1).max(500).default(30),
   }),
   '_acphub/export': session.extend({
@@ -273,7 +275,7 @@ interface Results {
   '_acphub/sessions': { sessions: OverviewEntry[] };
   '_acphub/attach': Attached;
   '_acphub/state': { summary: SessionSummary; state: SessionState; seq: number };
-  '_acphub/search': { hits: SearchHit[] };
+  '_acphub/search': SearchPage;
   '_acphub/export': Slice;
   '_acphub/imports/list': Conversations;
   '_acphub/imports/adopt': { sessionId: string };

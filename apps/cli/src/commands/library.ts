@@ -2,35 +2,11 @@ import type { ExportFormat, HubClient } from '@acphub/client';
 import { assertNameFree, type CommonOptions, isUuid, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { announceSession } from '../terminal/new-session.ts';
-import { drained, oneLine, painter, plain, print, printJson, visible, warn } from '../terminal/output.ts';
+import { drained, plain, print, printJson, visible, warn } from '../terminal/output.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { table } from '../terminal/table.ts';
 
 type NamingOptions = CommonOptions & { name?: string };
-
-export const search = (words: string[], options: CommonOptions & { session?: string; limit?: number }) =>
-  withClient(options, async (client) => {
-    const sessionId = options.session && (await resolveSession(client, options.session));
-    const { hits } = await client.request('_acphub/search', {
-      query: words.join(' '),
-      sessionId,
-      limit: options.limit,
-    });
-    if (options.json) return printJson(hits);
-    if (hits.length === 0) return warn('Nothing matches.');
-    const paint = painter(process.stdout);
-    const lines = [...new Set(hits.map((hit) => hit.sessionId))].flatMap((id) => {
-      const own = hits.filter((hit) => hit.sessionId === id);
-      const snippets = own.map(({ snippet }) =>
-        snippet.map(({ text, match }) => (match ? paint('yellow', plain(text)) : plain(text))).join(''),
-      );
-      return [
-        `${paint('dim', id.slice(0, 8))}  ${paint('bold', oneLine(own[0]?.name ?? ''))}`,
-        ...snippets.map((snippet) => `  ${snippet}`),
-      ];
-    });
-    print(lines.join('\n'));
-  });
 
 export const exportSession = (reference: string, options: CommonOptions & { format: ExportFormat }) =>
   withClient(options, async (client) => {

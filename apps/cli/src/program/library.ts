@@ -16,7 +16,8 @@ export function addLibraryCommands(program: Command) {
   )
     .option('--session <session>', 'only this session')
     .option('--limit <n>', 'at most this many matches (default: 30)', count)
-    .action(lazily(library, 'search'));
+    .option('--all', 'every match, and not only five of each session')
+    .action(lazily(() => import('../commands/search.ts'), 'search'));
   hubCommand(
     program,
     'export <session>',

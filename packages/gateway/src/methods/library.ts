@@ -5,9 +5,8 @@ import type { Handlers } from './define.ts';
 export const libraryMethods = {
   '_acphub/search': {
     role: 'viewer',
-    handle: async (query, { search, connection }) => ({
-      hits: await search.find({ ...query, sessionId: query.sessionId ?? connection.person.sessionId }),
-    }),
+    handle: (query, { search, connection }) =>
+      search.find({ ...query, sessionId: query.sessionId ?? connection.person.sessionId }),
   },
 
   '_acphub/export': {

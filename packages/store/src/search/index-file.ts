@@ -1,11 +1,10 @@
 import { rmSync } from 'node:fs';
-import { anchorOf, endOf, isTextChunk, type Slice, Transcript } from '@acphub/protocol';
+import { endOf, type Slice } from '@acphub/protocol';
 import { Database } from '../database.ts';
-import { searchableText, tokenized } from './text.ts';
+import { passagesIn } from './passages.ts';
+import { tokenized } from './text.ts';
 
-const VERSION = 1;
-/** How much of a message is indexed again with its continuation, so that a word across the cut is found. */
-const OVERLAP = 200;
+const VERSION = 2;
 
 const SCHEMA = `
   CREATE TABLE source (journal_id TEXT NOT NULL, version INTEGER NOT NULL) STRICT;
@@ -13,9 +12,10 @@ const SCHEMA = `
     session_id TEXT PRIMARY KEY, seq INTEGER NOT NULL, last_anchor TEXT, last_text TEXT, rested_at INTEGER
   ) STRICT;
   CREATE TABLE passages (
-    id INTEGER PRIMARY KEY, session_id TEXT NOT NULL, seq INTEGER NOT NULL, anchor TEXT NOT NULL, text TEXT NOT NULL
+    id INTEGER PRIMARY KEY, session_id TEXT NOT NULL, seq INTEGER NOT NULL, anchor TEXT NOT NULL, text TEXT NOT NULL,
+    checklist INTEGER, subject TEXT AS (iif(checklist IS NULL, anchor, 'step ' || text))
   ) STRICT;
-  CREATE INDEX passages_by_session ON passages (session_id);
+  CREATE INDEX passages_by_session ON passages (session_id, subject);
   CREATE VIRTUAL TABLE words USING fts5 (
     text, content = '', contentless_delete = 1, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
   );`;
@@ -31,6 +31,9 @@ export interface Passage {
   session_id: string;
   seq: number;
   anchor: string;
+  checklist: number | null;
+  /** What it is a part of: an entry, or a step. That is one hit, however many passages it has. */
+  subject: string;
 }
 
 function openIfCurrent(path: string, journalId: string): Database | undefined {
@@ -77,18 +80,17 @@ export class IndexFile {
 
   add(sessionId: string, slice: Slice): void {
     const database = this.#database;
-    let { last_anchor: lastAnchor, last_text: lastText } = this.progress(sessionId);
+    const { last_anchor: anchor, last_text: text } = this.progress(sessionId);
+    const seqSql = 'SELECT seq FROM passages WHERE session_id = ? AND subject = ? ORDER BY id DESC LIMIT 1';
+    const seq = database.get<{ seq: number }>(seqSql, sessionId, anchor)?.seq ?? slice.after;
+    const { passages, last } = passagesIn(slice, { anchor: anchor ?? '', seq, text: text ?? '' });
     database.transaction(() => {
-      for (const entry of new Transcript(slice.events, Number.POSITIVE_INFINITY).entries) {
-        // SQLite would end the text at a NUL.
-        const [anchor, own] = [anchorOf(entry), searchableText(entry).replaceAll('\0', ' ')];
-        if (anchor === undefined || !own) continue;
-        const text = anchor === lastAnchor && (isTextChunk(entry) || 'append' in entry) ? lastText + own : own;
-        database.run('INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)', sessionId, slice.after, anchor, text);
-        database.run('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', tokenized(text));
-        [lastAnchor, lastText] = [anchor, text.slice(-OVERLAP)];
+      for (const { seq, anchor, text, checklist = null, alias } of passages) {
+        database.run('INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)', sessionId, seq, anchor, text, checklist);
+        const words = tokenized(alias ? `${text}\n${alias}` : text);
+        database.run('INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)', words);
       }
-      database.run('REPLACE INTO progress VALUES (?, ?, ?, ?, NULL)', sessionId, endOf(slice), lastAnchor, lastText);
+      database.run('REPLACE INTO progress VALUES (?, ?, ?, ?, NULL)', sessionId, endOf(slice), last.anchor, last.text);
     });
   }
 
@@ -101,12 +103,32 @@ export class IndexFile {
     });
   }
 
-  /** Offers matching passages, the latest first, until `take` says that it has enough. */
-  match(expression: string, sessionId: string | undefined, take: (passage: Passage) => boolean): void {
+  /** The id of the latest passage. */
+  newest(): number {
+    return this.#database.get<{ id: number | null }>('SELECT max(id) AS id FROM passages')?.id ?? 0;
+  }
+
+  /** Offers the matching passages in a range of ids, the latest first, until `take` says that it has enough. */
+  match(
+    expression: string,
+    { sessionId, after, through }: { sessionId?: string; after: number; through: number },
+    take: (passage: Passage) => boolean,
+  ): void {
+    // FTS5 narrows its scan only by bounds that are integers.
     const sql = `
-      SELECT id, session_id, seq, anchor FROM words CROSS JOIN passages ON id = words.rowid
-      WHERE words MATCH ?1 AND (?2 IS NULL OR session_id = ?2) ORDER BY words.rowid DESC`;
-    this.#database.until(take, sql, expression, sessionId ?? null);
+      SELECT id, session_id, seq, anchor, checklist, subject FROM words CROSS JOIN passages ON id = words.rowid
+      WHERE words MATCH ?1 AND words.rowid > CAST(?3 AS INTEGER) AND words.rowid <= CAST(?4 AS INTEGER)
+        AND (?2 IS NULL OR session_id = ?2)
+      ORDER BY words.rowid DESC`;
+    this.#database.until(take, sql, expression, sessionId ?? null, after, through);
+  }
+
+  /** Whether the passage's subject also matches in a range of ids. */
+  matchesAgain(expression: string, { session_id, subject }: Passage, after: number, through: number): boolean {
+    const sql = `
+      SELECT 1 FROM passages CROSS JOIN words ON words.rowid = id
+      WHERE session_id = ? AND subject = ? AND id > ? AND id <= ? AND words MATCH ?`;
+    return this.#database.get(sql, session_id, subject, after, through, expression) !== undefined;
   }
 
   text(passageId: number): string {

@@ -9,18 +9,18 @@ import {
   type Log,
   readHistory,
   type Search,
-  type SearchHit,
+  type SearchPage,
   type SearchQuery,
+  termFinder,
+  termsOf,
   type Unsubscribe,
 } from '@acphub/protocol';
-import { IndexFile, type Passage } from './index-file.ts';
-import { matchExpression, snippetOf, termsOf } from './text.ts';
+import { IndexFile } from './index-file.ts';
+import { findPassages } from './paging.ts';
+import { matchExpression, snippetOf } from './text.ts';
 
 /** Indexing waits until no session has changed for this long. A search does not wait. */
 const QUIET_MS = 30_000;
-/** So that one long session does not fill the results, unless it is the one being searched. */
-const HITS_PER_SESSION = 5;
-const MAX_PASSAGES_SEEN = 20_000;
 
 /** Keeps the index behind the journal, off the path of any update, and answers from it. */
 export class SqliteSearch implements Search {
@@ -44,29 +44,21 @@ export class SqliteSearch implements Search {
     this.#unwatch = directory.watch((change) => this.#note(change));
   }
 
-  async find({ query, sessionId, limit }: SearchQuery): Promise<SearchHit[]> {
-    const terms = termsOf(query);
-    if (terms.length === 0) return [];
-    await this.#queues.run('index', () => this.#catchUp(true));
-
-    const found: Passage[] = [];
-    const anchors = new Map<string, Set<string>>();
-    let seen = 0;
-    this.#index.match(matchExpression(terms), sessionId, (passage) => {
-      const taken = anchors.get(passage.session_id) ?? new Set();
-      if (!taken.has(passage.anchor) && (sessionId || taken.size < HITS_PER_SESSION)) {
-        anchors.set(passage.session_id, taken.add(passage.anchor));
-        found.push(passage);
-      }
-      return found.length >= limit || ++seen >= MAX_PASSAGES_SEEN;
+  async find(query: SearchQuery): Promise<SearchPage> {
+    const terms = termsOf(query.query);
+    if (terms.length === 0) return { hits: [], more: [] };
+    return this.#queues.run('index', async () => {
+      await this.#catchUp(true);
+      const { passages, ...rest } = await findPassages(this.#index, matchExpression(terms), query);
+      const find = termFinder(terms);
+      const hits = passages.map(async ({ id, session_id: sessionId, seq, anchor, checklist }) => {
+        const snippet = snippetOf(this.#index.text(id), find);
+        const summary = await this.#directory.get(sessionId);
+        const place = { seq, anchor, checklist: checklist ?? undefined };
+        return summary ? [{ sessionId, name: summary.name, ...place, snippet }] : [];
+      });
+      return { hits: (await Promise.all(hits)).flat(), ...rest };
     });
-
-    const hits = found.map(async ({ id, session_id, seq, anchor }) => {
-      const snippet = snippetOf(this.#index.text(id), terms);
-      const summary = await this.#directory.get(session_id);
-      return summary ? [{ sessionId: session_id, name: summary.name, seq, anchor, snippet }] : [];
-    });
-    return (await Promise.all(hits)).flat();
   }
 
   async close(): Promise<void> {
