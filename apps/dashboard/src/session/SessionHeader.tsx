@@ -1,5 +1,5 @@
 import { atLeast, type SessionSummary, type Status } from '@acphub/client';
-import { ArrowLeft, FileDiff, Share2 } from 'lucide-react';
+import { ArrowLeft, FileDiff, Search, Share2 } from 'lucide-react';
 import { Link } from 'wouter';
 import { Counts } from '../content/Diff.tsx';
 import { openDialog } from '../dialogs/current.ts';
@@ -50,6 +50,7 @@ export function SessionHeader({ summary, status, watchers }: Props) {
           {work.total.files > 0 && <Counts {...work.total} />}
         </Link>
       )}
+      {person.sessionId && <IconButton icon={Search} label="Search" onClick={() => openDialog('search')} />}
       {atLeast(person, 'owner') && <IconButton icon={Share2} label="Share" onClick={() => openDialog('share', id)} />}
       <SessionMenu title={title} summary={summary} />
       <AccountMenu />

@@ -21,13 +21,14 @@ import {
   Trash2,
   Wrench,
 } from 'lucide-react';
-import { memo, useState } from 'react';
+import { memo, useEffect, useEffectEvent, useState } from 'react';
 import { CallDetail, hasDetail } from '../content/CallDetail.tsx';
 import { LineCounts } from '../content/Diff.tsx';
 import { useAction } from '../hub/use-action.ts';
 import { useSession } from '../session/context.ts';
 import { Fold } from '../ui/Fold.tsx';
 import { Spinner } from '../ui/Spinner.tsx';
+import type { Sought } from './sought.ts';
 
 /** A diff up to this long is shown without being asked for. */
 const GLANCE_LINES = 16;
@@ -49,17 +50,22 @@ const ICONS: Partial<Record<acp.ToolKind, LucideIcon>> = {
   switch_mode: ToggleRight,
 };
 
-function Detail({ call: { update, sub, whole } }: { call: CallEvent }) {
+function Detail({ call, sought }: { call: CallEvent; sought: boolean }) {
+  const { update, sub, whole } = call;
   const session = useSession();
   const { run, blocked } = useAction();
   const [fetched, setFetched] = useState<{ inPlaceOf: CallUpdate; update: CallUpdate }>();
-  if (fetched?.inPlaceOf === update) return <CallDetail call={fetched.update} />;
   const fetchWhole = async () =>
     setFetched({ inPlaceOf: update, update: await session.wholeCall(update.toolCallId, sub) });
+  const shortened = whole || update.content?.some((item) => hubMeta(item).omitted);
+  // The words that were searched for may be in the part that is left out.
+  const fetchIfShortened = useEffectEvent(() => shortened && run(fetchWhole));
+  useEffect(() => void (sought && fetchIfShortened()), [sought]);
+  if (fetched?.inPlaceOf === update) return <CallDetail call={fetched.update} />;
   return (
     <>
       <CallDetail call={update} />
-      {(whole || update.content?.some((item) => hubMeta(item).omitted)) && (
+      {shortened && (
         <button type="button" className="link" disabled={blocked} onClick={() => run(fetchWhole)}>
           This is shortened. Show all of it
         </button>
@@ -68,7 +74,7 @@ function Detail({ call: { update, sub, whole } }: { call: CallEvent }) {
   );
 }
 
-const Call = memo(({ call, sought }: { call: CallEvent; sought?: string }) => {
+const Call = memo(({ call, sought }: { call: CallEvent; sought: boolean }) => {
   const { toolCallId, title, kind, status, content } = call.update;
   const Icon = ICONS[kind ?? 'other'] ?? Wrench;
   const ending = ENDINGS.get(hubMeta(call.update).ending);
@@ -90,18 +96,19 @@ const Call = memo(({ call, sought }: { call: CallEvent; sought?: string }) => {
   return (
     <Fold
       id={`call ${call.sub} ${toolCallId}`}
-      className="call"
+      className={sought ? 'call sought' : 'call'}
       summary={summary}
-      startsOpen={smallEdit || printing || sought === toolCallId}
+      startsOpen={smallEdit || printing || sought}
     >
-      {hasDetail(call.update) || call.whole ? () => <Detail call={call} /> : undefined}
+      {hasDetail(call.update) || call.whole ? () => <Detail call={call} sought={sought} /> : undefined}
     </Fold>
   );
 });
 
 /** One tool call, or a run of those that only look around. */
-export function Calls({ id, calls, sought }: { id: string; calls: CallEvent[]; sought?: string }) {
-  const list = () => calls.map((call, index) => <Call key={index} call={call} sought={sought} />);
+export function Calls({ id, calls, sought }: { id: string; calls: CallEvent[]; sought?: Sought }) {
+  const list = () =>
+    calls.map((call, index) => <Call key={index} call={call} sought={call.update.toolCallId === sought?.anchor} />);
   if (calls.length === 1) return list();
   const tally = (kind: string, noun: string, plural?: string) => {
     const count = calls.filter(({ update }) => update.kind === kind).length;

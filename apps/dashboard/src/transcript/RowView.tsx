@@ -9,15 +9,16 @@ import { Steps } from '../session/Steps.tsx';
 import { SubagentLine } from '../session/SubagentTree.tsx';
 import { Advice } from '../ui/Advice.tsx';
 import { Contained } from '../ui/Contained.tsx';
-import { Fold } from '../ui/Fold.tsx';
+import { Fold, FoldMemory } from '../ui/Fold.tsx';
 import { Moving } from '../ui/Spinner.tsx';
 import { Answered } from './Answered.tsx';
 import { Calls } from './Calls.tsx';
-import { holds, type Row, type RowOf } from './rows.ts';
+import type { Row, RowOf } from './rows.ts';
+import type { Sought } from './sought.ts';
 import { TurnEnd } from './TurnEnd.tsx';
 
-/** The anchor of the entry that a search led to. */
-export const Sought = createContext<string | undefined>(undefined);
+/** What a search led to, with the keys of the rows on the way to it. */
+export const Hit = createContext<(Sought & { keys: string[] }) | undefined>(undefined);
 
 interface Props {
   row: Row;
@@ -101,7 +102,7 @@ function SubagentRow({
   );
 }
 
-function contentOf({ row, streaming, closing }: Props, sought: string | undefined) {
+function contentOf({ row, streaming, closing }: Props, sought: Sought | undefined) {
   switch (row.kind) {
     case 'prompt':
       return <PromptRow row={row} />;
@@ -131,6 +132,13 @@ function contentOf({ row, streaming, closing }: Props, sought: string | undefine
       return <SubagentRow row={row} sought={sought !== undefined} />;
     case 'plan':
       return <PlanRow row={row} closing={closing} />;
+    case 'checklist':
+      return (
+        <Moving value={false}>
+          <p className="eyebrow">The checklist at this point</p>
+          <Steps steps={row.steps} />
+        </Moving>
+      );
     case 'answer':
       return <Answered entry={row.entry} />;
     case 'note':
@@ -143,11 +151,15 @@ function contentOf({ row, streaming, closing }: Props, sought: string | undefine
 }
 
 export function RowView(props: Props) {
-  const anchor = use(Sought);
-  const sought = holds(props.row, anchor) ? anchor : undefined;
+  const { key, kind } = props.row;
+  const [hit, folds] = [use(Hit), use(FoldMemory)];
+  const sought = hit?.keys.includes(key) ? hit : undefined;
+  // Each pick starts the row afresh, so that what the reader has closed in it opens again.
   return (
-    <div className="row" data-kind={props.row.kind} data-sought={sought && true}>
-      <Contained>{contentOf(props, sought)}</Contained>
+    <div className="row" data-kind={kind} data-sought={sought?.keys.at(-1) === key || undefined}>
+      <FoldMemory key={sought?.pick} value={sought?.folds ?? folds}>
+        <Contained>{contentOf(props, sought)}</Contained>
+      </FoldMemory>
     </div>
   );
 }

@@ -2,14 +2,15 @@ import { nextPrompt, type SessionView } from '@acphub/client';
 import { ArrowDown } from 'lucide-react';
 import { use, useEffect, useEffectEvent, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { Virtualizer, type VirtualizerHandle } from 'virtua';
-import { useSearchParams } from 'wouter';
 import { useAction } from '../hub/use-action.ts';
 import { useSession } from '../session/context.ts';
 import { FoldMemory } from '../ui/Fold.tsx';
 import { Moving, Spinner } from '../ui/Spinner.tsx';
 import { Elapsed } from '../ui/Time.tsx';
-import { RowView, Sought } from './RowView.tsx';
-import { holds, rowsOf } from './rows.ts';
+import { Hit, RowView } from './RowView.tsx';
+import { rowsOf } from './rows.ts';
+import { useSought, useSoughtPath } from './sought.ts';
+import { useReveal } from './use-reveal.ts';
 import { useStickToEnd } from './use-stick-to-end.ts';
 
 /** The height of `.transcript-start`. */
@@ -28,15 +29,30 @@ function usePrepended(pages: number): boolean {
   return shown.current !== pages;
 }
 
+/** Calls back when the hub takes a prompt from this page, and not again when that prompt's turn comes. */
+function useOnSend(callback: () => void): void {
+  const session = useSession();
+  const sent = useEffectEvent(callback);
+  useEffect(() => {
+    let { queue } = session.view.get().state;
+    return session.onEvent((event, state) => {
+      const prompt = event.type !== 'prompt_returned' && 'prompt' in event ? event.prompt : undefined;
+      if (prompt && session.isOwn(prompt.author) && !queue.some(({ id }) => id === prompt.id)) sent();
+      queue = state.queue;
+    });
+  }, [session]);
+}
+
 export function Transcript({ view, pages }: { view: SessionView; pages: number }) {
   const { entries, hasEarlier, state } = view;
   const session = useSession();
   const moving = use(Moving);
-  const rows = useMemo(() => rowsOf(entries, state.subagents), [entries, state.subagents]);
+  const sought = useSought(EARLIER_BYTES);
+  const rows = useMemo(() => rowsOf(entries, state.subagents, sought), [entries, state.subagents, sought]);
   const [folds] = useState(() => new Map<string, boolean>());
   const scroller = useRef<HTMLElement>(null);
   const list = useRef<VirtualizerHandle>(null);
-  const { stuck, away, toEnd, onKeyDown } = useStickToEnd(scroller);
+  const { stuck, held, away, hold, toEnd, onKeyDown } = useStickToEnd(scroller);
   const prepended = usePrepended(pages);
   const paging = useAction();
   // Several scroll events can come before a render shows that a page is on its way.
@@ -53,21 +69,15 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
       void loadEarlier();
   });
 
-  // A search hit is opened as ?seq=…&at=…
-  const [search] = useSearchParams();
-  const [seq, sought] = [search.get('seq'), search.get('at') ?? undefined];
-  const found = rows.findIndex((row) => holds(row, sought));
-  const loadBack = useEffectEvent((to: number) => paging.run(() => session.loadBackTo(to)));
-  const reveal = useEffectEvent(() => {
-    stuck.current = false;
-    list.current?.scrollToIndex(found, { align: 'start', offset: -START_PX });
-  });
-  const foundAnchor = found >= 0 ? sought : undefined;
-  useEffect(() => void (seq && loadBack(Number(seq))), [seq]);
-  useEffect(() => void (foundAnchor && reveal()), [foundAnchor]);
+  const path = useSoughtPath(rows, sought);
+  const found = path[0] ? rows.indexOf(path[0]) : -1;
+  const pathKeys = JSON.stringify(path.map(({ key }) => key));
+  const hit = useMemo(() => sought && { ...sought, keys: JSON.parse(pathKeys) }, [sought, pathKeys]);
+  useReveal({ scroller, list, sought, index: found, rowKey: path.at(-1)?.key, held, hold });
+  useOnSend(toEnd);
 
   // A turn that was cut short leaves its withdrawn request below its plan.
-  const said = rows.filter(({ kind }) => kind !== 'remark' && kind !== 'answer');
+  const said = rows.filter(({ kind }) => kind !== 'remark' && kind !== 'answer' && kind !== 'checklist');
   const closing = said.at(-1)?.kind === 'end' && !nextPrompt(state) ? said.at(-2) : undefined;
   return (
     <div className="transcript-frame">
@@ -81,13 +91,14 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
             )}
           </div>
           <FoldMemory value={folds}>
-            <Sought value={sought}>
+            <Hit value={hit}>
               <Virtualizer
                 ref={list}
                 data={rows}
                 scrollRef={scroller}
                 startMargin={START_PX}
                 shift={prepended}
+                keepMounted={found >= 0 ? [found] : undefined}
                 onScroll={(offset) =>
                   offset < LOAD_WITHIN_PX && hasEarlier && !stuck.current && !paging.blocked && loadEarlier()
                 }
@@ -101,7 +112,7 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
                   />
                 )}
               </Virtualizer>
-            </Sought>
+            </Hit>
           </FoldMemory>
           <div className="transcript-end">
             {state.turn && moving && (

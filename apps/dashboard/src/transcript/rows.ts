@@ -27,6 +27,7 @@ type Content =
   | { kind: 'calls'; calls: CallEvent[] }
   | { kind: 'subagent'; subagent: SubagentInfo; rows: Row[]; lastChecklist: acp.PlanEntry[] }
   | { kind: 'plan'; proposal: ProposalEvent }
+  | { kind: 'checklist'; steps: acp.PlanEntry[] }
   | { kind: 'answer'; entry: AskEntry }
   | { kind: 'note'; text: string }
   | { kind: 'remark'; remark: Remark }
@@ -171,7 +172,12 @@ const planCallOf = (entry: Entry) =>
     ? entry.ask.toolCall.toolCallId
     : [];
 
-export function rowsOf(entries: readonly Entry[], subagents: SubagentInfo[]): Row[] {
+/** A checklist that a search has `found` gets a row after the entry with its anchor. */
+export function rowsOf(
+  entries: readonly Entry[],
+  subagents: SubagentInfo[],
+  found?: { anchor: string; steps?: acp.PlanEntry[] },
+): Row[] {
   const recorded = entries.flatMap((entry) => (entry.type === 'subagent' ? entry.subagent : []));
   const checklists = new Map(
     entries.flatMap((entry) =>
@@ -179,10 +185,9 @@ export function rowsOf(entries: readonly Entry[], subagents: SubagentInfo[]): Ro
     ),
   );
   const layout = new Layout([...recorded, ...subagents], entries.flatMap(planCallOf), checklists);
-  for (const entry of entries) layout.add(entry);
+  const cut = found?.steps ? entries.findLastIndex((entry) => anchorOf(entry) === found.anchor) + 1 : 0;
+  for (const entry of entries.slice(0, cut)) layout.add(entry);
+  if (found?.steps) layout.rows.push({ kind: 'checklist', steps: found.steps, key: 'checklist', anchors: [] });
+  for (const entry of entries.slice(cut)) layout.add(entry);
   return layout.rows;
 }
-
-export const holds = (row: Row, anchor: string | undefined): boolean =>
-  anchor !== undefined &&
-  (row.anchors.includes(anchor) || (row.kind === 'subagent' && row.rows.some((inner) => holds(inner, anchor))));

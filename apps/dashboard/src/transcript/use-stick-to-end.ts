@@ -15,6 +15,8 @@ function headsUp(event: Event): boolean {
 /** Keeps a scroller at its end as its content grows, for as long as the reader leaves it there. */
 export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
   const stuck = useRef(true);
+  /** Something else has put the scroller where it is, and the reader has not touched it since. */
+  const held = useRef(false);
   const [away, setAway] = useState(false);
 
   useLayoutEffect(() => {
@@ -34,11 +36,13 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
       const byReader = pressed || performance.now() - gestureAt < GESTURE_MS;
       const now = element?.scrollTop ?? 0;
       if (byReader && now < top && !atEnd()) stuck.current = false;
-      else if (now > top && gap() <= NEAR_END_PX) stuck.current = true;
+      else if (!held.current && now > top && gap() <= NEAR_END_PX) stuck.current = true;
       top = now;
       report();
     }
     function onGesture(event: Event) {
+      // A dialog that closes hands the focus back, which is not the reader's doing.
+      if (event.type !== 'focusin') held.current = false;
       // Its time runs from the next frame, which a busy page may be slow to reach.
       gestureAt = Number.POSITIVE_INFINITY;
       requestAnimationFrame(() => {
@@ -63,7 +67,7 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
       // A scroll in this same frame has not been announced yet.
       onScroll();
       if (stuck.current) element.scrollTop = element.scrollHeight;
-      else if (atEnd()) stuck.current = true;
+      else if (!held.current && atEnd()) stuck.current = true;
       top = element.scrollTop;
       report();
     });
@@ -74,7 +78,14 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
     };
   }, [scroller]);
 
+  /** Until its rows are measured a list may seem to be at its end, which must not make it stick there. */
+  function hold() {
+    held.current = true;
+    stuck.current = false;
+  }
+
   function toEnd() {
+    held.current = false;
     stuck.current = true;
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
   }
@@ -88,5 +99,5 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
     event.preventDefault();
   }
 
-  return { stuck, away, toEnd, onKeyDown };
+  return { stuck, held, away, hold, toEnd, onKeyDown };
 }
