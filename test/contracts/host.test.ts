@@ -1,6 +1,9 @@
-import { stateAt } from '@acphub/protocol';
-import { expect, test } from 'vitest';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { projectOf, stateAt } from '@acphub/protocol';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { author } from '../kit/fake-agents.ts';
+import { scratchFolder } from '../kit/scratch.ts';
 import { inEveryMode } from './modes.ts';
 
 const prompt = (promptId, text = promptId) => ({
@@ -61,6 +64,26 @@ inEveryMode((open) => {
       code: -32041,
     });
     await expect(host.create({ ...place, cwd: `${place.cwd}/missing` })).rejects.toThrow('is not a folder');
+  });
+
+  test('a folder is one project with a final slash, with ~ and through a link from anywhere', async () => {
+    const { directory, host, place } = await withSession();
+    const [shop, link] = [join(place.cwd, 'shop'), join(scratchFolder(), 'link')];
+    mkdirSync(shop);
+    symlinkSync(shop, link);
+    vi.stubEnv('HOME', dirname(shop));
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const typed = [`${shop}/`, '~/shop', link];
+    const ids = [];
+    for (const cwd of typed) ids.push(await host.create({ ...place, cwd, name: cwd }));
+
+    const summaries = await Promise.all(ids.map((id) => directory.get(id)));
+    expect(summaries.map(({ cwd }) => cwd)).toEqual([shop, shop, link]);
+    expect(summaries.map(projectOf)).toEqual([shop, shop, shop]);
+    for (const cwd of typed) {
+      const found = await directory.list({ cwd, aliases: await host.realPaths(cwd), limit: 9 });
+      expect(found.map(({ id }) => id).sort(), cwd).toEqual(ids.toSorted());
+    }
   });
 
   test('a fork has the history; removing a session ends its agent and its storage', async () => {

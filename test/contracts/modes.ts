@@ -83,7 +83,7 @@ async function link() {
   const hub = await linkedHub();
   for (const id of NAMED)
     await hub.journal.append(id, { events: [], attachments: new Map([['spec', '{"worker":"v"}']]) }, 0);
-  const worker = await hub.joined('v');
+  const worker = await hub.joined('v', { answer: async () => ({ error: { code: -32603, message: 'No host.' } }) });
   const directory = new Proxy(hub.directory, { get: (own, name) => worker.directory[name] ?? own[name].bind(own) });
   async function startHost() {
     const link = hub.linkFor('w');

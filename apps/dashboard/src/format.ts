@@ -1,4 +1,4 @@
-import type { SessionSummary } from '@acphub/client';
+export { projectOf } from '@acphub/client';
 
 const AGENT_NAMES = new Map([
   ['claude', 'Claude Code'],
@@ -14,8 +14,6 @@ export const sessionPath = (id: string): string => `/sessions/${encodeURICompone
 /** `scope` is `all`, `turn-N` or `step-N`. */
 export const changesPath = (id: string, scope: string, file?: string): string =>
   `${sessionPath(id)}?${new URLSearchParams({ changes: scope, ...(file && { file }) })}`;
-
-export const projectOf = (summary: SessionSummary): string => summary.worktree?.project ?? summary.cwd;
 
 export const baseName = (path: string): string => path.split('/').findLast(Boolean) ?? path;
 

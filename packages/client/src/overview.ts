@@ -5,15 +5,18 @@ import { Observable } from './observable.ts';
 /** The sessions that this person may see, the latest first; undefined until the hub has answered. */
 export class Overview extends Observable<OverviewEntry[] | undefined> implements Follower {
   readonly #client: HubClient;
+  readonly #cwd?: string;
 
-  constructor(client: HubClient) {
+  /** A client can have one of these. With `cwd` it has only that folder's sessions. */
+  constructor(client: HubClient, cwd?: string) {
     super(undefined);
     this.#client = client;
+    this.#cwd = cwd;
     client.addFollower(this);
   }
 
   follow(): void {
-    this.#client.call('_acphub/sessions', { watch: true }, (reply) => {
+    this.#client.call('_acphub/sessions', { watch: true, cwd: this.#cwd }, (reply) => {
       if (!reply.error) this.set(reply.result.sessions);
     });
   }

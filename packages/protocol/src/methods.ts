@@ -23,6 +23,8 @@ const id = z
 const session = z.object({ sessionId: id });
 const queuedPrompt = session.extend({ promptId: id });
 const folder = z.string().regex(/^\/[^\0]*$/, 'expected an absolute path');
+/** The machine that has the folder says what `~` is. */
+const typedFolder = z.string().regex(/^(~|~?\/[^\0]*)$/, 'expected an absolute path, or one that starts with ~/');
 const pageBytes = z
   .int()
   .min(1)
@@ -85,7 +87,7 @@ export const methodParams = {
   }),
   authenticate: z.object({ methodId: id }),
   'session/new': z.object({
-    cwd: folder,
+    cwd: typedFolder,
     ...equipment,
     _meta: meta({
       agent: id.optional(),
@@ -102,7 +104,7 @@ export const methodParams = {
   'session/fork': session.extend({ _meta: meta({ at: ordinal.optional(), name: title.optional() }) }),
   'session/load': session.extend(equipment),
   'session/resume': session.extend({ ...equipment, _meta: meta({ after: position.optional() }) }),
-  'session/list': z.object({ cwd: folder.nullish(), cursor: z.string().nullish() }),
+  'session/list': z.object({ cwd: typedFolder.nullish(), cursor: z.string().nullish() }),
   'session/delete': session,
   'session/prompt': session.extend({ prompt: content, _meta: meta(delivery) }),
   'session/cancel': session,
@@ -117,6 +119,7 @@ export const methodParams = {
     watch: z.boolean().optional(),
     archived: z.boolean().optional(),
     matching: z.string().min(1).optional(),
+    cwd: typedFolder.optional(),
     limit: z.int().min(1).max(10_000).default(1000),
   }),
   '_acphub/attach': session.extend({ after: position.optional(), bytes: pageBytes }),
@@ -174,7 +177,7 @@ export const methodParams = {
     all: z.boolean().optional(),
   }),
   '_acphub/archive': session.extend({ archived: z.boolean().default(true) }),
-  '_acphub/relocate': session.extend({ cwd: folder }),
+  '_acphub/relocate': session.extend({ cwd: typedFolder }),
   '_acphub/files': session.extend({ query: line }),
   '_acphub/folders': z.object({
     path: line.regex(/^(\/|~$|~\/)/, 'expected an absolute path').optional(),

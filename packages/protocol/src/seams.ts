@@ -194,10 +194,14 @@ export interface Host {
   ): Promise<WorkResult<Name>>;
   /** The folders in a folder, by default the user's home. */
   folders(path?: string, worker?: string): Promise<FolderListing>;
+  /** Where a typed folder leads, with `~` and links followed: on the hub's machine, or else on each worker. */
+  realPaths(folder: string): Promise<string[]>;
 }
 
 export interface ListQuery {
   cwd?: string;
+  /** Other paths of the folder `cwd`. */
+  aliases?: string[];
   /** A session's name, or the start of its id. */
   matching?: string;
   /** Includes the sessions that were never prompted or named. */

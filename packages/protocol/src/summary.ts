@@ -54,6 +54,8 @@ export interface SessionIdentity {
 /** A session at a glance, as lists and the overview show it. */
 export interface SessionSummary extends SessionIdentity {
   name: string;
+  /** The project's path with links followed, if that is not the path that was given. */
+  realProject?: string;
   status: Status;
   /** The checklist entry in progress, or why the agent waits for its model. */
   step?: string;
@@ -136,14 +138,21 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
   };
 }
 
+/** The same for all sessions of a folder, however that was typed. */
+export const projectOf = ({ realProject, worktree, cwd }: SessionSummary): string =>
+  realProject ?? worktree?.project ?? cwd;
+
+export const isInFolder = ({ cwd, worktree, realProject }: SessionSummary, paths: string[]): boolean =>
+  paths.some((path) => path === cwd || path === worktree?.project || path === realProject);
+
 export const fitsQuery = (
   summary: SessionSummary,
-  { cwd, matching, archived, moving, unlisted = false }: ListQuery,
+  { cwd, aliases = [], matching, archived, moving, unlisted = false }: ListQuery,
 ): boolean =>
   (summary.listed || unlisted) &&
   (!moving || summary.movingTo !== undefined) &&
   (archived === undefined || archived === (summary.archived ?? false)) &&
-  (cwd === undefined || summary.cwd === cwd || summary.worktree?.project === cwd) &&
+  (cwd === undefined || isInFolder(summary, [cwd, ...aliases])) &&
   (matching === undefined || summary.name === matching || summary.id.startsWith(matching));
 
 /** What a list says of a usage limit that has not reset yet. */

@@ -1,3 +1,4 @@
+import { realpath } from 'node:fs/promises';
 import { checkAgent, isInstalled, loginCommand } from '@acphub/agents';
 import {
   type Acknowledgement,
@@ -11,7 +12,7 @@ import {
   type Removal,
   type Shipping,
 } from '@acphub/protocol';
-import { findRepository, listFolders, Snapshots } from '@acphub/workspace';
+import { findRepository, listFolders, Snapshots, withHome } from '@acphub/workspace';
 import { type HostEdges, type SessionEdges, settingsFor } from './edges.ts';
 import { listConversations } from './library/imports.ts';
 import { Library } from './library/library.ts';
@@ -51,7 +52,7 @@ export class LocalHost implements Host {
   }
 
   async isRepository(folder: string): Promise<boolean> {
-    return (await findRepository(folder, await this.#edges.environments.ofCaller(undefined))) !== undefined;
+    return (await findRepository(withHome(folder), await this.#edges.environments.ofCaller(undefined))) !== undefined;
   }
 
   /** How many sessions have an agent running, and how many of those have work under way. */
@@ -114,6 +115,11 @@ export class LocalHost implements Host {
     this.#operations[name](await readSpec(this.#edges, sessionId), params, sender);
 
   folders: Host['folders'] = (path) => listFolders(path);
+
+  async realPaths(folder: string): Promise<string[]> {
+    const path = withHome(folder);
+    return [await realpath(path).catch(() => path)];
+  }
 
   async conversations(_worker?: string, caller?: Caller): Promise<Conversations> {
     return listConversations(this.#edges, (await settingsFor(this.#edges, caller)).profiles);

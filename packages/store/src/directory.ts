@@ -24,7 +24,7 @@ export class SqliteDirectory implements Directory {
   }
 
   async put(summary: SessionSummary): Promise<void> {
-    const { id, name, cwd, worktree, listed, updatedAt } = summary;
+    const { id, name, cwd, worktree, realProject, listed, updatedAt } = summary;
     const sql = `
       INSERT INTO sessions (id, name, cwd, project, listed, updated_at, summary) VALUES (?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT (id) DO UPDATE
@@ -35,7 +35,7 @@ export class SqliteDirectory implements Directory {
       id,
       name,
       cwd,
-      worktree?.project ?? null,
+      realProject ?? worktree?.project ?? null,
       Number(listed),
       updatedAt,
       JSON.stringify(summary),
@@ -47,10 +47,21 @@ export class SqliteDirectory implements Directory {
     return this.#summaries('SELECT summary AS json FROM sessions WHERE id = ?', id)[0];
   }
 
-  async list({ cwd, matching, unlisted, archived, moving, after, limit }: ListQuery): Promise<SessionSummary[]> {
+  async list({
+    cwd,
+    aliases = [],
+    matching,
+    unlisted,
+    archived,
+    moving,
+    after,
+    limit,
+  }: ListQuery): Promise<SessionSummary[]> {
+    const paths = '(SELECT value FROM json_each(?3))';
+    const inFolder = `(cwd IN ${paths} OR project IN ${paths} OR (project IS NOT NULL AND summary ->> '$.worktree.project' IN ${paths}))`;
     const sql = `
       SELECT summary AS json FROM sessions
-      WHERE ${unlisted ? '' : 'listed AND'} (updated_at, id) < (?1, ?2) AND ${cwd ? '(cwd = ?3 OR project = ?3)' : '?3 IS NULL'}
+      WHERE ${unlisted ? '' : 'listed AND'} (updated_at, id) < (?1, ?2) AND ${cwd ? inFolder : '?3 IS NULL'}
         AND (?4 IS NULL OR name = ?4 OR substr(id, 1, length(?4)) = ?4)
         ${archived === undefined ? '' : `AND summary ->> 'archived' IS ${archived ? 'NOT ' : ''}NULL`}
         ${moving ? "AND summary ->> 'movingTo' IS NOT NULL" : ''}
@@ -59,7 +70,7 @@ export class SqliteDirectory implements Directory {
       sql,
       after?.updatedAt ?? Number.MAX_SAFE_INTEGER,
       after?.id ?? '',
-      cwd || null,
+      cwd ? JSON.stringify([cwd, ...aliases]) : null,
       matching ?? null,
       limit,
     );

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Acknowledgement,
   type Adoption,
@@ -33,9 +34,12 @@ import { Machines, type MachinesOptions } from './machines.ts';
 import { publicPart } from './moving/carry.ts';
 import { landAtOrigin } from './moving/landing.ts';
 import { Mover } from './moving/mover.ts';
-import { type Needs, place } from './placement.ts';
+import { isWithin, type Needs, place } from './placement.ts';
 import { Undelivered, type WorkerEntry } from './transport.ts';
 import { WorkerAway } from './worker-caller.ts';
+
+/** A worker that is slow to say where a folder leads must not hold up a list of sessions. */
+const FOLLOW_MS = 2000;
 
 /** For a prompt that a worker could not store yet, as during an election of NATS. */
 const STORAGE_RETRY = { waitMs: 1000, tries: 20, background: true };
@@ -135,7 +139,17 @@ export class FleetHost implements Host, Fleet {
       );
     if (local && worker) this.#machines.assertKnown(worker);
     const follows = !inPlace && (await local?.isRepository(cwd));
-    const chosen = this.#place({ worker, labels, agent, folders: follows ? [] : [cwd, ...additionalDirectories] });
+    // Only a worker can tell that a `~` or a link leads into its folders.
+    const candidates = this.#machines.ready.filter(({ name }) => name === (worker ?? name));
+    const isPlain = follows || candidates.some(({ folders }) => isWithin(folders, cwd));
+    const leads = isPlain ? undefined : await this.#followOn(candidates, cwd);
+    const chosen = this.#place({
+      worker,
+      labels,
+      agent,
+      folders: follows ? [] : [cwd, ...additionalDirectories],
+      leads,
+    });
     const { name } = chosen;
     const { unattended, person } = caller;
     this.#starting.set(name, (this.#starting.get(name) ?? 0) + 1);
@@ -270,6 +284,18 @@ export class FleetHost implements Host, Fleet {
       throw new HubError(ErrorCode.unavailable, 'No worker is running. Start one with `acphub worker`.');
     this.#machines.assertKnown(worker);
     return this.#machines.call(worker, 'folders', path);
+  }
+
+  async realPaths(folder: string): Promise<string[]> {
+    return this.#options.local?.realPaths(folder) ?? [...(await this.#followOn(this.#machines.ready, folder)).values()];
+  }
+
+  /** Where a typed folder leads, by the name of each worker that has it and allows it. */
+  async #followOn(workers: WorkerEntry[], folder: string): Promise<Map<string, string>> {
+    const paths = new Map<string, string>();
+    const asked = workers.map(async ({ name }) => paths.set(name, (await this.folders(folder, name)).path));
+    await Promise.race([Promise.allSettled(asked), sleep(FOLLOW_MS, undefined, { ref: false })]);
+    return paths;
   }
 
   /** A prompt runs once however often it is sent. If it has been stored, the journal says so even while its worker is away. */

@@ -7,20 +7,24 @@ export interface Needs {
   worker?: string;
   agent?: string;
   folders: string[];
+  /** Where the first of those really is, on the workers that have been asked and allow it. */
+  leads?: Map<string, string>;
   labels?: Record<string, string>;
 }
 
 export function isWithin(folders: string[], path: string): boolean {
-  return folders.some((folder) => !/^\.\.(\/|$)/.test(posix.relative(folder, path)));
+  return posix.isAbsolute(path) && folders.some((folder) => !/^\.\.(\/|$)/.test(posix.relative(folder, path)));
 }
 
-function shortcomings(worker: WorkerEntry, { agent, folders, labels = {} }: Needs): string[] {
+function shortcomings(worker: WorkerEntry, { agent, folders, leads, labels = {} }: Needs): string[] {
   if (worker.problem) return [`cannot be used (${worker.problem.replace(/\.$/, '')})`];
   if (worker.state !== 'ready') return [worker.state === 'away' ? 'is away' : 'has not joined yet'];
   return [
     ...(agent !== undefined && !worker.agents.includes(agent) ? [`has no agent ${agent}`] : []),
-    ...folders.flatMap((path) =>
-      isWithin(worker.folders, path) ? [] : `does not allow ${path} (only ${worker.folders.join(', ')})`,
+    ...folders.flatMap((path, index) =>
+      (index === 0 && leads?.has(worker.name)) || isWithin(worker.folders, path)
+        ? []
+        : `does not allow ${path} (only ${worker.folders.join(', ')})`,
     ),
     ...Object.entries(labels).flatMap(([key, value]) =>
       worker.labels[key] === value ? [] : `has no label ${key}=${value}`,

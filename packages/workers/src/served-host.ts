@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
+import { resolve } from 'node:path';
 import {
   type Adoption,
   type Author,
@@ -30,6 +31,9 @@ import {
 const HAND_OVER_MS = 8000;
 /** Longer than a gateway waits for a worker that it has lost. */
 const REPLY_KEPT_MS = 180_000;
+
+/** As the host will read the path, which is the one to check. */
+const withHome = (path: string) => resolve(path.replace(/^~(?=\/|$)/, homedir()));
 
 export interface WorkerHost extends MachineHost {
   /** `warning` is shown at the start of the session. */
@@ -121,8 +125,9 @@ export function serveWorker(
     settle: (...args) => announced(shipping.settle(...args)),
     wake: (sessionId) => announced(shipping.wake(sessionId)),
     checkLogin: (agent) => host.checkLogin(agent),
-    async create(session, caller) {
+    async create(typed, caller) {
       assertTakingWork();
+      const session = { ...typed, cwd: withHome(typed.cwd) };
       await Promise.all([session.cwd, ...session.additionalDirectories].map(assertAllowed));
       const refused = allowStdioMcp ? [] : session.mcpServers.filter((server) => 'command' in server);
       const mcpServers = session.mcpServers.filter((server) => !(refused as unknown[]).includes(server));
@@ -161,14 +166,14 @@ export function serveWorker(
     },
     remove: (sessionId) => announced(host.remove(sessionId)),
     async work(sessionId, operation, params, { by }) {
-      if ('cwd' in params) await assertAllowed(String(params.cwd));
+      if ('cwd' in params) await assertAllowed(withHome(String(params.cwd)));
       if ('handOver' in params && params.handOver) assertTakingWork();
       return host.work(sessionId, operation, params, { by });
     },
     async folders(wanted) {
       if (!wanted && folders.length > 1)
         return { path: '', folders: folders.map((path) => ({ name: path, path, repository: false })), more: 0 };
-      const path = wanted?.replace(/^~(?=\/|$)/, homedir()) || (folders[0] as string);
+      const path = wanted ? withHome(wanted) : (folders[0] as string);
       await assertAllowed(path);
       const listing = await host.folders(path);
       return { ...listing, parent: listing.parent && isWithin(folders, listing.parent) ? listing.parent : undefined };

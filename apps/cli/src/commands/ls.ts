@@ -1,12 +1,14 @@
-import { type HubClient, machineOf, type OverviewEntry } from '@acphub/client';
+import { type HubClient, machineOf, Overview, type OverviewEntry } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { oneLine, print, printJson, warn } from '../terminal/output.ts';
 import { activityOf, folderOf, STATUS_STYLES } from '../terminal/sessions.ts';
 import { table } from '../terminal/table.ts';
+import { typedFolder } from '../typed-folder.ts';
 
 interface ListOptions extends CommonOptions {
   watch?: boolean;
   archived?: boolean;
+  cwd?: string;
   mine?: boolean;
   by?: string;
 }
@@ -31,16 +33,18 @@ const sessionTable = (sessions: OverviewEntry[]): string[] =>
 const MOST = 10_000;
 const NO_SESSIONS = 'There are no sessions yet. Try: acphub run --agent demo hello';
 
-function watch(client: HubClient, options: ListOptions): Promise<never> {
+const noneIn = (cwd?: string) => (cwd ? oneLine(`No session is in ${cwd}.`) : NO_SESSIONS);
+
+function watch(client: HubClient, options: ListOptions, cwd?: string): Promise<never> {
   const { json } = options;
-  const overview = client.overview();
+  const overview = new Overview(client, cwd);
   const draw = () => {
     const all = overview.get();
     if (!all) return;
     const sessions = wanted(client, options, all);
     if (json) return printJson(sessions);
     const link = client.status.get().state === 'open' ? [] : ['The link to the hub is lost. Reconnecting…'];
-    const lines = [...link, ...(sessions.length > 0 ? sessionTable(sessions) : [NO_SESSIONS])];
+    const lines = [...link, ...(sessions.length > 0 ? sessionTable(sessions) : [noneIn(cwd)])];
     if (!process.stdout.isTTY) return print(`${lines.join('\n')}\n`);
     // Home, each line over the old one, and then the rest of the screen cleared.
     print(
@@ -58,8 +62,13 @@ function watch(client: HubClient, options: ListOptions): Promise<never> {
 
 export const ls = (options: ListOptions) =>
   withClient({ ...options, patient: options.watch }, async (client) => {
-    if (options.watch) return watch(client, options);
-    const { sessions: all } = await client.request('_acphub/sessions', { limit: MOST, archived: options.archived });
+    const cwd = options.cwd && typedFolder(options.cwd);
+    if (options.watch) return watch(client, options, cwd);
+    const { sessions: all } = await client.request('_acphub/sessions', {
+      limit: MOST,
+      archived: options.archived,
+      cwd,
+    });
     const sessions = wanted(client, options, all);
     if (all.length === MOST) warn(`These are the latest ${MOST} sessions. \`acphub search\` finds older ones.`);
     const { notice } = client.status.get();
@@ -67,5 +76,5 @@ export const ls = (options: ListOptions) =>
     if (options.json) printJson(sessions);
     else if (sessions.length > 0) print(sessionTable(sessions).join('\n'));
     else if (all.length > 0) warn('No session was made by that person.');
-    else if (options.archived || !notice) warn(options.archived ? 'No session is archived.' : NO_SESSIONS);
+    else if (options.archived || !notice) warn(options.archived ? 'No session is archived.' : noneIn(cwd));
   });

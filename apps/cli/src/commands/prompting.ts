@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { type HubClient, modeOption, type NewSession, type Session } from '@acphub/client';
 import { assertNameFree, type CommonOptions, warnWhenAway, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
@@ -9,6 +8,7 @@ import { printJson, warn } from '../terminal/output.ts';
 import { withProgress } from '../terminal/progress.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { runTurn, type TurnOptions } from '../terminal/run-turn.ts';
+import { typedFolder } from '../typed-folder.ts';
 
 export interface NewOptions
   extends CommonOptions,
@@ -28,7 +28,7 @@ async function startSession(client: HubClient, options: NewOptions): Promise<Ses
   const creating = client.create({
     inPlace,
     agent,
-    cwd: resolve(cwd),
+    cwd: typedFolder(cwd),
     name: name || undefined,
     worktree,
     base,

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import {
   counted,
@@ -13,6 +12,7 @@ import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { fileLines, shownPath } from '../terminal/changes.ts';
 import { oneLine, plain, print, printJson, report, warn } from '../terminal/output.ts';
+import { typedFolder } from '../typed-folder.ts';
 
 /** Asks a person, if there is one to ask. */
 async function agrees({ json }: CommonOptions, question: string): Promise<boolean> {
@@ -145,7 +145,8 @@ export const unarchive = (reference: string, options: CommonOptions) =>
 export const path = (reference: string, options: CommonOptions & { set?: string }) =>
   withClient(options, async (client) => {
     const sessionId = await resolveSession(client, reference);
-    if (options.set !== undefined) await client.request('_acphub/relocate', { sessionId, cwd: resolve(options.set) });
+    if (options.set !== undefined)
+      await client.request('_acphub/relocate', { sessionId, cwd: typedFolder(options.set) });
     const { cwd, worker, archived, worktree } = (await client.request('_acphub/state', { sessionId })).summary;
     if (options.set !== undefined)
       warn(oneLine(`The session's ${worktree ? 'project' : 'folder'} is now ${worktree?.project ?? cwd}.`));

@@ -142,6 +142,7 @@ export function addSessionCommands(program: Command) {
   hubCommand(program, 'ls', 'List the sessions', 'ls --watch')
     .option('-w, --watch', 'keep the list live')
     .addOption(new Option('--archived', 'only the archived sessions').conflicts('watch'))
+    .option('--cwd <dir>', "only this folder's sessions, with those in its worktrees")
     .option('--mine', 'only the sessions that you made')
     .option('--by <name>', 'only those that this person made')
     .action(lazily(() => import('../commands/ls.ts'), 'ls'));

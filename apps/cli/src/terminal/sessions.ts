@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { limitText, type OverviewEntry, type Status } from '@acphub/client';
+import { limitText, type OverviewEntry, projectOf, type Status } from '@acphub/client';
 
 export const STATUS_STYLES = {
   needs_action: 'yellow',
@@ -24,4 +24,4 @@ export function activityOf(session: OverviewEntry): string {
   return [held && `${held} held`, movingTo && `Moving to ${movingTo}`, doing].filter(Boolean).join(' · ');
 }
 
-export const folderOf = ({ cwd, worktree }: OverviewEntry): string => basename(worktree?.project ?? cwd);
+export const folderOf = (session: OverviewEntry): string => basename(projectOf(session));

@@ -48,8 +48,8 @@ export function FolderField({ worker, recent = [], hint }: { worker?: string; re
               value={path}
               onChange={({ target }) => setPath(target.value)}
               placeholder="/path/to/project"
-              pattern="/.*"
-              title="A path that starts with /"
+              pattern="~|~?/.*"
+              title="A path that starts with / or ~/"
               autoComplete="off"
               autoCapitalize="off"
               spellCheck={false}

@@ -27,6 +27,7 @@ export function useReveal({ scroller, list, sought, index, rowKey, held, hold }:
   useEffect(() => {
     const frame = scroller.current;
     const row = frame?.querySelector('[data-sought]');
+    // The list's own element around the row, or around the subagent's row that it is in.
     const item = row?.closest('.column > * > *');
     if (!sought || !frame || !row || !item) return;
     let marks: ReturnType<typeof markWords> | undefined;

@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Watcher } from '@acphub/protocol';
-import { type Directory, fitsQuery, type ListQuery, maySee, type Person, type SessionSummary } from '@acphub/protocol';
+import {
+  type Directory,
+  fitsQuery,
+  isInFolder,
+  type ListQuery,
+  maySee,
+  type Person,
+  type SessionSummary,
+} from '@acphub/protocol';
 import type { OverviewEntry } from '@acphub/protocol/methods';
 import type { Connection } from '../transport/client-connection.ts';
 
@@ -22,18 +30,21 @@ export const withPresence = (directory: Directory, summaries: SessionSummary[]):
   );
 
 /** Gathers changes from now on. They are sent, each session in its latest state, once the returned function is called. */
-export function watchOverview(connection: Connection): () => void {
+export function watchOverview(connection: Connection, { cwd, aliases = [] }: ListQuery): () => void {
   const { directory, log } = connection.services;
   const changed = new Set<string>();
   let sending = true;
 
   async function sendLatest(ids: string[]) {
     const summaries = await Promise.all(ids.map((id) => directory.get(id)));
+    const wanted = summaries.map((summary) =>
+      summary && !summary.archived && (!cwd || isInFolder(summary, [cwd, ...aliases])) ? summary : undefined,
+    );
     const sessions = await withPresence(
       directory,
-      summaries.flatMap((summary) => (summary?.listed && !summary.archived ? summary : [])),
+      wanted.flatMap((summary) => (summary?.listed ? summary : [])),
     );
-    const removed = ids.filter((_, index) => !summaries[index] || summaries[index].archived);
+    const removed = ids.filter((_, index) => !wanted[index]);
     if (sessions.length + removed.length > 0) connection.notify('_acphub/sessions/changed', { sessions, removed });
   }
 

@@ -1,5 +1,14 @@
 import { createHash } from 'node:crypto';
-import { type acp, ErrorCode, HubError, inheritable, mayCreateSessions } from '@acphub/protocol';
+import { posix } from 'node:path';
+import {
+  type acp,
+  ErrorCode,
+  type Host,
+  HubError,
+  inheritable,
+  type ListQuery,
+  mayCreateSessions,
+} from '@acphub/protocol';
 import { listFor, watchOverview, withPresence } from '../delivery/overview.ts';
 import { audienceOf } from '../projection/audience.ts';
 import type { Connection } from '../transport/client-connection.ts';
@@ -32,6 +41,10 @@ async function authMethodsFor({ person, services, caller, defaultAgent }: Connec
       name: `Log in to ${name}`,
       description: `Run \`${login}\` in a terminal on the machine where it runs.`,
     }));
+}
+
+async function folderQuery(host: Host, cwd: string | null | undefined): Promise<Pick<ListQuery, 'cwd' | 'aliases'>> {
+  return cwd ? { cwd, aliases: [posix.join(cwd, '.'), ...(await host.realPaths(cwd))] } : {};
 }
 
 const watching = new WeakSet<object>();
@@ -83,9 +96,9 @@ export const hubMethods = {
 
   'session/list': {
     role: 'viewer',
-    async handle({ cwd, cursor }, { connection, directory }) {
+    async handle({ cwd, cursor }, { connection, directory, host }) {
       const query = {
-        cwd: cwd ?? undefined,
+        ...(await folderQuery(host, cwd)),
         archived: false,
         after: cursor ? parseCursor(cursor) : undefined,
         limit: LIST_PAGE + 1,
@@ -108,10 +121,14 @@ export const hubMethods = {
 
   '_acphub/sessions': {
     role: 'viewer',
-    async handle({ watch, ...wanted }, { connection, directory, respond }) {
+    async handle({ watch, cwd, ...wanted }, { connection, directory, host, respond }) {
       // An archived session is still found by its name.
-      const query = { ...wanted, archived: wanted.archived ?? (wanted.matching ? undefined : false) };
-      const beginSending = watch && !watching.has(connection) ? watchOverview(connection) : undefined;
+      const query = {
+        ...wanted,
+        ...(await folderQuery(host, cwd)),
+        archived: wanted.archived ?? (wanted.matching ? undefined : false),
+      };
+      const beginSending = watch && !watching.has(connection) ? watchOverview(connection, query) : undefined;
       if (watch) watching.add(connection);
       try {
         respond({ sessions: await withPresence(directory, await listFor(directory, connection.person, query)) });

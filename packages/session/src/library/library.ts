@@ -16,14 +16,14 @@ import {
   type Removal,
   type SessionEvent,
   standingWarning,
-  summarize,
 } from '@acphub/protocol';
-import { addWorktree, planWorktree } from '@acphub/workspace';
+import { addWorktree, planWorktree, withHome } from '@acphub/workspace';
 import { titled } from '../core/commands.ts';
 import { type SessionEdges, settingsFor, wireLogPath } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { defaultAgentOf, findProfile } from '../settings.ts';
 import { assertFolder, readSpec, type SessionSpec, whoseIs, writeSpec } from '../spec.ts';
+import { addRealProjects, summaryOf } from '../summary.ts';
 import { setupFor } from '../work/setup.ts';
 import { appendEvents, appendStoredTurns, copyParentHistory } from './copied-history.ts';
 import { findForkPoint, forkEvents, planForkWorktree } from './forks.ts';
@@ -45,7 +45,9 @@ export class Library {
   }
 
   async create(session: NewSession, caller: Caller = {}, warning?: Remark): Promise<string> {
-    const { agent: wanted, cwd, additionalDirectories, mcpServers, wireLog, name, base, branch } = session;
+    const { agent: wanted, additionalDirectories, mcpServers, wireLog, name, base, branch } = session;
+    // Links stay in it, because an editor knows the agent's files by the path that it gave.
+    const cwd = withHome(session.cwd);
     const edges = this.#edges;
     const { journal, folders, environments } = edges;
     const settings = await settingsFor(edges, caller);
@@ -161,6 +163,7 @@ export class Library {
   async sweep(): Promise<void> {
     await sweepWorktrees(this.#edges, (id) => this.abandon(id));
     await listOldWorktrees(this.#edges);
+    await addRealProjects(this.#edges);
   }
 
   /** For a session that could not be made. */
@@ -195,7 +198,7 @@ export class Library {
     const { journal, directory, log } = this.#edges;
     try {
       await writeSpec(journal, spec);
-      await directory.put(summarize(spec, (await seed?.())?.state ?? initialState));
+      await directory.put(summaryOf(spec, (await seed?.())?.state ?? initialState));
       if (wake) await this.#sessions.request(spec.id, { type: 'wake' });
       // Whatever is done in a new worktree has to come after its first snapshot.
       if (spec.worktree) await this.#sessions.settleWork(spec.id, () => false);

@@ -16,7 +16,6 @@ import {
   reduce,
   type SessionEvent,
   type SessionState,
-  summarize,
 } from '@acphub/protocol';
 import { type Actor, createActor } from 'xstate';
 import { saveMachine } from '../core/adoption.ts';
@@ -27,6 +26,7 @@ import type { SessionInput } from '../core/step.ts';
 import { hostTitle, type SessionEdges } from '../edges.ts';
 import { DEFAULT_TIMEOUTS } from '../settings.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
+import { summaryOf } from '../summary.ts';
 import { type Tracked, WorkTracker } from '../work/work-tracker.ts';
 import type { Inheritance } from './adoption-record.ts';
 import { createAgentActor } from './agent-actor.ts';
@@ -343,7 +343,7 @@ export class LiveSession {
   async #publish(state: SessionState): Promise<void> {
     this.#committedState = state;
     this.#edges.alarms.set(this.#spec.id, state.retry?.at);
-    const summary = summarize(this.#spec, state);
+    const summary = summaryOf(this.#spec, state);
     if (summary.conversationId && summary.conversationId !== this.#markedConversation)
       this.#edges.marks.add('conversation', summary.conversationId);
     this.#markedConversation = summary.conversationId;

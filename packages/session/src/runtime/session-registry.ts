@@ -15,12 +15,12 @@ import {
   type SessionState,
   sameJson,
   stateAt,
-  summarize,
 } from '@acphub/protocol';
 import type { SessionRequest } from '../core/messages.ts';
 import { hostTitle, type SessionEdges } from '../edges.ts';
 import { appendEvents } from '../library/copied-history.ts';
 import { readSpec, type SessionSpec, specAttachment } from '../spec.ts';
+import { summaryOf } from '../summary.ts';
 import { readInheritance } from './adoption-record.ts';
 import { ARCHIVED, LiveSession } from './live-session.ts';
 import { findTerminalTurns, takeUpTerminalTurns } from './terminal-turns.ts';
@@ -175,7 +175,7 @@ export class SessionRegistry {
       const commit = async (spec: SessionSpec, events: SessionEvent[]) => {
         const { state } = await appendEvents(journal, id, at, events, specAttachment(spec));
         if (spec.worker !== worker) return;
-        await directory.put(summarize(spec, state));
+        await directory.put(summaryOf(spec, state));
         if (state.setup && !state.move) void this.#inBackground(id, () => this.#takeUp(id));
       };
       return work(session.spec, at.state, commit, at.seq);

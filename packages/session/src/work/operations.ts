@@ -1,5 +1,5 @@
 import type { Sender, WorkOperation, WorkParams, WorkResult } from '@acphub/protocol';
-import { matchFiles } from '@acphub/workspace';
+import { matchFiles, withHome } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import { archive, relocate, unarchive } from '../library/shelving.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
@@ -48,7 +48,7 @@ export const workOperations = (edges: SessionEdges, sessions: SessionRegistry): 
 
   archive: ({ id }, { archived }, { by }) => (archived ? archive : unarchive)(edges, sessions, id, by),
 
-  relocate: ({ id }, { cwd }, { by }) => relocate(edges, sessions, id, cwd, by),
+  relocate: ({ id }, { cwd }, { by }) => relocate(edges, sessions, id, withHome(cwd), by),
 
   files: async (spec, { query }) => ({ paths: await matchFiles(spec.cwd, (await placeOf(edges, spec)).env, query) }),
 });

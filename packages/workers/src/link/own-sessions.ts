@@ -43,6 +43,7 @@ const summary = z.looseObject({
   ...{ name: z.string(), agent: z.string(), cwd: z.string(), status: z.string() },
   ...{ createdAt: z.int(), updatedAt: z.int(), queued: z.int(), listed: z.boolean() },
   asks: z.array(z.object({ id: z.string(), title: z.string() })),
+  realProject: z.string().optional(),
   worktree: z.looseObject({ project: z.string(), branch: z.string() }).optional(),
 });
 const query = z.object({
