@@ -1,7 +1,6 @@
-import { homedir } from 'node:os';
-import { resolve } from 'node:path';
 import { LOCAL, progressText } from '@acphub/client';
 import { oneLine } from '../terminal/output.ts';
+import { typedFolder } from '../typed-folder.ts';
 import { type Draft, draftFrame, draftOf, EMPTY, edit, lineOf } from './draft.ts';
 import { clipped, marked, rule } from './text.ts';
 import { clamp, type Desk, type View } from './view.ts';
@@ -43,7 +42,7 @@ export function newSessionForm(desk: Desk, folder: string): View {
     const stop = client.progress.subscribe(desk.redraw);
     try {
       const { id } = await client.create({
-        cwd: resolve(textOf(cwd).replace(/^~(?=\/|$)/, homedir())),
+        cwd: typedFolder(textOf(cwd)),
         name: textOf(name) || undefined,
         agent: textOf(agent) || undefined,
         worktree: textOf(worktree) === 'yes',
