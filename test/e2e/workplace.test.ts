@@ -239,6 +239,7 @@ test('`wait` takes several sessions', async () => {
   expect((await hub.cli(['wait', id, other, '--timeout', '1'])).stderr).toMatch(
     new RegExp(`waiting: ${id}: the status is working.$`),
   );
+  expect((await hub.cli(['wait', id, other, '--timeout', '1'])).stdout).toBe(`idle\t${other}`);
   first.fail({ code: -32603, message: 'Broken' });
   const { exitCode, stdout, stderr } = await all;
   expect([exitCode, stdout.split('\n').map((line) => JSON.parse(line).status)]).toEqual([1, ['failed', 'idle']]);

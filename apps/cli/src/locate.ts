@@ -150,7 +150,11 @@ function remoteAddress(url: string): Address {
   }
   // A proof for this home is never sent to another hub.
   const token = process.env.ACPHUB_TOKEN?.trim();
-  if (!token) throw new CliError(ExitCode.usage, 'Another hub needs its own token. Put it in ACPHUB_TOKEN.');
+  if (!token)
+    throw new CliError(
+      ExitCode.usage,
+      'Another hub needs its own token. Put it in ACPHUB_TOKEN. In a link, it follows "#token=".',
+    );
   return { url, token };
 }
 

@@ -128,6 +128,13 @@ export interface ChangedFile {
   modes?: [string, string];
 }
 
+export function modeNote({ modes }: ChangedFile): string | undefined {
+  if (!modes) return undefined;
+  if (modes.includes('120000')) return 'Symlink';
+  if (modes[0] === modes[1] || modes[1] === '000000') return undefined;
+  return modes[1] === '100755' ? 'Executable' : 'No longer executable';
+}
+
 export const SKIP_REASONS = {
   large: 'too large to snapshot',
   lfs: 'stored by Git LFS',

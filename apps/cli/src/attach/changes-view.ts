@@ -7,6 +7,7 @@ import {
   type Hunk,
   hasChanges,
   messageOf,
+  modeNote,
   type TurnWork,
   tallyText,
 } from '@acphub/client';
@@ -39,6 +40,15 @@ const diffParts = (diff: FileDiff, path: string): Part[] =>
   diff.kind === 'text'
     ? diff.hunks.flatMap((hunk, index) => [...(index > 0 ? [note('…')] : []), ...hunkParts(hunk, path)])
     : [note({ image: 'An image', binary: 'A binary file', huge: 'Too large to show' }[diff.kind])];
+
+const headingOf = (file: ChangedFile) =>
+  [
+    shownPath(file.path),
+    file.oldPath ? `renamed from ${shownPath(file.oldPath)}` : file.status !== 'modified' && file.status,
+    modeNote(file),
+  ]
+    .filter(Boolean)
+    .join(' · ');
 
 export class ChangesView implements View {
   readonly hints = ['↑↓ Space scroll', 'n p files', '←→ turns', 'Esc closes'];
@@ -135,14 +145,15 @@ export class ChangesView implements View {
   #partsOf(index: number): Part[] {
     const [list, known] = [this.#list, this.#sections[index]];
     if (known || !list) return known ?? [];
-    const { path } = list.files[index - 1] as ChangedFile;
+    const file = list.files[index - 1] as ChangedFile;
+    const { path } = file;
     const range = { from: list.changes.from, to: list.changes.to };
     const asking = this.#desk.client.request('_acphub/changes/file', { sessionId: this.#sessionId, range, path });
     return this.#fill(
       this.#sections,
       index,
       asking.then((diff) => diffParts(diff, path)),
-      [(width) => ['', rule(shownPath(path), width)]],
+      [(width) => ['', rule(headingOf(file), width)]],
     );
   }
 }

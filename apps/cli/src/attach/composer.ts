@@ -1,5 +1,5 @@
 // What a person is typing in a session: a prompt, or the answer to its open request.
-import { type Ask, atLeast, type QueuedPrompt, type Session, textOf } from '@acphub/client';
+import { type Ask, type QueuedPrompt, type Session, textOf } from '@acphub/client';
 import { applyLine, choiceLines, misfit, type Progress, wantsSecret } from '../terminal/answering.ts';
 import { Completions } from './completions.ts';
 import { type Draft, draftFrame, draftOf, EMPTY, edit, lineOf, masked } from './draft.ts';
@@ -44,8 +44,7 @@ export class Composer {
 
   /** A half-typed answer must not approve the next request, nor a secret become a prompt. */
   notice(): void {
-    const { person = { role: 'viewer' } } = this.#desk.client.status.get();
-    const ask = atLeast(person, 'approver') ? this.#session.view.get().state.asks[0] : undefined;
+    const ask = this.#desk.may('approver') ? this.#session.view.get().state.asks[0] : undefined;
     if (ask?.id === this.ask?.id) return;
     const typed = this.#reply && !this.#isSecret ? lineOf(this.#reply.draft) : '';
     if (!/^\s*\d*\s*$/.test(typed)) this.#keep(typed);
@@ -89,13 +88,13 @@ export class Composer {
     if (prompt.content.some(({ type }) => type !== 'text'))
       return this.#desk.say('That prompt has attachments, which would be lost. Ctrl-Q can withdraw it.');
     await this.#session.withdrawPrompt(prompt.id);
-    this.#keep(textOf(prompt.content));
+    // The last is taken first, and they keep their order.
+    this.#unsent.draft = draftOf([textOf(prompt.content), lineOf(this.#unsent.draft)].filter(Boolean).join('\n'));
   }
 
   submit(steer: boolean): unknown {
     const [desk, reply, text] = [this.#desk, this.#reply, lineOf(this.#draft).trimEnd()];
-    if (desk.client.status.get().state !== 'open')
-      return desk.say('The hub is away. Press Enter again once it is back.');
+    desk.assertLinked();
     if (this.#ask && !reply && !steer) {
       this.#beginReply();
       return desk.say('The agent waits for an answer first. Your prompt comes back afterwards.');

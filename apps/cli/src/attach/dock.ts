@@ -8,11 +8,12 @@ import { clipped, rule } from './text.ts';
 const QUEUE_ROWS = 3;
 const SUBAGENT_ROWS = 4;
 
-/** As much of the checklist as fits, around the step that is being worked on. */
+/** As much of the checklist as fits, around the step that is being worked on. Of a finished one, its heading says all. */
 function checklistRows(entries: acp.PlanEntry[], width: number, room: number): string[] {
   const active = entries.findIndex(({ status }) => status === 'in_progress');
+  if (entries.every(({ status }) => status === 'completed')) return [];
   const focus = active === -1 ? entries.findIndex(({ status }) => status === 'pending') : active;
-  const start = Math.max(0, Math.min((focus === -1 ? entries.length : focus) - 1, entries.length - room));
+  const start = Math.max(0, Math.min(focus - 1, entries.length - room));
   return entries
     .slice(start, start + room)
     .map((entry) => clipped(checklistLine({ ...entry, content: wordingOf(entry) }), width, STEP_STYLES[entry.status]));

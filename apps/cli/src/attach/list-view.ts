@@ -1,5 +1,5 @@
 // Every session, those that need a person first. A request that fits on the screen can be answered from here.
-import { type Ask, atLeast, type OverviewEntry, type SessionState, type Status } from '@acphub/client';
+import type { Ask, OverviewEntry, SessionState, Status } from '@acphub/client';
 import { applyLine, choiceLines, misfit } from '../terminal/answering.ts';
 import { oneLine } from '../terminal/output.ts';
 import { activityOf, folderOf, STATUS_STYLES } from '../terminal/sessions.ts';
@@ -12,6 +12,8 @@ import { clamp, type Desk, STEPS, type View } from './view.ts';
 
 const URGENCY: Status[] = ['needs_action', 'failed', 'interrupted', 'unreachable', 'working', 'background'];
 const MIN_ROWS = 4;
+
+const folded = (text: string) => text.normalize('NFD').replace(/\p{M}/gu, '').toLowerCase();
 
 const urgencyOf = ({ status }: OverviewEntry) => (URGENCY.includes(status) ? URGENCY.indexOf(status) : URGENCY.length);
 
@@ -56,10 +58,7 @@ export class ListView implements View {
   }
 
   frame(width: number, height: number): Frame {
-    const { status, overview } = {
-      status: this.#desk.client.status.get(),
-      overview: this.#desk.client.overview().get(),
-    };
+    const [status, overview] = [this.#desk.client.status.get(), this.#desk.client.overview().get()];
     const { sessions, index } = this.#choice();
     const request = this.#request(sessions[index], width, height - MIN_ROWS - 3);
     const room = height - request.length - 3;
@@ -94,13 +93,13 @@ export class ListView implements View {
   }
 
   get #isAnswering(): boolean {
-    return this.#answerable !== undefined && /^\d/.test(lineOf(this.#draft));
+    return this.#answerable !== undefined && /^\d(\s|$)/.test(lineOf(this.#draft));
   }
 
   #choice() {
-    const words = this.#isAnswering ? [] : lineOf(this.#draft).toLowerCase().split(/\s+/);
+    const words = this.#isAnswering ? [] : folded(lineOf(this.#draft)).split(/\s+/);
     const fits = (each: OverviewEntry) => {
-      const text = [each.name, folderOf(each), each.agent, each.worker].join(' ').toLowerCase();
+      const text = folded([each.name, folderOf(each), each.agent, each.worker].join(' '));
       return words.every((word) => text.includes(word));
     };
     const sessions = (this.#desk.client.overview().get() ?? [])
@@ -137,7 +136,9 @@ export class ListView implements View {
     if (
       lines.length > room ||
       ask.kind !== 'permission' ||
-      !atLeast(client.status.get().person ?? { role: 'viewer' }, 'approver')
+      // A plan's text is in the transcript.
+      ask.planId !== undefined ||
+      !this.#desk.may('approver')
     )
       return [
         ...lines.slice(0, Math.max(0, Math.min(room - 1, 3))),

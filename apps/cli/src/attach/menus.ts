@@ -12,6 +12,9 @@ const valuesOf = (option: acp.SessionConfigOption) =>
         { value: false, name: 'Off', description: '' },
       ];
 
+export const valueName = (option: acp.SessionConfigOption): string =>
+  valuesOf(option).find(({ value }) => value === option.currentValue)?.name ?? String(option.currentValue);
+
 export function chooseValue(desk: Desk, session: Session, option: acp.SessionConfigOption | undefined): void {
   if (!option) return desk.say('This agent has not offered that choice.');
   const choices = valuesOf(option).map(({ value, name, description }) => ({
@@ -28,7 +31,7 @@ export function chooseOption(desk: Desk, session: Session): void {
     .state.options.toSorted((a, b) => Number(b.category === 'model') - Number(a.category === 'model'));
   if (options.length <= 1) return chooseValue(desk, session, options[0]);
   const choices = options.map((option) => ({
-    label: `${option.name}: ${valuesOf(option).find(({ value }) => value === option.currentValue)?.name ?? option.currentValue}`,
+    label: `${option.name}: ${valueName(option)}`,
     choose: () => chooseValue(desk, session, option),
   }));
   desk.cover(picker(desk, 'Options', choices));

@@ -4,7 +4,7 @@ import { ChangesView } from './changes-view.ts';
 import { Composer, type Unsent } from './composer.ts';
 import { dockLines } from './dock.ts';
 import type { Input } from './keys.ts';
-import { chooseOption, chooseQueued, chooseValue } from './menus.ts';
+import { chooseOption, chooseQueued, chooseValue, valueName } from './menus.ts';
 import { type Part, Scroller } from './scroller.ts';
 import type { Frame } from './terminal.ts';
 import { rule } from './text.ts';
@@ -35,8 +35,15 @@ export class SessionView implements View {
 
   get hints(): string[] {
     const { state } = this.session.view.get();
+    if (!this.#desk.may('contributor')) return ['You are watching', 'PgUp scrolls', 'Ctrl-F changes', 'Ctrl-D leaves'];
     if (this.composer.completions.isOpen) return ['Tab completes', '↑↓ choose', 'Esc closes'];
-    if (this.composer.ask) return ['A number and Enter answers', 'Esc stops', 'PgUp scrolls', 'Ctrl-L sessions'];
+    if (this.composer.ask)
+      return [
+        this.composer.ask.kind === 'question' ? 'Enter answers' : 'A number and Enter answers',
+        'Esc stops',
+        'PgUp scrolls',
+        'Ctrl-L sessions',
+      ];
     return [
       this.#scroller.top && 'PgDn goes down to the end',
       !state.turn && mayRetry(state) && 'Ctrl-R retries',
@@ -59,13 +66,11 @@ export class SessionView implements View {
       listed?.status === 'unreachable'
         ? `${listed.worker} is away`
         : (state.turn?.waiting ?? statusOf(state).replace('_', ' '));
-    const settings = state.options.flatMap(({ currentValue }) =>
-      typeof currentValue === 'string' ? currentValue : [],
-    );
+    const settings = state.options.flatMap((option) => (option.type === 'select' ? valueName(option) : []));
     const heading = [
       state.title?.slice(0, width / 2) ?? 'New session',
       isLinked ? status : 'link lost, reconnecting',
-      settings.join(' '),
+      ...settings,
     ];
     const input = composer.frame(width);
     const bottom = [

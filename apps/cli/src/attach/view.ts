@@ -1,4 +1,4 @@
-import type { HubClient } from '@acphub/client';
+import type { HubClient, Role } from '@acphub/client';
 import type { Input } from './keys.ts';
 import type { Frame, Terminal } from './terminal.ts';
 
@@ -15,6 +15,9 @@ export interface View {
 export interface Desk {
   readonly client: HubClient;
   readonly terminal: Terminal;
+  may(role: Role): boolean;
+  /** Throws if the hub is away, since what is asked then would take effect at a time that nobody knows. */
+  assertLinked(): void;
   redraw(): void;
   /** Shows a line in place of the hints, until the next key. */
   say(message: string): void;

@@ -1,5 +1,5 @@
 // `attach` as a whole: the list or one session, perhaps under a panel, and one line of hints.
-import { type HubClient, messageOf, type OverviewEntry } from '@acphub/client';
+import { atLeast, type HubClient, mayCreateSessions, messageOf, type OverviewEntry, type Role } from '@acphub/client';
 import { oneLine } from '../terminal/output.ts';
 import { widthOf } from '../terminal/width.ts';
 import type { Unsent } from './composer.ts';
@@ -48,7 +48,7 @@ export class Workplace implements Desk {
     this.terminal.enter();
     this.#draw();
     this.client.overview().subscribe((sessions) => this.#noticeCalls(sessions));
-    this.client.status.subscribe(this.redraw);
+    this.client.status.subscribe(({ state }) => (state === 'open' ? this.say('') : this.redraw()));
     process.stdout.on('resize', this.redraw);
     readKeys(process.stdin, (input) => this.#press(input));
     await new Promise<void>((resolve) => {
@@ -58,6 +58,15 @@ export class Workplace implements Desk {
   }
 
   readonly redraw = () => this.#drawIn(FRAME_MS);
+
+  may(role: Role): boolean {
+    return atLeast(this.client.status.get().person ?? { role: 'viewer' }, role);
+  }
+
+  assertLinked(): void {
+    const { state, error } = this.client.status.get();
+    if (state !== 'open') throw new Error(`The hub is away, so try again once it is back. ${error?.message ?? ''}`);
+  }
 
   say(message: string): void {
     this.#message = message;
@@ -74,7 +83,7 @@ export class Workplace implements Desk {
 
   async open(sessionId: string): Promise<void> {
     if (this.#typedAhead) return;
-    if (this.client.status.get().state !== 'open') return this.say('The hub is away. Try again once it is back.');
+    this.assertLinked();
     const typed: Input[] = [];
     this.#typedAhead = typed;
     const session = await this.client.open(sessionId, { bytes: TAIL_BYTES }).finally(() => {
@@ -127,6 +136,8 @@ export class Workplace implements Desk {
     if (input.key === 'ctrl-z') return this.terminal.lend(() => process.kill(process.pid, 'SIGTSTP'));
     if (input.key === 'ctrl-l') return this.#show(undefined);
     if (input.key === 'ctrl-n') {
+      const { person } = this.client.status.get();
+      if (person && !mayCreateSessions(person)) return this.say('Your link does not let you start sessions.');
       const like = this.#sessions.find(({ id }) => id === this.#session?.session.id);
       return this.cover(newSessionForm(this, like?.worktree?.project ?? like?.cwd ?? process.cwd()));
     }

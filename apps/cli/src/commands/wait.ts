@@ -80,7 +80,10 @@ export const wait = (references: string[], options: WaitOptions) =>
         );
       if (options.timeout) setTimeout(giveUp, Math.min(options.timeout * 1000, 2 ** 31 - 1)).unref();
     });
-    await Promise.race([...(options.any ? waits : [Promise.all(waits)]), timedOut]);
+    const failure = await Promise.race([...(options.any ? waits : [Promise.all(waits)]), timedOut]).then(
+      () => undefined,
+      (error) => error,
+    );
 
     const ready = watched.flatMap((each) => (each.reached ? { ...each, state: each.reached } : []));
     for (const each of ready) {
@@ -91,6 +94,7 @@ export const wait = (references: string[], options: WaitOptions) =>
       const background = state.turn ? [] : backgroundWork(state);
       if (background.length > 0) warn(oneLine(about(each, `Still running: ${background.join(', ')}`)));
     }
+    if (failure) throw failure;
     for (const each of ready)
       try {
         assertWentWell(each.state, each.session.id);

@@ -23,17 +23,26 @@ const numbered = (names: string[]) => names.map((name, index) => visible(`${inde
 const fieldAt = (ask: Ask, progress?: Progress) =>
   ask.kind === 'question' ? fieldsOf(ask)[progressOn(ask, progress).field] : undefined;
 
+/** The field for words of one's own that follows a list of choices. One line answers both. */
+function otherAt(ask: Ask, progress?: Progress) {
+  const [field, next] = ask.kind === 'question' ? fieldsOf(ask).slice(progressOn(ask, progress).field) : [];
+  return field?.choices && !field.required && next?.title === 'Other' && !next.choices && !next.secret
+    ? next
+    : undefined;
+}
+
 export const wantsSecret = (ask: Ask, progress?: Progress): boolean => fieldAt(ask, progress)?.secret ?? false;
 
 export function choiceLines(ask: Ask, progress?: Progress): string[] {
   if (ask.kind === 'permission') return numbered(ask.options.map(({ name }) => name));
   const field = fieldAt(ask, progress);
   if (!field) return [];
+  const label = field.description === ask.message ? field.title : (field.description ?? field.title);
+  const enter = field.default !== undefined ? ` (Enter: ${field.default})` : field.required ? '' : ' (Enter skips)';
   return [
-    visible(
-      `${field.description ?? field.title}${field.default !== undefined ? ` (Enter: ${field.default})` : field.required ? '' : ' (Enter skips)'}`,
-    ),
+    visible(label + enter),
     ...numbered(field.choices?.map(({ title }) => title) ?? []),
+    ...(otherAt(ask, progress) ? ['Or answer in your own words.'] : []),
   ];
 }
 
@@ -54,10 +63,13 @@ export function applyLine(ask: Ask, line: string, earlier?: Progress): { answer?
   }
   const fields = fieldsOf(ask);
   const progress = progressOn(ask, earlier);
-  const field = fields[progress.field];
+  const other = otherAt(ask, progress);
+  const asked = fields[progress.field];
+  const field = other && /[^\d\s,]/.test(line) && asked && parseValue(asked, line) === undefined ? other : asked;
   const value = field && (line ? parseValue(field, line) : field.default);
   if (field && value === undefined && (line || field.required)) return {};
   const content = field && value !== undefined ? { ...progress.content, [field.name]: value } : progress.content;
-  if (progress.field + 1 < fields.length) return { progress: { ...progress, field: progress.field + 1, content } };
+  const next = progress.field + (other ? 2 : 1);
+  if (next < fields.length) return { progress: { ...progress, field: next, content } };
   return { answer: Object.keys(content).length > 0 ? { action: 'accept', content } : { action: 'decline' } };
 }

@@ -1,14 +1,7 @@
-import type { ChangedFile } from '@acphub/client';
+import { type ChangedFile, modeNote } from '@acphub/client';
 import { Counts } from '../content/Diff.tsx';
 
 const STATUSES = { added: 'Added', deleted: 'Deleted', renamed: 'Renamed', modified: undefined };
-
-function modeNote({ modes }: ChangedFile): string | undefined {
-  if (!modes) return undefined;
-  if (modes.includes('120000')) return 'Symlink';
-  if (modes[0] === modes[1] || modes[1] === '000000') return undefined;
-  return modes[1] === '100755' ? 'Executable' : 'No longer executable';
-}
 
 /** One changed file on one line. */
 export function FileName({ file }: { file: ChangedFile }) {

@@ -73,7 +73,7 @@ async function authorize({ person, services, dismissed }: Connection, method: Me
   const needed = role === 'owner' ? "the owner's token" : `the role ${role}${hubWide ? ' for the whole hub' : ''}`;
   throw new HubError(
     ErrorCode.forbidden,
-    `${method} needs ${needed}, and you are a ${person.role}. Ask the owner for it.`,
+    `${method} needs ${needed}, and your role is ${person.role}. Ask the owner for it.`,
   );
 }
 
