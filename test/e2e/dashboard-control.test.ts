@@ -2,11 +2,11 @@
 import { join } from 'node:path';
 import { initialState, summarize } from '@acphub/protocol';
 import { describe, expect } from 'vitest';
-import { button, composer, eventually, ownerLink, region, send, withBrowser } from '../kit/browser.ts';
+import { button, composer, eventually, newTab, ownerLink, region, send, withBrowser } from '../kit/browser.ts';
 import { DESKTOP } from '../kit/chromium.mjs';
 import { bareGateway } from '../kit/gateway.ts';
 import { puppetSession } from '../kit/hub.ts';
-import { begin, steps } from '../kit/puppets.ts';
+import { begin, question, steps } from '../kit/puppets.ts';
 import { repository } from '../kit/scratch.ts';
 
 const { open, test } = withBrowser();
@@ -27,14 +27,6 @@ async function aimAt(page, control) {
   const { x, y, width, height } = await control.boundingBox();
   return (options) => page.mouse.click(x + width / 2, y + height / 2, options);
 }
-
-const question = (agent, properties) =>
-  agent.request('elicitation/create', {
-    sessionId: 'native',
-    mode: 'form',
-    message: 'Which?',
-    requestedSchema: { type: 'object', properties },
-  });
 
 describe('answers', () => {
   test('a press that was meant for a request which another has just answered does not approve the next', async () => {
@@ -205,12 +197,6 @@ test('the overview says until when a session is limited and what quota is left, 
 });
 
 describe('links', () => {
-  const newTab = async (page, url) => {
-    const tab = await page.context().newPage();
-    await tab.goto(url);
-    return tab;
-  };
-
   test('signing out takes every tab out, for good', async () => {
     const { hub, first } = await twoPeople();
     await composer(first).waitFor();

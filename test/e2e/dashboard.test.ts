@@ -17,7 +17,7 @@ import { PHONE } from '../kit/chromium.mjs';
 import { puppetSession, TestHub } from '../kit/hub.ts';
 import { install } from '../kit/installation.ts';
 import { proxyTo } from '../kit/proxy.ts';
-import { output, steps } from '../kit/puppets.ts';
+import { output, steps, TAKES_IMAGES } from '../kit/puppets.ts';
 import { PIXEL } from '../kit/real-agents.ts';
 
 const { open, test } = withBrowser();
@@ -38,10 +38,6 @@ async function overProxy(script = {}) {
   const proxy = await proxyTo(session.hub);
   return { ...session, proxy, page: await open(`${proxy.url}/sessions/${session.id}#token=${session.hub.token}`) };
 }
-
-const TAKES_IMAGES = {
-  initialize: () => ({ protocolVersion: 1, agentCapabilities: { promptCapabilities: { image: true } } }),
-};
 
 /** Pastes a PNG, with bytes after its end to make it as large as wanted. */
 const pasteImage = (page, data = PIXEL.data, padding = 0) =>

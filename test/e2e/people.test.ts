@@ -43,6 +43,7 @@ const ROWS = {
   '_acphub/retry': ['contributor'],
   '_acphub/queue/resume': ['contributor'],
   '_acphub/send': ['contributor', { prompt }],
+  '_acphub/receipt': ['contributor', { key: 'none' }],
   '_acphub/queue/edit': ['contributor', { promptId: 'none', prompt }],
   '_acphub/queue/move': ['contributor', { promptId: 'none', index: 0 }],
   '_acphub/queue/withdraw': ['contributor', { promptId: 'none' }],

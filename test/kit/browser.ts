@@ -39,6 +39,13 @@ export function withBrowser() {
 export const ownerLink = (hub, sessionId) =>
   `${hub.url}/${sessionId ? `sessions/${sessionId}` : ''}#token=${hub.token}`;
 
+/** Another tab of the same browser. */
+export async function newTab(page, url) {
+  const tab = await page.context().newPage();
+  await tab.goto(url);
+  return tab;
+}
+
 /** An expectation that is checked again until it holds. */
 export const eventually = (read) => expect.poll(read, { timeout: PATIENCE_MS });
 

@@ -5,11 +5,27 @@ import { onTestFinished } from 'vitest';
 /** A TCP proxy to a loopback port, whose links the test can break. */
 export async function startProxy(targetPort) {
   const sockets = new Set();
+  /** The sockets of WebSocket links, by what is read from them. */
+  const carriers = new Map();
+  let lost;
+  const losing = () => [...sockets].filter((socket) => lost && carriers.get(socket) === lost);
+  function drop() {
+    for (const socket of losing()) socket.unpipe().resume();
+  }
   const proxy = {
     refusing: false,
     /** Stops forwarding on the present links without closing them. */
     freeze() {
       for (const socket of sockets) socket.unpipe().pause();
+    },
+    /** Drops the "requests" or the "replies" on every WebSocket, new ones too, until `mend`. Pages still load. */
+    lose(what) {
+      lost = what;
+      drop();
+    },
+    mend() {
+      for (const socket of losing()) socket.destroy(new Error('The link was broken.'));
+      lost = undefined;
     },
     cut() {
       for (const socket of sockets) socket.destroy();
@@ -26,6 +42,11 @@ export async function startProxy(targetPort) {
       one.on('error', () => other.destroy()).on('close', () => sockets.delete(one));
       one.pipe(other);
     }
+    near.once('data', (head) => {
+      if (!/^upgrade: websocket/im.test(head)) return;
+      carriers.set(near, 'requests').set(far, 'replies');
+      drop();
+    });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => {

@@ -17,6 +17,19 @@ export const YES_NO = [
 
 export const MODES = { currentModeId: 'default', availableModes: ['default', 'plan'].map((id) => ({ id, name: id })) };
 
+export const TAKES_IMAGES = {
+  initialize: () => ({ protocolVersion: 1, agentCapabilities: { promptCapabilities: { image: true } } }),
+};
+
+/** Asks with a form of these fields. */
+export const question = (agent, properties) =>
+  agent.request('elicitation/create', {
+    sessionId: 'native',
+    mode: 'form',
+    message: 'Which?',
+    requestedSchema: { type: 'object', properties },
+  });
+
 /** How a puppet answers unless its script says otherwise. A handler that returns nothing leaves the request open. */
 const USUAL_ANSWERS = {
   initialize: () => ({ protocolVersion: 1, agentCapabilities: { loadSession: true } }),

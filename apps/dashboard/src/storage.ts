@@ -1,5 +1,4 @@
-import type { Person } from '@acphub/client';
-import { useEffect, useRef, useState } from 'react';
+import { useCallback, useState, useSyncExternalStore } from 'react';
 
 const PREFIX = 'acphub.';
 
@@ -27,52 +26,54 @@ export function remember(key: string, value: unknown, area: 'localStorage' | 'se
 }
 
 const changes = new EventTarget();
+/** Each value with the text that storage had for it. A value that storage refused lives only here. */
+const known = new Map<string, { stored: string | null; value: unknown }>();
 
 addEventListener('storage', ({ key, storageArea }) => {
-  const name = storageArea === localStorage && key?.startsWith(PREFIX) && key.slice(PREFIX.length);
-  if (name) changes.dispatchEvent(new CustomEvent(name, { detail: recall(name) }));
+  if (storageArea === localStorage && key?.startsWith(PREFIX))
+    changes.dispatchEvent(new Event(key.slice(PREFIX.length)));
 });
+
+function storedText(key: string): string | null {
+  try {
+    return localStorage.getItem(PREFIX + key);
+  } catch {
+    return null;
+  }
+}
+
+function current<Value>(key: string): Value | undefined {
+  const stored = storedText(key);
+  if (known.get(key)?.stored !== stored) known.set(key, { stored, value: recall(key) });
+  return known.get(key)?.value as Value | undefined;
+}
+
+function publish(key: string, value: unknown): void {
+  remember(key, value);
+  known.set(key, { stored: storedText(key), value });
+  changes.dispatchEvent(new Event(key));
+}
 
 /** State that survives a reload, and that all its users share, in every tab. A change counts even after the component has gone. */
 export function useRemembered<Value>(key: string, initial: Value) {
-  const [value, setValue] = useState(() => recall<Value>(key) ?? initial);
   const [empty] = useState(initial);
-  const latest = useRef(value);
-  useEffect(() => {
-    function follow(event: Event) {
-      latest.current = (event as CustomEvent<Value | null>).detail ?? empty;
-      setValue(latest.current);
-    }
-    changes.addEventListener(key, follow);
-    return () => changes.removeEventListener(key, follow);
-  }, [key, empty]);
-  function change(next: Value | ((now: Value) => Value)) {
-    latest.current = next instanceof Function ? next(latest.current) : next;
-    remember(key, latest.current);
-    changes.dispatchEvent(new CustomEvent(key, { detail: latest.current }));
-  }
-  return [value, change] as const;
+  const read = () => current<Value>(key) ?? empty;
+  const subscribe = useCallback(
+    (listener: () => void) => {
+      changes.addEventListener(key, listener);
+      return () => changes.removeEventListener(key, listener);
+    },
+    [key],
+  );
+  const change = (next: Value | ((now: Value) => Value)) =>
+    publish(key, next instanceof Function ? next(read()) : next);
+  return [useSyncExternalStore(subscribe, read), change] as const;
 }
 
-const DRAFTS = ['draft', 'images', 'reasons', 'comments', 'landing', 'revision'] as const;
-
-let writer = '';
-const suffixOf = ({ id, role }: Person) => (role === 'owner' ? '' : `.${id}`);
-
-/** People may share a browser, and must not see each other's drafts. */
-export function keepDraftsAs(person: Person): void {
-  writer = suffixOf(person);
-}
-
-/** Where something is kept that was written for a session and not yet sent. */
-export const draftKey = (kind: (typeof DRAFTS)[number], sessionId: string): string => `${kind}.${sessionId}${writer}`;
-
-/** One session's, or those of all; one guest's, or everybody's. */
-export function forgetDrafts(sessionId = '', guest?: Person): void {
+export function forgetRemembered(isChosen: (key: string) => boolean): void {
+  const keys = [...known.keys()];
   try {
-    const starts = DRAFTS.map((kind) => `${PREFIX}${kind}.${sessionId}`);
-    for (const key of Object.keys(localStorage))
-      if (starts.some((start) => key.startsWith(start)) && key.endsWith(guest ? suffixOf(guest) : ''))
-        localStorage.removeItem(key);
+    for (const key of Object.keys(localStorage)) if (key.startsWith(PREFIX)) keys.push(key.slice(PREFIX.length));
   } catch {}
+  for (const key of keys.filter(isChosen)) publish(key, undefined);
 }

@@ -1,6 +1,6 @@
 export * from '@acphub/protocol';
 export type { Method, OverviewEntry, ParamsOf, Position, ResultOf } from '@acphub/protocol/methods';
-export { type ClientOptions, type ClientStatus, connect, HubClient } from './client.ts';
+export { type ClientOptions, type ClientStatus, connect, HubClient, randomId } from './client.ts';
 export { type Comparison, compare, diffsIn } from './diffs.ts';
 export { type ExportFormat, readEvents } from './export.ts';
 export { Observable } from './observable.ts';

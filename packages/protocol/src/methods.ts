@@ -127,6 +127,7 @@ export const methodParams = {
   '_acphub/state': session,
   '_acphub/page': session.extend({ through: z.int().min(1), bytes: pageBytes }),
   '_acphub/tool_call': session.extend({ toolCallId: z.string(), sub: z.string().optional() }),
+  '_acphub/receipt': session.extend({ key: id }),
   '_acphub/send': session.extend({
     prompt: content,
     ...delivery,
@@ -304,6 +305,7 @@ interface Results {
   '_acphub/push/key': { publicKey: string };
   '_acphub/cancel': { unrecorded?: boolean };
   '_acphub/retry': { started: boolean };
+  '_acphub/receipt': { received: boolean };
   '_acphub/send': Receipt & { promptId: string };
   '_acphub/invitations/create': { invitation: Invitation; url: string; token: string };
   '_acphub/tokens/create': { invitation: Invitation; token: string };

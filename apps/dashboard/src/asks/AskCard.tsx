@@ -53,7 +53,7 @@ export function AskCard({ sessionId, ask, state, announced }: Props) {
       ) : ask.kind === 'permission' ? (
         <Decision sessionId={sessionId} ask={ask} answer={answer} />
       ) : (
-        <QuestionForm ask={ask} answer={answer} />
+        <QuestionForm sessionId={sessionId} ask={ask} answer={answer} />
       )}
     </section>
   );

@@ -1,15 +1,28 @@
 import { type Answer, type Field, type FormValues, fieldsOf, type QuestionAsk } from '@acphub/client';
-import type { SyntheticEvent } from 'react';
+import { useState } from 'react';
 import { useAction } from '../hub/use-action.ts';
 import { Choice, Form, Labelled } from '../ui/Form.tsx';
+import { useUnsent } from './unsent.ts';
 import { toastIfLost } from './use-answer.ts';
 
-const isNumeric = ({ type }: Field) => type === 'number' || type === 'integer';
+/** By field: its text, or its chosen options. */
+type Entered = Record<string, string[]>;
 
-function valuesOf(fields: Field[], form: FormData): FormValues {
+const isNumeric = ({ type }: Field) => type === 'number' || type === 'integer';
+const isTyped = ({ type, choices }: Field) => !choices && type !== 'boolean';
+const isSingleChoice = ({ type, choices }: Field) => choices !== undefined && type !== 'array' && type !== 'boolean';
+
+function shownIn(field: Field, entered: Entered): string[] {
+  if (Object.hasOwn(entered, field.name)) return entered[field.name] ?? [];
+  if (field.type === 'boolean') return field.default === true ? ['yes'] : [];
+  const defaults = [field.default ?? []].flat().map(String);
+  return defaults.filter((value) => field.choices?.some((choice) => choice.const === value) ?? true);
+}
+
+function valuesOf(fields: Field[], entered: Entered): FormValues {
   const values: FormValues = {};
   for (const field of fields) {
-    const given = form.getAll(field.name).map(String).filter(Boolean);
+    const given = shownIn(field, entered).filter(Boolean);
     const [first] = given;
     if (field.type === 'boolean') values[field.name] = first !== undefined;
     else if (first !== undefined)
@@ -18,7 +31,28 @@ function valuesOf(fields: Field[], form: FormData): FormValues {
   return values;
 }
 
-function Input({ field, question }: { field: Field; question: string }) {
+/** What was typed, with each field's title if there is more than one. */
+function wordsOf(fields: Field[], entered: Entered): string {
+  const typed = fields.filter((field) => isTyped(field) && entered[field.name]?.[0]?.trim());
+  return typed.map(({ name, title }) => `${typed.length > 1 ? `${title}: ` : ''}${entered[name]}`).join('\n');
+}
+
+/** A question's "Other" stands in place of its single choice, so filling in either empties the other. */
+const rivalOf = (field: Field, fields: Field[]) =>
+  fields.find((other) =>
+    isSingleChoice(field)
+      ? other.name === `${field.name}_other`
+      : isSingleChoice(other) && field.name === `${other.name}_other`,
+  );
+
+interface InputProps {
+  field: Field;
+  question: string;
+  value: string[];
+  onChange(value: string[]): void;
+}
+
+function Input({ field, question, value, onChange }: InputProps) {
   const { name, type, title, required, secret } = field;
   const description = field.description === question ? undefined : field.description;
   const choices = type === 'boolean' ? [{ const: 'yes', title: 'Yes', description: undefined }] : field.choices;
@@ -33,14 +67,17 @@ function Input({ field, question }: { field: Field; question: string }) {
             type={kind}
             step={type === 'number' ? 'any' : undefined}
             required={required}
-            defaultValue={field.default === undefined ? undefined : String(field.default)}
+            value={value.join()}
+            onChange={({ target }) => onChange([target.value])}
             autoComplete="off"
           />
         )}
       </Labelled>
     );
   }
-  const single = type !== 'array' && type !== 'boolean';
+  const single = isSingleChoice(field);
+  const toggled = (option: string) =>
+    choices.map((choice) => choice.const).filter((each) => value.includes(each) !== (each === option));
   return (
     <fieldset className="choices">
       <legend>{description ?? title}</legend>
@@ -52,7 +89,8 @@ function Input({ field, question }: { field: Field; question: string }) {
           type={single ? 'radio' : 'checkbox'}
           name={name}
           value={choice.const}
-          defaultChecked={field.default === true || [field.default].flat().includes(choice.const)}
+          checked={value.includes(choice.const)}
+          onChange={() => onChange(single ? [choice.const] : toggled(choice.const))}
           required={single && required}
         />
       ))}
@@ -60,33 +98,45 @@ function Input({ field, question }: { field: Field; question: string }) {
   );
 }
 
-/** A question's "Other" stands in place of its single choice, so filling in either empties the other. */
-function keepOneAnswer({ target, currentTarget: form }: SyntheticEvent<HTMLFormElement>) {
-  const { name, type } = target as HTMLInputElement;
-  for (const input of form.querySelectorAll('input')) {
-    if (type === 'radio' && input.name === `${name}_other`) input.value = '';
-    else if (input.type === 'radio' && name === `${input.name}_other`) input.checked = false;
-  }
+interface Props {
+  sessionId: string;
+  ask: QuestionAsk;
+  answer(answer: Answer): Promise<unknown>;
 }
 
-export function QuestionForm({ ask, answer }: { ask: QuestionAsk; answer(answer: Answer): Promise<unknown> }) {
+export function QuestionForm({ sessionId, ask, answer }: Props) {
   const { run } = useAction();
+  const { unsent, write, submit } = useUnsent(sessionId, ask.id);
+  // A secret is never stored, nor moved to the prompt box.
+  const [secrets, setSecrets] = useState<Entered>({});
   const fields = fieldsOf(ask);
-  async function submit(form: FormData) {
-    const content = valuesOf(fields, form);
+  const entered = { ...unsent?.values, ...secrets };
+
+  function change(field: Field, value: string[]) {
+    const rival = rivalOf(field, fields);
+    const next = Object.entries({ ...entered, [field.name]: value, ...(rival && { [rival.name]: [] }) });
+    const isSecret = ([name]: [string, unknown]) => fields.some((each) => each.name === name && each.secret);
+    const values = Object.fromEntries(next.filter((each) => !isSecret(each)));
+    setSecrets(Object.fromEntries(next.filter(isSecret)));
+    write({ text: wordsOf(fields, values), values });
+  }
+
+  const reply = (given: Answer) => submit(() => answer(given)).catch(toastIfLost);
+  async function accept() {
+    const content = valuesOf(fields, entered);
     if (Object.keys(content).length === 0) throw new Error('Choose or write an answer, or press Skip.');
-    await answer({ action: 'accept', content }).catch(toastIfLost);
+    await reply({ action: 'accept', content });
   }
   return (
-    <Form
-      onInput={keepOneAnswer}
-      submit="Answer"
-      cancel="Skip"
-      onSubmit={submit}
-      onCancel={() => run(() => answer({ action: 'decline' }).catch(toastIfLost))}
-    >
+    <Form submit="Answer" cancel="Skip" onSubmit={accept} onCancel={() => run(() => reply({ action: 'decline' }))}>
       {fields.map((field) => (
-        <Input key={field.name} field={field} question={ask.message} />
+        <Input
+          key={field.name}
+          field={field}
+          question={ask.message}
+          value={shownIn(field, entered)}
+          onChange={(value) => change(field, value)}
+        />
       ))}
     </Form>
   );

@@ -1,7 +1,7 @@
 import { type ComponentProps, useState } from 'react';
 import { Form, Labelled } from '../ui/Form.tsx';
 import { Choices } from './Choices.tsx';
-import { useReason } from './reasons.ts';
+import { useUnsent } from './unsent.ts';
 import { toastIfLost } from './use-answer.ts';
 
 interface Props extends ComponentProps<typeof Choices> {
@@ -13,30 +13,22 @@ interface Props extends ComponentProps<typeof Choices> {
 
 /** Some options, and the way to turn them down with words. */
 export function ReasonedChoices({ sessionId, subject, wording, reject, ...choices }: Props) {
-  const [reason, setReason] = useReason(sessionId, subject);
+  const { unsent, write, submit } = useUnsent(sessionId, subject);
+  const reason = unsent?.text ?? '';
   const [asked, setAsked] = useState(false);
-  const [sending, setSending] = useState('');
+  const [sending, setSending] = useState(false);
 
   function close() {
-    setReason('');
+    write(undefined);
     setAsked(false);
   }
 
   async function send() {
     if (!reason.trim()) throw new Error('Write something first, or cancel.');
-    // The request closes before the reply comes, and the reason must not count as unsent then.
-    setSending(reason);
-    setAsked(true);
-    setReason('');
-    try {
-      await reject(reason.trim());
-      setAsked(false);
-    } catch (error) {
-      setReason(reason);
-      toastIfLost(error);
-    } finally {
-      setSending('');
-    }
+    setSending(true);
+    await submit(() => reject(reason.trim()))
+      .then(() => setAsked(false), toastIfLost)
+      .finally(() => setSending(false));
   }
 
   if (!asked && !reason) {
@@ -55,11 +47,11 @@ export function ReasonedChoices({ sessionId, subject, wording, reject, ...choice
           <textarea
             id={id}
             rows={3}
-            value={sending || reason}
-            readOnly={sending !== ''}
+            value={reason}
+            readOnly={sending}
             autoFocus={asked}
             onFocus={() => setAsked(true)}
-            onChange={({ target }) => setReason(target.value)}
+            onChange={({ target }) => write(target.value ? { text: target.value } : undefined)}
           />
         )}
       </Labelled>

@@ -21,7 +21,7 @@ export function useAnswer(sessionId: string, askId: string | undefined, begun = 
         if (!reply.error && !reply.result.state.asks.some(({ id }) => id === askId))
           toast(
             'warning',
-            'Your answer was not sent: the request closed while you were writing. The transcript shows who answered.',
+            'Your answer was not sent: the request closed while you were writing. The transcript shows who answered, and the session’s prompt box has what you typed.',
           );
       });
     },

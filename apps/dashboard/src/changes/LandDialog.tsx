@@ -2,11 +2,11 @@ import { type Landing, listed, type ParamsOf, type Worktree } from '@acphub/clie
 import { useState } from 'react';
 import { useLocation } from 'wouter';
 import { Output } from '../content/Code.tsx';
+import { useDraft } from '../drafts/drafts.ts';
 import { sessionPath } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { useArchive } from '../session/use-archive.ts';
-import { draftKey, useRemembered } from '../storage.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, Problem, textField } from '../ui/Form.tsx';
 
@@ -19,7 +19,7 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
   const [, navigate] = useLocation();
   const archive = useArchive();
   // It outlasts a hand-over, after which the dialog is opened again.
-  const [message, setMessage] = useRemembered(draftKey('landing', sessionId), '');
+  const [message, setMessage] = useDraft('landing', sessionId, '');
   const [last, setLast] = useState<{ request: Request; landing?: Landing }>({
     request: { how: 'merge', into: worktree.base },
   });

@@ -1,12 +1,16 @@
 import { counted } from '@acphub/client';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
+import { useSendOnce } from '../drafts/use-send-once.ts';
 import { sessionPath } from '../format.ts';
 import { useAction } from '../hub/use-action.ts';
 import { useSession } from '../session/context.ts';
 import { Dialog } from '../ui/Dialog.tsx';
-import { placeOf, promptOf, useComments, written } from './comments.ts';
+import { type Comment, placeOf, promptOf, useComments, written } from './comments.ts';
 import { CommentBox } from './Lines.tsx';
+
+/** Not by the line's number, which follows the file's changes. */
+const saysTheSame = (a: Comment, b: Comment) => a.path === b.path && a.line.text === b.line.text && a.text === b.text;
 
 /** The comments so far, from whichever diffs they were made on, and the button that sends them as one prompt. */
 export function Review() {
@@ -16,11 +20,13 @@ export function Review() {
   const [listing, setListing] = useState(false);
   const { run, blocked } = useAction();
   const ready = written(comments);
+  const once = useSendOnce<Comment[]>('review', (sent) =>
+    setComments((now) => written(now).filter((comment) => !sent.some((other) => saysTheSame(comment, other)))),
+  );
   if (ready.length === 0 && !listing) return null;
 
   async function send() {
-    await session.send(promptOf(ready));
-    setComments((now) => written(now).filter((comment) => !ready.includes(comment)));
+    await once.send(ready, promptOf(ready));
     navigate(sessionPath(session.id));
   }
 
@@ -32,7 +38,7 @@ export function Review() {
       <button
         type="button"
         className="button primary"
-        disabled={blocked || ready.length === 0}
+        disabled={blocked || once.checking || ready.length === 0}
         onClick={() => run(send)}
       >
         Send to the agent

@@ -1,6 +1,6 @@
 import { listed } from '@acphub/client';
+import { useDraft } from '../drafts/drafts.ts';
 import { baseName } from '../format.ts';
-import { draftKey, useRemembered } from '../storage.ts';
 import type { Line } from './layout.ts';
 
 export interface Comment {
@@ -18,7 +18,7 @@ export const isOn = (comment: Comment, path: string, line: Line): boolean =>
     : comment.line.new === line.new);
 
 /** They are kept as they are typed, through reloads and other views, until they are sent. */
-export const useComments = (sessionId: string) => useRemembered<Comment[]>(draftKey('comments', sessionId), []);
+export const useComments = (sessionId: string) => useDraft<Comment[]>('comments', sessionId, []);
 
 export const written = (comments: Comment[]): Comment[] => comments.filter(({ text }) => text.trim());
 

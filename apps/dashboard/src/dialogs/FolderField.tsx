@@ -33,10 +33,17 @@ function Browser({ path, worker, onPick }: { path?: string; worker?: string; onP
   );
 }
 
+interface Props {
+  worker?: string;
+  recent?: string[];
+  hint: string;
+  path: string;
+  onChange(path: string): void;
+}
+
 /** A form's `cwd`: typed, picked from the recent projects, or found by browsing the machine that runs the agent. */
-export function FolderField({ worker, recent = [], hint }: { worker?: string; recent?: string[]; hint: string }) {
-  const [path, setPath] = useState(recent[0] ?? '');
-  const [browsing, setBrowsing] = useState(recent.length === 0);
+export function FolderField({ worker, recent = [], hint, path, onChange: setPath }: Props) {
+  const [browsing, setBrowsing] = useState(path === '');
   return (
     <div className="stack">
       <Labelled label="Folder" hint={hint}>

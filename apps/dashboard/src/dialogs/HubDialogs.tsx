@@ -1,5 +1,6 @@
+import { mayCreateSessions } from '@acphub/client';
 import { useEffect } from 'react';
-import { useObservable } from '../hub/context.ts';
+import { useHub, useObservable } from '../hub/context.ts';
 import { MachinesDialog } from '../machines/MachinesDialog.tsx';
 import { AgentList } from '../overview/AgentList.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
@@ -12,11 +13,13 @@ import { ShareDialog } from './ShareDialog.tsx';
 
 /** The dialogs that can be opened from any screen. */
 export function HubDialogs() {
+  const { person } = useHub();
   const dialog = useObservable(currentDialog);
   // Whoever signs in next may have another role.
   useEffect(() => closeDialog, []);
   switch (dialog?.name) {
     case 'new':
+      if (!mayCreateSessions(person)) return null;
       return <NewSessionDialog agent={dialog.subject} onImport={() => openDialog('import')} onClose={closeDialog} />;
     case 'import':
       return <ImportDialog onClose={closeDialog} />;

@@ -1,11 +1,12 @@
 import { LOCAL, progressText } from '@acphub/client';
-import { useRef, useState } from 'react';
+import { useRef } from 'react';
 import { useLocation } from 'wouter';
 import { agentName, projectOf, sessionPath } from '../format.ts';
 import { useHub, useObservable, useQuery, useSessions } from '../hub/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, textField, VERBATIM } from '../ui/Form.tsx';
 import { FolderField } from './FolderField.tsx';
+import { useNewSessionForm } from './use-new-session-form.ts';
 import { WorkerPicker } from './WorkerPicker.tsx';
 
 export function NewSessionDialog({
@@ -15,19 +16,26 @@ export function NewSessionDialog({
 }: Closable & { agent?: string; onImport(): void }) {
   const { client } = useHub();
   const [, navigate] = useLocation();
-  const [worker, setWorker] = useState('');
+  const projects = (useSessions() ?? []).map(projectOf);
+  function show(sessionId: string) {
+    onClose();
+    navigate(sessionPath(sessionId));
+  }
+  const { form, fill, text, submit, discard } = useNewSessionForm(wanted, projects[0] ?? '', show);
+  const { sends, worktree } = form;
   const agents = useQuery('_acphub/agents', {}).result?.agents ?? [];
-  const workers = useQuery('_acphub/workers', {}).result?.workers ?? [];
+  const machines = useQuery('_acphub/workers', {}).result;
+  const workers = machines?.workers ?? [];
+  // A draft may name a machine that has since been removed.
+  const worker = machines && !workers.some(({ name }) => name === form.worker) ? '' : form.worker;
   const chosen = workers.find(({ name }) => name === worker);
   const hasLocal = workers[0]?.name === LOCAL;
-  const [sends, setSends] = useState(true);
   const follows = hasLocal && chosen !== undefined && sends;
   const progress = useObservable(client.progress);
   const offered = workers.flatMap(({ name, folders }) =>
     !follows && name === (worker || (!hasLocal && name)) ? folders : [],
   );
-  const folders = [...new Set([...(useSessions() ?? []).map(projectOf), ...offered])];
-  const [worktree, setWorktree] = useState(false);
+  const folders = [...new Set([...projects, ...offered])];
   const cancelled = useRef(false);
   function cancel() {
     cancelled.current = true;
@@ -36,7 +44,7 @@ export function NewSessionDialog({
 
   async function create(fields: FormData) {
     const acphub = {
-      agent: textField(fields, 'agent') || wanted,
+      agent: textField(fields, 'agent') || form.agent || undefined,
       worktree,
       name: textField(fields, 'name') || undefined,
       base: textField(fields, 'base') || undefined,
@@ -45,10 +53,11 @@ export function NewSessionDialog({
       inPlace: !follows,
     };
     client.progress.set(undefined);
-    const { sessionId } = await client.request('session/new', { cwd: textField(fields, 'cwd'), _meta: { acphub } });
+    const { sessionId } = await submit(() =>
+      client.request('session/new', { cwd: textField(fields, 'cwd'), _meta: { acphub } }),
+    );
     if (cancelled.current) return client.request('session/delete', { sessionId });
-    onClose();
-    navigate(sessionPath(sessionId));
+    show(sessionId);
   }
 
   return (
@@ -57,7 +66,10 @@ export function NewSessionDialog({
         submit="Start"
         pending={follows && progress ? progressText(progress) : 'Starting the agent…'}
         onSubmit={create}
-        onCancel={cancel}
+        onCancel={() => {
+          discard();
+          cancel();
+        }}
       >
         <fieldset className="choices tiles">
           <legend>Agent</legend>
@@ -71,34 +83,37 @@ export function NewSessionDialog({
                 name="agent"
                 value={name}
                 disabled={!installed}
-                defaultChecked={wanted ? name === wanted : isDefault}
+                checked={form.agent ? name === form.agent : isDefault}
+                onChange={() => fill({ agent: name })}
               />
             ))}
         </fieldset>
-        <WorkerPicker workers={workers} value={worker} onChange={setWorker} />
+        <WorkerPicker workers={workers} value={worker} onChange={(worker) => fill({ worker })} />
         {hasLocal && chosen && (
           <label className="check">
-            <input type="checkbox" checked={sends} onChange={({ target }) => setSends(target.checked)} />
+            <input type="checkbox" checked={sends} onChange={({ target }) => fill({ sends: target.checked })} />
             Send a repository along from the hub's machine
           </label>
         )}
         <FolderField
           worker={follows ? undefined : worker || undefined}
           recent={folders}
+          path={form.cwd}
+          onChange={(cwd) => fill({ cwd })}
           hint={`A full path on ${follows ? "the hub's machine" : 'the machine that runs the agent'}. Mode and model come next.`}
         />
-        <Labelled label="Name (optional)">{(id) => <input id={id} name="name" autoComplete="off" />}</Labelled>
+        <Labelled label="Name (optional)">{(id) => <input id={id} {...text('name')} autoComplete="off" />}</Labelled>
         <label className="check">
-          <input type="checkbox" checked={worktree} onChange={({ target }) => setWorktree(target.checked)} />
+          <input type="checkbox" checked={worktree} onChange={({ target }) => fill({ worktree: target.checked })} />
           Work on a branch of its own, in a git worktree
         </label>
         {worktree && (
           <div className="choices tiles">
             <Labelled label="Begin from">
-              {(id) => <input id={id} name="base" placeholder="The current branch" {...VERBATIM} />}
+              {(id) => <input id={id} {...text('base')} placeholder="The current branch" {...VERBATIM} />}
             </Labelled>
             <Labelled label="New branch">
-              {(id) => <input id={id} name="branch" placeholder="After the name" {...VERBATIM} />}
+              {(id) => <input id={id} {...text('branch')} placeholder="After the name" {...VERBATIM} />}
             </Labelled>
           </div>
         )}

@@ -1,6 +1,7 @@
 import { connect, ErrorCode, HubClient, Observable, type Person, ROLES } from '@acphub/client';
+import { forgetDrafts, keepDraftsAs } from '../drafts/drafts.ts';
 import { stopNotifications } from '../shell/notifications.ts';
-import { forgetDrafts, keepDraftsAs, recall, remember } from '../storage.ts';
+import { recall, remember } from '../storage.ts';
 
 const HEARTBEAT_MS = 4000;
 const LINKS_KEPT = 50;
@@ -65,13 +66,15 @@ export function signIn(token: string): void {
     }
     if (error?.code !== ErrorCode.forbidden) return;
     forget(token);
-    if (person && person.role !== 'owner') forgetDrafts('', person);
+    keepDraftsAs(undefined);
+    if (person && person.role !== 'owner') void forgetDrafts('', person);
     account.set({ refusal: error.message });
   });
   account.set({ client });
 }
 
 function leave() {
+  keepDraftsAs(undefined);
   account.get().client?.close();
   remember('token', undefined, 'sessionStorage');
   account.set({});
@@ -82,7 +85,8 @@ export async function signOut(): Promise<void> {
   const { client } = account.get();
   for (const key of ['token', 'links']) remember(key, undefined);
   remember('signedOut', Date.now());
-  forgetDrafts();
+  keepDraftsAs(undefined);
+  void forgetDrafts();
   if (client) await stopNotifications(client).catch(reportError);
   leave();
 }
@@ -120,7 +124,12 @@ export function signInFromAddress(): void {
   if (token) signIn(token);
 }
 
-addEventListener('storage', ({ key, newValue }) => key === 'acphub.signedOut' && newValue && leave());
+addEventListener('storage', ({ key, newValue }) => {
+  if (key !== 'acphub.signedOut' || !newValue) return;
+  leave();
+  // This tab may have written a draft before it heard, or hold one that storage refused.
+  if (!recall('token')) void forgetDrafts();
+});
 addEventListener('online', () => account.get().client?.reconnect());
 document.addEventListener('visibilitychange', () => {
   const { client } = account.get();

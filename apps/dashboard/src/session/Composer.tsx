@@ -1,15 +1,16 @@
 import { hasBackgroundWork, textBlock } from '@acphub/client';
-import { ArrowUp, ImagePlus, Square, X } from 'lucide-react';
+import { ArrowUp, ImagePlus, Square } from 'lucide-react';
 import { type KeyboardEvent, memo, useRef } from 'react';
-import { useUnsentReasons } from '../asks/reasons.ts';
-import { imageUrl } from '../content/Blocks.tsx';
+import { useOvertakenReplies } from '../asks/unsent.ts';
+import { useDraft } from '../drafts/drafts.ts';
+import { useSendOnce } from '../drafts/use-send-once.ts';
 import { useAction } from '../hub/use-action.ts';
-import { draftKey, useRemembered } from '../storage.ts';
 import { IconButton } from '../ui/IconButton.tsx';
 import { useKeys } from '../ui/use-keys.ts';
+import { useAttachments } from './Attachments.tsx';
 import { useCompletions } from './Completions.tsx';
 import { useSession, useSessionState } from './context.ts';
-import { IMAGE_TYPES, type Image, readImage } from './images.ts';
+import { IMAGE_TYPES } from './images.ts';
 import { Options } from './Options.tsx';
 
 /** A touch keyboard has no Shift+Enter, so there Enter makes a new line. */
@@ -18,34 +19,37 @@ const enterSends = () => !matchMedia('(pointer: coarse)').matches;
 export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   const session = useSession();
   const state = useSessionState();
-  const [text, setText] = useRemembered(draftKey('draft', session.id), '');
-  const [images, setImages] = useRemembered<Image[]>(draftKey('images', session.id), []);
+  const [text, setText] = useDraft('draft', session.id, '');
+  const attachments = useAttachments(session.id);
   const input = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const completions = useCompletions(text, setText, input);
-  const [sending, attaching, stopping] = [useAction(), useAction(), useAction()];
-  useUnsentReasons(session.id, state, (reason) => setText((now) => (now ? `${now}\n\n${reason}` : reason)));
+  const [sending, stopping] = [useAction(), useAction()];
+  // The draft goes only once the hub has stored it. Whatever was added meanwhile stays.
+  const once = useSendOnce<{ text: string; images: string[] }>('composer', (sent) => {
+    setText((now) => (now.startsWith(sent.text) ? now.slice(sent.text.length) : now));
+    attachments.remove(sent.images);
+  });
+  function edit(next: string) {
+    once.amend((sent) => (next.startsWith(sent.text) ? sent : { ...sent, text: '' }));
+    setText(next);
+  }
+  const completions = useCompletions(text, edit, input);
+  // Each open tab hands the same words over.
+  useOvertakenReplies((words) =>
+    setText((now) => (`\n\n${now}`.endsWith(`\n\n${words}`) ? now : now ? `${now}\n\n${words}` : words)),
+  );
   useKeys({ i: () => input.current?.focus() });
 
   const inTurn = state.turn !== undefined;
-  const ready = !sending.blocked && !attaching.busy && (text.trim() !== '' || images.length > 0);
+  const written = text.trim() !== '' || attachments.ids.length > 0;
+  const ready = written && !sending.blocked && !attachments.busy && !once.checking;
 
   function send(steer: boolean) {
     if (!ready) return;
-    void sending.run(async () => {
-      // The draft goes only once the hub has stored it. Whatever was added meanwhile stays.
-      await session.send([...(text.trim() ? [textBlock(text.trim())] : []), ...images], { steer });
-      setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
-      setImages((now) => now.filter((image) => !images.includes(image)));
-    });
+    const prompt = attachments.images().then((images) => [...(text.trim() ? [textBlock(text.trim())] : []), ...images]);
+    void sending.run(() => once.send({ text, images: attachments.ids }, prompt, steer));
     input.current?.focus();
   }
-
-  const attach = (files: Iterable<File>) =>
-    attaching.run(async () => {
-      const added = await Promise.all([...files].map(readImage));
-      setImages((now) => [...now, ...added]);
-    });
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>) {
     if (event.nativeEvent.isComposing) return;
@@ -60,26 +64,13 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   function takeFiles(event: { preventDefault(): void }, { files }: DataTransfer) {
     if (files.length === 0) return;
     event.preventDefault();
-    void attach(files);
+    void attachments.attach([...files]);
   }
 
   return (
     <div className="composer">
       {completions.list}
-      {images.length > 0 && (
-        <ul className="thumbnails">
-          {images.map((image, index) => (
-            <li key={index}>
-              <img src={imageUrl(image)} alt={`Attachment ${index + 1}`} />
-              <IconButton
-                icon={X}
-                label={`Remove attachment ${index + 1}`}
-                onClick={() => setImages(images.toSpliced(index, 1))}
-              />
-            </li>
-          ))}
-        </ul>
-      )}
+      {attachments.list}
       <textarea
         ref={input}
         aria-label="Prompt"
@@ -87,7 +78,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
         rows={1}
         value={text}
         autoFocus={!state.prompted}
-        onChange={({ target }) => setText(target.value)}
+        onChange={({ target }) => edit(target.value)}
         onKeyDown={onKeyDown}
         onPaste={(event) => takeFiles(event, event.clipboardData)}
         onDrop={(event) => takeFiles(event, event.dataTransfer)}
@@ -102,7 +93,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
           multiple
           hidden
           onChange={({ target }) => {
-            void attach(target.files ?? []);
+            void attachments.attach([...(target.files ?? [])]);
             target.value = '';
           }}
         />

@@ -4,11 +4,11 @@ import { useState } from 'react';
 import { useLocation } from 'wouter';
 import { useWork } from '../changes/context.ts';
 import { FolderField } from '../dialogs/FolderField.tsx';
+import { forgetDrafts } from '../drafts/drafts.ts';
 import { projectOf, sessionPath } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { MoveDialog } from '../machines/MoveDialog.tsx';
-import { forgetDrafts } from '../storage.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Form, Labelled, textField } from '../ui/Form.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
@@ -33,6 +33,7 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
   const [, navigate] = useLocation();
   const { run, blocked } = useAction();
   const [dialog, setDialog] = useState<'rename' | 'delete' | 'relocate' | 'move'>();
+  const [folder, setFolder] = useState('');
   const { archived } = useSessionState();
   const { openLanding } = useWork();
   const archive = useArchive();
@@ -48,7 +49,7 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
 
   async function remove() {
     const { kept, because, away } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
-    forgetDrafts(session.id);
+    void forgetDrafts(session.id);
     if (kept) toast('info', `The worktree stays at ${kept}, because ${because}.`);
     if (away) toast('info', `The worker ${away} is away, so the session's files stay on it.`);
     navigate('/');
@@ -132,7 +133,12 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
             }
             onCancel={close}
           >
-            <FolderField worker={summary.worker} hint={`It was ${projectOf(summary)}.`} />
+            <FolderField
+              path={folder}
+              onChange={setFolder}
+              worker={summary.worker}
+              hint={`It was ${projectOf(summary)}.`}
+            />
           </Form>
         </Dialog>
       )}

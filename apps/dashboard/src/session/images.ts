@@ -1,6 +1,4 @@
-import type { acp } from '@acphub/client';
-
-export type Image = acp.ImageContent & { type: 'image' };
+import type { Image } from '../drafts/image-store.ts';
 
 /** What the agents' models take. */
 export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];

@@ -46,26 +46,15 @@ interface FormProps {
   cancel?: string;
   onSubmit(fields: FormData): Promise<unknown>;
   onCancel?(): void;
-  onInput?: ComponentProps<'form'>['onInput'];
   children: ReactNode;
 }
 
 /** A form that asks the hub for something, and shows the refusal if there is one. */
-export function Form({
-  submit,
-  pending = submit,
-  danger,
-  cancel = 'Cancel',
-  onSubmit,
-  onCancel,
-  onInput,
-  children,
-}: FormProps) {
+export function Form({ submit, pending = submit, danger, cancel = 'Cancel', onSubmit, onCancel, children }: FormProps) {
   const { run, busy, blocked, error } = useAction({ inline: true });
   return (
     <form
       className="form"
-      onInput={onInput}
       onSubmit={(event) => {
         event.preventDefault();
         const fields = new FormData(event.currentTarget);

@@ -9,6 +9,7 @@ import {
   type Outcome,
   type Person,
   promptNotQueued,
+  receiptName,
   sessionNotFound,
 } from '@acphub/protocol';
 import { type CommandContext, command } from './command.ts';
@@ -113,6 +114,14 @@ export const promptingMethods = {
         afterTurn,
       });
       return { promptId, disposition: 'started', ...receipt };
+    },
+  },
+
+  '_acphub/receipt': {
+    role: 'contributor',
+    async handle({ sessionId, key }, { connection, journal }) {
+      const receipt = await journal.attachment(sessionId, receiptName(promptIdFor(connection.person, key)));
+      return { received: receipt !== undefined };
     },
   },
 

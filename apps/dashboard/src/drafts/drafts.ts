@@ -1,0 +1,47 @@
+// What a person has written and not yet sent. It is theirs alone, and goes when they sign out.
+import type { Person } from '@acphub/client';
+import { forgetRemembered, useRemembered } from '../storage.ts';
+import { forgetImages } from './image-store.ts';
+
+const KINDS = [
+  'draft',
+  'attachments',
+  'reasons',
+  'comments',
+  'edits',
+  'landing',
+  'new-session',
+  'sending',
+  // The first release wrote these.
+  'images',
+  'revision',
+] as const;
+
+/** Undefined while nobody is signed in. */
+let writer: { suffix: string } | undefined;
+const suffixOf = ({ id, role }: Person) => (role === 'owner' ? '' : `.${id}`);
+
+/** People may share a browser, and must not see each other's drafts. */
+export function keepDraftsAs(person: Person | undefined): void {
+  const suffix = person && suffixOf(person);
+  if (suffix !== writer?.suffix) writer = suffix === undefined ? undefined : { suffix };
+}
+
+/** `scope` begins with the session's id, if the draft is for a session. `isMine` is false once its writer has left. */
+export function useDraft<Value>(kind: (typeof KINDS)[number], scope: string, initial: Value) {
+  const author = writer;
+  const key = `${kind}.${scope}${author?.suffix ?? ''}`;
+  const isMine = () => author !== undefined && author === writer;
+  const [value, change] = useRemembered(key, initial);
+  // Work that was under way at a sign-out must not put a draft back.
+  const changeIfMine: typeof change = (next) => void (isMine() && change(next));
+  return [value, changeIfMine, { key, isMine }] as const;
+}
+
+/** One session's, or those of all; one guest's, or everybody's. */
+export function forgetDrafts(sessionId = '', guest?: Person): Promise<void> {
+  const isChosen = (key: string) =>
+    KINDS.some((kind) => key.startsWith(`${kind}.${sessionId}`)) && key.endsWith(guest ? suffixOf(guest) : '');
+  forgetRemembered(isChosen);
+  return forgetImages(isChosen);
+}
