@@ -40,7 +40,7 @@ export function useAttachments(sessionId: string) {
     setEarlier([]);
   });
 
-  /** Attaches each file that it can, and names the others. */
+  /** Attaches each file that it can, and names the others. Resolves to how many it took. */
   async function attach(files: File[]) {
     const refusals: string[] = [];
     setReading((count) => count + 1);
@@ -53,6 +53,7 @@ export function useAttachments(sessionId: string) {
     }
     setReading((count) => count - 1);
     if (refusals.length > 0) toast('error', `Not attached: ${refusals.join(' ')}`);
+    return files.length - refusals.length;
   }
 
   function remove(ids: string[]) {

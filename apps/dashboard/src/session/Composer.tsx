@@ -1,11 +1,13 @@
-import { hasBackgroundWork, textBlock } from '@acphub/client';
+import { counted, hasBackgroundWork, textBlock } from '@acphub/client';
 import { ArrowUp, ImagePlus, Square } from 'lucide-react';
-import { type KeyboardEvent, memo, useRef } from 'react';
+import { type ClipboardEvent, type KeyboardEvent, memo, useRef } from 'react';
 import { useOvertakenReplies } from '../asks/unsent.ts';
 import { useDraft } from '../drafts/drafts.ts';
 import { useSendOnce } from '../drafts/use-send-once.ts';
 import { useAction } from '../hub/use-action.ts';
 import { IconButton } from '../ui/IconButton.tsx';
+import { toast } from '../ui/Toasts.tsx';
+import { useDroppedFiles } from '../ui/use-dropped-files.ts';
 import { useKeys } from '../ui/use-keys.ts';
 import { useAttachments } from './Attachments.tsx';
 import { useCompletions } from './Completions.tsx';
@@ -38,6 +40,12 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   useOvertakenReplies((words) =>
     setText((now) => (`\n\n${now}`.endsWith(`\n\n${words}`) ? now : now ? `${now}\n\n${words}` : words)),
   );
+  useDroppedFiles(document, async (files) => {
+    const added = await attachments.attach(files);
+    // The box is out of sight while changes are being read.
+    if (added > 0 && input.current?.closest('[hidden]'))
+      toast('info', `Your prompt has ${counted(added, 'more image')}.`);
+  });
   useKeys({ i: () => input.current?.focus() });
 
   const inTurn = state.turn !== undefined;
@@ -52,7 +60,6 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
   }
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>) {
-    if (event.nativeEvent.isComposing) return;
     if (completions.takes(event)) return event.preventDefault();
     if (event.key === 'Escape') return event.currentTarget.blur();
     const steer = event.ctrlKey || event.metaKey;
@@ -61,10 +68,16 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
     send(steer);
   }
 
-  function takeFiles(event: { preventDefault(): void }, { files }: DataTransfer) {
+  function onPaste(event: ClipboardEvent) {
+    const files = [...event.clipboardData.files];
     if (files.length === 0) return;
-    event.preventDefault();
-    void attachments.attach([...files]);
+    void attachments.attach(files);
+    // The browser pastes any text that comes with them, but a file manager's is only their names.
+    const lines = event.clipboardData
+      .getData('text/plain')
+      .trim()
+      .split(/[\r\n]+/);
+    if (lines.every((line) => files.some(({ name }) => name === line))) event.preventDefault();
   }
 
   return (
@@ -80,8 +93,7 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
         autoFocus={!state.prompted}
         onChange={({ target }) => edit(target.value)}
         onKeyDown={onKeyDown}
-        onPaste={(event) => takeFiles(event, event.clipboardData)}
-        onDrop={(event) => takeFiles(event, event.dataTransfer)}
+        onPaste={onPaste}
         {...completions.inputProps}
       />
       <div className="composer-bar">

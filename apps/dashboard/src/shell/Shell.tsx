@@ -1,4 +1,4 @@
-import { mayCreateSessions } from '@acphub/client';
+import { listed, mayCreateSessions } from '@acphub/client';
 import { Compass, Unplug } from 'lucide-react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
 import { openDialog } from '../dialogs/current.ts';
@@ -8,7 +8,8 @@ import { useHub } from '../hub/context.ts';
 import { OverviewPage } from '../overview/OverviewPage.tsx';
 import { SessionPage } from '../session/SessionPage.tsx';
 import { Empty } from '../ui/Empty.tsx';
-import { Toasts } from '../ui/Toasts.tsx';
+import { Toasts, toast } from '../ui/Toasts.tsx';
+import { useDroppedFiles } from '../ui/use-dropped-files.ts';
 import { stepFocus, useKeys } from '../ui/use-keys.ts';
 import { Attention } from './Attention.tsx';
 import { Sidebar } from './Sidebar.tsx';
@@ -24,6 +25,10 @@ export function Shell() {
     a: () => stepFocus('[data-ask]', 1),
     '/': () => openDialog('search'),
     '?': () => openDialog('keys'),
+  });
+  useDroppedFiles(window, (files) => {
+    const names = files.map(({ name }) => name);
+    toast('error', `Not attached: ${listed(names, 3)}. Drop images on a session that you can prompt.`);
   });
   return (
     <div className="shell">
