@@ -6,6 +6,7 @@ import type {
   UsageUpdate,
 } from '@agentclientprotocol/sdk/unstable';
 import type { Ask } from './asks.ts';
+import { doneIn } from './checklist.ts';
 import { headline, isTextChunk } from './content.ts';
 import type {
   Author,
@@ -99,6 +100,8 @@ export interface SessionState {
   /** The keys of the standing warnings that the history has. */
   warned?: string[];
   checklist: PlanEntry[];
+  /** The checklist was finished before the latest turn began, and so says nothing of that turn. */
+  checklistIsPast?: boolean;
   /** The proposed plan that is being drafted. */
   draft?: { planId: string; sub?: string };
   /** The latest turn's proposed plan, for clients that are asked to approve it without having the history. */
@@ -178,6 +181,7 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
       return { ...state, retry: event.retry };
     case 'turn_started': {
       const { turnId, at, prompt, retries } = event;
+      const finished = state.checklist.length > 0 && doneIn(state.checklist) === state.checklist.length;
       return {
         ...retireSubagents(state, 0),
         prompted: true,
@@ -185,6 +189,8 @@ export function reduce(state: SessionState, event: SessionEvent): SessionState {
         turn: { id: turnId, startedAt: at, prompts: prompt ? [{ id: prompt.id, author: prompt.author }] : [], retries },
         queue: reduceQueue(state.queue, event),
         stepTimes: timeSteps(state.stepTimes, state.checklist, true, at),
+        // A retry goes on with the turn that the list belongs to.
+        checklistIsPast: retries ? state.checklistIsPast : finished || undefined,
         heldByLatestTurn: undefined,
         retry: prompt ? undefined : state.retry,
       };
@@ -258,6 +264,7 @@ function reduceUpdate(previous: SessionState, event: UpdateEvent): SessionState 
       return {
         ...state,
         checklist: update.entries,
+        checklistIsPast: undefined,
         stepTimes: timeSteps(state.stepTimes, update.entries, state.turn !== undefined, event.at),
       };
     case 'config_option_update':

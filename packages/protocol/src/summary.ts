@@ -59,6 +59,7 @@ export interface SessionSummary extends SessionIdentity {
   status: Status;
   /** The checklist entry in progress, or why the agent waits for its model. */
   step?: string;
+  /** Absent once a turn has begun after the checklist was finished, until the agent changes the list. */
   progress?: { done: number; total: number };
   cost?: { amount: number; currency: string };
   /** The agent's own id for the conversation. */
@@ -97,7 +98,8 @@ export function statusOf(state: SessionState): Status {
 
 export function summarize(identity: SessionIdentity, state: SessionState): SessionSummary {
   const { id, agent, cwd, createdAt, worktree, worker, createdBy } = identity;
-  const { checklist, turn, lastTurn } = state;
+  const { turn, lastTurn } = state;
+  const checklist = state.checklistIsPast ? [] : state.checklist;
   const until = turn ? undefined : lastTurn?.outcome.error?.resetsAt;
   const background = turn ? [] : backgroundWork(state);
   const total = state.work?.total;

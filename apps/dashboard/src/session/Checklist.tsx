@@ -53,7 +53,7 @@ function StepFacts({ number, time, changes, combinedWith = [] }: Partial<StepWor
 /** The agent's task list, pinned above the composer. */
 export const Checklist = memo(() => {
   const state = useSessionState();
-  const { checklist, subagents } = state;
+  const { checklist, checklistIsPast: past, subagents } = state;
   const [open, setOpen] = useRemembered('checklist-open', matchMedia('(min-width: 700px)').matches);
   const body = useRef<HTMLDivElement>(null);
   const active = checklist.findIndex(({ status }) => status === 'in_progress');
@@ -70,18 +70,20 @@ export const Checklist = memo(() => {
   return (
     <section className="checklist" aria-label="Checklist">
       <button type="button" className="checklist-head" aria-expanded={open} onClick={() => setOpen(!open)}>
-        {open ? (
+        {open || past ? (
           <>
             <ListChecks />
-            <strong className="clip">{total > 0 ? 'Checklist' : 'Subagents'}</strong>
+            <strong className="clip">
+              {past ? 'Checklist of an earlier turn' : total > 0 ? 'Checklist' : 'Subagents'}
+            </strong>
           </>
         ) : (
           <Headline steps={checklist} running={running} />
         )}
-        {total > 0 && <span className="count">{`${done} of ${total}`}</span>}
+        {total > 0 && !past && <span className="count">{`${done} of ${total}`}</span>}
         <ChevronDown className="chevron" />
       </button>
-      {total > 0 && <Progress done={done} total={total} active={active >= 0} />}
+      {total > 0 && !past && <Progress done={done} total={total} active={active >= 0} />}
       {open && (
         <div ref={body} className="checklist-body" tabIndex={0}>
           <Steps steps={checklist} after={(index) => <StepFacts number={index + 1} {...work[index]} />} />
