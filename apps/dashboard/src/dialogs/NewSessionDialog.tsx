@@ -4,7 +4,7 @@ import { useLocation } from 'wouter';
 import { agentName, projectOf, sessionPath } from '../format.ts';
 import { useHub, useObservable, useQuery, useSessions } from '../hub/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
-import { Choice, Form, Labelled, textField, VERBATIM } from '../ui/Form.tsx';
+import { Choice, Form, Labelled, Problem, textField, VERBATIM } from '../ui/Form.tsx';
 import { FolderField } from './FolderField.tsx';
 import { useNewSessionForm } from './use-new-session-form.ts';
 import { WorkerPicker } from './WorkerPicker.tsx';
@@ -23,7 +23,8 @@ export function NewSessionDialog({
   }
   const { form, fill, text, submit, discard } = useNewSessionForm(wanted, projects[0] ?? '', show);
   const { sends, worktree } = form;
-  const agents = useQuery('_acphub/agents', {}).result?.agents ?? [];
+  const found = useQuery('_acphub/agents', {});
+  const agents = found.result?.agents ?? [];
   const machines = useQuery('_acphub/workers', {}).result;
   const workers = machines?.workers ?? [];
   // A draft may name a machine that has since been removed.
@@ -88,6 +89,14 @@ export function NewSessionDialog({
               />
             ))}
         </fieldset>
+        {found.error && (
+          <div className="stack">
+            <Problem>{found.error}</Problem>
+            <button type="button" className="button" onClick={found.refresh}>
+              Look again
+            </button>
+          </div>
+        )}
         <WorkerPicker workers={workers} value={worker} onChange={(worker) => fill({ worker })} />
         {hasLocal && chosen && (
           <label className="check">

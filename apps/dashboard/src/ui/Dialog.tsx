@@ -1,5 +1,5 @@
 import { X } from 'lucide-react';
-import { type ReactNode, useId, useLayoutEffect, useRef } from 'react';
+import { type ReactNode, useEffect, useEffectEvent, useId, useLayoutEffect, useRef } from 'react';
 import { IconButton } from './IconButton.tsx';
 
 export interface Closable {
@@ -16,6 +16,13 @@ export function Dialog({ title, onClose, children }: Closable & { title: string;
     dialog?.querySelector<HTMLElement>('[data-autofocus]')?.focus();
     // Closing it, rather than only removing it, returns the focus to where it was.
     return () => dialog?.close();
+  }, []);
+  // Back and Forward leave the screen that it was opened on.
+  const onLeave = useEffectEvent(onClose);
+  useEffect(() => {
+    const listener = () => onLeave();
+    addEventListener('popstate', listener);
+    return () => removeEventListener('popstate', listener);
   }, []);
   return (
     <dialog ref={ref} className="dialog" aria-labelledby={titleId} closedby="any" onCancel={onClose}>

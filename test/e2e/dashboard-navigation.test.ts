@@ -1,0 +1,90 @@
+// What the lists and dialogs around a session show.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { button, eventually, expectAccessible, newTab, ownerLink, region, withBrowser } from '../kit/browser.ts';
+import { puppetSession, TestHub } from '../kit/hub.ts';
+import { begin, steps } from '../kit/puppets.ts';
+
+const { open, test } = withBrowser();
+
+const sidebar = (page) => page.getByRole('navigation', { name: 'Sessions' });
+
+test("a finished checklist is not the next turn's progress, on a card, in the sidebar or in ls", async () => {
+  const { hub, a, id, agent } = await puppetSession();
+  const page = await open(ownerLink(hub, id));
+  const overview = await newTab(page, ownerLink(hub));
+  const tallies = async () =>
+    [
+      await overview.locator('.card-step').textContent(),
+      await sidebar(page).textContent(),
+      (await hub.cli(['ls'])).stdout,
+    ].map((text) => /\d\/[23]/.exec(text)?.[0]);
+  const expectEverywhere = (tally) => eventually(tallies).toEqual([tally, tally, tally]);
+  async function next(turn) {
+    turn.end();
+    await turn.response;
+    return begin(a, id, agent);
+  }
+
+  let turn = await begin(a, id, agent);
+  agent.update('plan', { entries: steps('completed', 'completed', 'completed') });
+  await expectEverywhere('3/3');
+  turn = await next(turn);
+  await expectEverywhere(undefined);
+  await region(page, 'Checklist').getByText('of an earlier turn').waitFor();
+  expect(await page.getByRole('progressbar').count()).toBe(0);
+
+  // A list that is left unfinished is still the work at hand.
+  agent.update('plan', { entries: steps('completed', 'pending') });
+  await next(turn);
+  await expectEverywhere('1/2');
+});
+
+test('a long group in the sidebar says how many more it has, and always shows the open session', async () => {
+  const hub = await new TestHub().start();
+  const client = await hub.client();
+  const create = (name) => client.request('session/new', { cwd: hub.cwd, _meta: { acphub: { agent: 'demo', name } } });
+  const { sessionId: oldest } = await create('Oldest');
+  await client.request('_acphub/sleep', { sessionId: oldest });
+  for (let index = 0; index < 17; index++)
+    await client.request('session/fork', { sessionId: oldest, _meta: { acphub: { name: `Fork ${index}` } } });
+  const page = await open(ownerLink(hub, oldest));
+  const links = sidebar(page).locator('[data-session-link]');
+  await eventually(() => links.count()).toBe(16);
+  expect(await sidebar(page).locator('[aria-current]').textContent()).toContain('Oldest');
+  await expectAccessible(page);
+  await button(page, 'Show 2 more').click();
+  await eventually(() => links.count()).toBe(18);
+});
+
+test('New session names a mistake in config.json, and lists the agents once it is mended', async () => {
+  const { hub } = await puppetSession();
+  const path = join(hub.home, 'config.json');
+  const good = readFileSync(path);
+  const page = await open(ownerLink(hub));
+  writeFileSync(path, '{ "agents": ');
+  await button(page, 'New session').click();
+  const dialog = page.getByRole('dialog');
+  await dialog.getByRole('alert').getByText('config.json').waitFor();
+  writeFileSync(path, good);
+  await button(dialog, 'Look again').click();
+  await dialog.getByRole('radio', { name: /puppet/i, checked: true }).waitFor();
+  expect(await dialog.getByRole('alert').count()).toBe(0);
+});
+
+test('Back closes a dialog, and what was written in New session is there when it opens again', async () => {
+  const { hub, a, id, agent } = await puppetSession();
+  await begin(a, id, agent);
+  const page = await open(ownerLink(hub));
+  await page.locator('.card [data-session-link]').click();
+  await button(sidebar(page), 'New session').click();
+  await page.getByLabel('Name (optional)').fill('Half');
+  await page.goBack();
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await button(page, 'New session').click();
+  expect(await page.getByLabel('Name (optional)').inputValue()).toBe('Half');
+  await button(page, 'Cancel').click();
+  await button(page, 'New session').click();
+  expect(await page.getByLabel('Name (optional)').inputValue()).toBe('');
+});
