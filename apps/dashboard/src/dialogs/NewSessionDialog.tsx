@@ -1,4 +1,4 @@
-import { LOCAL, progressText } from '@acphub/client';
+import { LOCAL, machineOf, progressText } from '@acphub/client';
 import { useRef } from 'react';
 import { useLocation } from 'wouter';
 import { agentName, projectOf, sessionPath } from '../format.ts';
@@ -16,12 +16,14 @@ export function NewSessionDialog({
 }: Closable & { agent?: string; onImport(): void }) {
   const { client } = useHub();
   const [, navigate] = useLocation();
-  const projects = (useSessions() ?? []).map(projectOf);
+  const sessions = useSessions() ?? [];
+  const projectsOn = (machine: string) =>
+    sessions.filter((each) => (each.worktree?.away?.from ?? machineOf(each)) === machine).map(projectOf);
   function show(sessionId: string) {
     onClose();
     navigate(sessionPath(sessionId));
   }
-  const { form, fill, text, submit, discard } = useNewSessionForm(wanted, projects[0] ?? '', show);
+  const { form, fill, text, submit, discard } = useNewSessionForm(wanted, projectsOn(LOCAL)[0] ?? '', show);
   const { sends, worktree } = form;
   const found = useQuery('_acphub/agents', {});
   const agents = found.result?.agents ?? [];
@@ -36,6 +38,8 @@ export function NewSessionDialog({
   const offered = workers.flatMap(({ name, folders }) =>
     !follows && name === (worker || (!hasLocal && name)) ? folders : [],
   );
+  const machine = follows ? LOCAL : worker || (hasLocal || workers.length === 0 ? LOCAL : undefined);
+  const projects = machine ? projectsOn(machine) : sessions.map(projectOf);
   const folders = [...new Set([...projects, ...offered])];
   const cancelled = useRef(false);
   function cancel() {
@@ -114,7 +118,9 @@ export function NewSessionDialog({
         <Labelled label="Name (optional)">{(id) => <input id={id} {...text('name')} autoComplete="off" />}</Labelled>
         <label className="check">
           <input type="checkbox" checked={worktree} onChange={({ target }) => fill({ worktree: target.checked })} />
-          Work on a branch of its own, in a git worktree
+          {follows
+            ? 'Begin from a commit, and send no uncommitted files'
+            : 'Work on a branch of its own, in a git worktree'}
         </label>
         {worktree && (
           <div className="choices tiles">
