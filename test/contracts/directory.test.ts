@@ -77,6 +77,19 @@ inEveryMode((open) => {
     expect(await directory.claimNotification('s', 'another')).toBe(true);
   });
 
+  test('work on one name takes turns across gateways, sees what came before, and frees the name if it fails', async () => {
+    const { directory, other } = await open();
+    await expect(directory.withName('a *', () => Promise.reject(new Error('failed')))).rejects.toThrow('failed');
+    const take = (each, id) =>
+      each.withName('a *', async () => {
+        const isFree = (await each.list({ matching: 'a *', limit: 9 })).length === 0;
+        if (isFree) await each.put(summary(id, 1, { name: 'a *' }));
+        return isFree;
+      });
+    const taken = await Promise.all([take(directory, 'a'), take(other.directory, 'b'), take(directory, 'aa')]);
+    expect(taken.filter(Boolean)).toHaveLength(1);
+  });
+
   test('unsettled sessions are remembered until they settle', async () => {
     const { directory } = await open();
     for (const id of ['a', 'b']) {

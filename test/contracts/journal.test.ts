@@ -110,6 +110,14 @@ inEveryMode((open) => {
     expect(texts.map((text) => text === huge)).toEqual([true, true, true]);
   });
 
+  test('reads and sizes count bytes, not characters', async () => {
+    const { journal } = await open();
+    const events = [{ type: 'titled', title: '語'.repeat(10_000) }];
+    for (let seq = 0; seq < 12; seq++) expect(await journal.append('s', { events }, seq)).toBeGreaterThan(30_000);
+    expect((await journal.read('s', 0, 90_000)).events).toHaveLength(3);
+    expect((await journal.readBack('s', 12, 90_000)).events).toHaveLength(3);
+  });
+
   test("removing a session removes all of it and nothing of another's", async () => {
     const { journal } = await open();
     for (const id of ['s', 'other'])

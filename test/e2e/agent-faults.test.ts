@@ -37,7 +37,8 @@ describe('an agent that goes wrong', () => {
     turn.end();
     await turn.response;
     expect(a.text()).toBe('line\u2028separator');
-    expect(hub.log).toContain('Warning: not JSON');
+    expect(hub.log).toContain('"bytes":17,"reason":"not JSON"');
+    expect(hub.log).not.toContain('Warning');
   });
 
   test('a crash fails the turn with the cause, closes its call and its ask, and the next prompt works', async () => {

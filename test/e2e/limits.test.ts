@@ -26,8 +26,10 @@ test('under a memory cap, oversize messages and a full queue are refused, and th
   await expect((await spawnEditor(hub)).prompt(id, 'x'.repeat(33 * MB))).rejects.toThrow('32 MB at most');
 
   const large = [];
-  for (let index = 0; index < 3; index++) large.push(await session.send('x'.repeat(20 * MB)));
-  await expect(session.send('x'.repeat(20 * MB))).rejects.toThrow('The queue is full');
+  // Each is 18 MB as it is stored, though the last two have far fewer characters.
+  const texts = ['x'.repeat(18 * MB), '語'.repeat(6 * MB), '\u0001'.repeat(3 * MB)];
+  for (const words of texts) large.push(await session.send(words));
+  for (const words of texts) await expect(session.send(words)).rejects.toThrow('The queue is full');
   for (const { promptId } of large) await session.withdrawPrompt(promptId);
   for (let index = 0; index < 100; index++) await a.request('_acphub/send', { sessionId: id, prompt: [text('small')] });
   await expect(session.send('one too many')).rejects.toThrow('The queue is full');

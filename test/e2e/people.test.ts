@@ -77,6 +77,7 @@ const ROWS = {
   '_acphub/move/cancel': ['owner'],
   'session/delete': ['owner'],
   '_acphub/processes': ['owner'],
+  '_acphub/disk': ['owner'],
   '_acphub/stop': ['owner'],
 };
 
@@ -144,7 +145,11 @@ test('nobody learns of a session outside their grant from lists or the overview'
   const guest = await hub.client({ token: (await hub.invite('approver', id)).token });
   const seen = [];
   guest.overview().subscribe((sessions) => seen.push(...sessions));
-  for (const sessionId of [other, id]) await a.request('session/set_title', { sessionId, title: 'Named' });
+  for (const sessionId of [other, id])
+    await a.request('session/set_title', { sessionId, title: sessionId === id ? 'Ours' : 'Theirs' });
+  await expect(guest.request('session/set_title', { sessionId: id, title: 'Theirs' })).rejects.toThrow(
+    /^The name "Theirs" is taken. Choose another name.$/,
+  );
   await guest.overview().until((sessions) => sessions?.length > 0);
   const lists = [await guest.request('session/list', {}), await guest.request('_acphub/sessions', { matching: other })];
   expect(JSON.stringify([seen, lists])).not.toContain(other);

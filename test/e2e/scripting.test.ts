@@ -129,8 +129,8 @@ describe('run', () => {
 
 test('exit codes tell what went wrong, and errors go to stderr, as JSON if asked', async () => {
   const { hub, puppets, agent } = await named();
-  await hub.json(['new', '--name', 'twin']);
-  await (await (await hub.client()).create({ cwd: hub.cwd })).rename('twin');
+  // Only titles that are made from prompts can repeat.
+  for (let count = 0; count < 2; count++) await hub.json(['send', (await hub.json(['new'])).id, 'twin']);
   const viewer = { env: { ACPHUB_TOKEN: (await hub.invite('viewer')).token } };
   await hub.json(['send', 'work', 'go']);
   for (const [args, code, words, options] of [

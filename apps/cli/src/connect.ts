@@ -94,19 +94,6 @@ export async function resolveSession(client: HubClient, reference: string): Prom
   );
 }
 
-/** Sessions that share a name can be addressed by neither. */
-export async function assertNameFree(client: HubClient, name: string | undefined, ownId?: string): Promise<void> {
-  const wanted = name?.trim();
-  if (!wanted) return;
-  const { sessions } = await client.request('_acphub/sessions', { matching: wanted });
-  const holder = sessions.find((session) => session.name === wanted && session.id !== ownId);
-  if (holder)
-    throw new CliError(
-      ExitCode.conflict,
-      `The ${holder.archived ? 'archived ' : ''}session ${holder.id.slice(0, 8)} is named "${wanted}". Choose another name, or rename or remove that session.`,
-    );
-}
-
 /** For a command that waits, so that its silence is not taken for the session's. */
 export function warnWhenAway(
   client: HubClient,

@@ -85,7 +85,7 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
       if (event.type === 'agent.ready' || event.type === 'agent.failed') startingUp = false;
       const checked = wellFormed(previews.fromDriver(event));
       if (checked) events.push(checked);
-      else skip(event.type, 'it does not have the expected shape');
+      else skip({ event: event.type }, 'it does not have the expected shape');
     },
     send(message) {
       const json = JSON.stringify(message);
@@ -100,9 +100,10 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
     if (batch.length > 0) onEvents(batch);
   }
 
-  function skip(line: string, reason: string) {
+  /** The hub's log outlives the session, so it gets none of the agent's words. */
+  function skip(what: { event: string } | { bytes: number }, reason: string) {
     if (++skipped <= MAX_LOGGED_LINES)
-      log.warn({ agent: profile.name, line: line.slice(0, 200), reason }, 'skipped a line of agent output');
+      log.warn({ agent: profile.name, ...what, reason }, 'skipped a line of agent output');
   }
 
   function receive(line: string) {
@@ -114,7 +115,10 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
       recording?.write('out', line);
       driver.receive(wire, message);
     } catch (error) {
-      if (line.trim()) skip(line, messageOf(error));
+      if (!line.trim()) return;
+      const isText = error instanceof SyntaxError;
+      if (isText) recording?.write('out', JSON.stringify(line));
+      skip({ bytes: Buffer.byteLength(line) }, isText ? 'not JSON' : messageOf(error));
     }
   }
 

@@ -1,4 +1,4 @@
-import { createWriteStream, mkdirSync } from 'node:fs';
+import { createWriteStream, mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Setup } from './driver.ts';
 
@@ -12,7 +12,7 @@ export interface WireLog {
 }
 
 /** Records an agent's wire for a bug report, in the format of the test recordings. */
-export function openWireLog(path: string, { profile, mcpServers }: Setup): WireLog {
+export function openWireLog(path: string, { profile, mcpServers }: Setup, maxBytes = MAX_BYTES): WireLog {
   const pairs = mcpServers.flatMap((server) =>
     'env' in server ? server.env : 'headers' in server ? server.headers : [],
   );
@@ -24,14 +24,15 @@ export function openWireLog(path: string, { profile, mcpServers }: Setup): WireL
     .map((value) => JSON.stringify(value).slice(1, -1));
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const file = createWriteStream(path, { flags: 'a', mode: 0o600 }).on('error', () => {});
-  let room = MAX_BYTES;
+  // Each start of the session's agent adds to the same file.
+  let room = maxBytes - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
   return {
     write(dir, json) {
-      room -= json.length;
-      if (room > 0)
-        file.write(
-          `{"dir":"${dir}","msg":${secrets.reduce((text, secret) => text.replaceAll(secret, '(hidden)'), json.trim())}}\n`,
-        );
+      if (room <= 0) return;
+      const hidden = secrets.reduce((text, secret) => text.replaceAll(secret, '(hidden)'), json.trim());
+      const line = Buffer.from(`{"dir":"${dir}","msg":${hidden}}\n`);
+      room -= line.length;
+      if (room >= 0) file.write(line);
     },
     close: () => file.end(),
   };

@@ -24,6 +24,8 @@ export interface Cluster {
   directory: NatsDirectory;
   members: Members;
   connected(): boolean;
+  /** The journal's size, unless NATS is away. */
+  storedBytes(): Promise<number | undefined>;
   /** Resolves, to what has happened, if NATS has lost data. The process then has to start again. */
   broken: Promise<string>;
   close(): Promise<void>;
@@ -132,6 +134,7 @@ export async function joinCluster(
       members,
       journal: new NatsJournal(journalId, connection, records, mayWrite),
       connected: () => connected && !continuity.isBroken,
+      storedBytes: async () => (connected ? await streamInfo(manager).catch(() => undefined) : undefined)?.state.bytes,
       broken: continuity.broken,
       async close() {
         continuity.stop();

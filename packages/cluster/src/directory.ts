@@ -16,6 +16,7 @@ import {
 import type { KV } from '@nats-io/kv';
 import type { Member, Members } from './members.ts';
 import type { Mirror } from './mirror.ts';
+import { NameLocks } from './name-locks.ts';
 import { isOvertaken, isToken, overNats } from './nats-connection.ts';
 
 /** More than the requests that a session may have open, whose claims are the ones that are repeated. */
@@ -28,7 +29,7 @@ export interface DirectoryParts {
   sessions: Mirror<SessionSummary>;
   /** By the hash of their tokens. A worker has no access to them, and gets a mirror that is never started. */
   invitations: Mirror<Invitation>;
-  /** Unsettled sessions and sent notifications. */
+  /** Unsettled sessions, sent notifications, and names that are being given. */
   marks: KV;
   /** Whose unsettled sessions these are. */
   name: string;
@@ -43,10 +44,12 @@ export class NatsDirectory implements Directory {
   readonly #parts: DirectoryParts;
   readonly #watchers = new Set<(change: DirectoryChange) => void>();
   readonly #claiming = new KeyedQueue();
+  readonly #names: NameLocks;
   readonly localPresence: Record<string, Watcher[]> = {};
 
   constructor(parts: DirectoryParts) {
     this.#parts = parts;
+    this.#names = new NameLocks(parts.marks, parts.members, parts.name);
     parts.sessions.onChange = (id, summary) => {
       this.#announce(summary ? { type: 'session', summary: this.#asSeen(summary) } : { type: 'session_removed', id });
       if (!summary) this.#revokeWhere(({ sessionId }) => sessionId === id).catch(() => {});
@@ -86,6 +89,10 @@ export class NatsDirectory implements Directory {
       await this.#revokeWhere(({ sessionId }) => sessionId === id);
       for (const mark of ['notified', `unsettled.${name}`]) await marks.purge(`${id}.${mark}`);
     });
+  }
+
+  withName<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#names.hold(name, () => overNats(() => this.#parts.sessions.catchUp()).then(work));
   }
 
   async markUnsettled(id: string, unsettled: boolean): Promise<void> {

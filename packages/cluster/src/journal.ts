@@ -59,19 +59,20 @@ export class NatsJournal implements Journal {
       const id = this.#commitIds.get(commit) ?? randomUUID();
       this.#commitIds.set(commit, id);
       const json = JSON.stringify(events);
+      const size = Buffer.byteLength(json);
       const conflict = () =>
         new HubError(ErrorCode.conflict, `Another writer has taken the session past ${expectedSeq}`);
 
       const head =
         this.#places.get(`${sessionId} ${expectedSeq}`) ?? (await records.last(sessionId, 'events')) ?? START;
-      if (head.commit === id) return json.length;
+      if (head.commit === id) return size;
       if (head.seq !== expectedSeq) throw conflict();
       const label: Label = {
         after: expectedSeq,
         seq: expectedSeq + events.length,
         commit: events.length > 0 ? id : undefined,
         ordinal: head.ordinal + 1,
-        offset: head.offset + json.length,
+        offset: head.offset + size,
       };
       await Promise.all(
         [...attachments].map(([name, text]) => records.write(sessionId, attachmentKind(name), label, text)),
@@ -95,7 +96,7 @@ export class NatsJournal implements Journal {
       const state = checkpoint ? JSON.stringify(checkpoint) : '';
       // Without it the state is only slower to find.
       if (state) await records.write(sessionId, 'checkpoints', label, state).catch(() => {});
-      return json.length + state.length;
+      return size + Buffer.byteLength(state);
     });
   }
 

@@ -54,6 +54,11 @@ export class Members {
     return this.#mirror.values.get(`worker.${name}`)?.worker;
   }
 
+  /** Asks NATS, since the mirror may not have heard of a new gateway yet. */
+  async hasGateway(name: string): Promise<boolean> {
+    return (await this.#mirror.bucket.get(`gateway.${name}`))?.operation === 'PUT';
+  }
+
   start(): Promise<void> {
     return this.#mirror.start();
   }

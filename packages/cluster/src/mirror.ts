@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '@acphub/protocol';
 import type { KV, KvWatchEntry } from '@nats-io/kv';
 
 const RETRY_MS = 1000;
 const SILENCE_MS = 3000;
+const POLL_MS = 5;
 
 /** A bucket's JSON values in memory, kept current by a watch. */
 export class Mirror<Value> {
@@ -12,6 +14,8 @@ export class Mirror<Value> {
   readonly #log: Log;
   #watch?: { stop(): void };
   #generation = 0;
+  /** The revision up to which the watch has delivered everything. */
+  #watched = 0;
   #retry?: NodeJS.Timeout;
   onChange: (key: string, value: Value | undefined, before: Value | undefined) => void = () => {};
 
@@ -55,6 +59,13 @@ export class Mirror<Value> {
     this.#watch?.stop();
   }
 
+  /** Resolves once the mirror has whatever any process had written before the call. */
+  async catchUp(): Promise<void> {
+    const { messages, last_seq: last } = (await this.bucket.status()).streamInfo.state;
+    for (const deadline = performance.now() + SILENCE_MS; messages > 0 && this.#watched < last; await sleep(POLL_MS))
+      if (performance.now() > deadline) return this.start();
+  }
+
   async put(key: string, value: Value): Promise<void> {
     this.apply(key, value, await this.bucket.put(key, JSON.stringify(value)));
   }
@@ -92,6 +103,7 @@ export class Mirror<Value> {
     try {
       for await (const entry of watch) {
         this.apply(entry.key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
+        this.#watched = Math.max(this.#watched, entry.revision);
         onEntry(entry.delta === 0);
       }
     } catch (err) {

@@ -24,6 +24,7 @@ export interface Services {
   feeds: Feeds;
   version: string;
   processes(): ResultOf<'_acphub/processes'>;
+  diskUse(): Promise<ResultOf<'_acphub/disk'>>;
   /** Where people reach the hub, for links. */
   url: string;
   /** Closes the connections that showed this invitation or token. */

@@ -25,6 +25,8 @@ export type HubMessage =
   | { type: 'ready' }
   /** No hub is to follow this one. */
   | { type: 'stopping' }
+  /** Its agents are gone, and what is left of its stop takes as long as its files are large. */
+  | { type: 'tidying' }
   /** The body is kept for later hubs. */
   | { type: 'start'; slot: string; agent: string; launch: Launch }
   | ({ type: 'record' } & RecordHeader)

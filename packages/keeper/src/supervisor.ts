@@ -12,6 +12,7 @@ const BACK_OFF_MS = [0, 100, 500, 1000, 2000, 4000];
 /** How long the next hub has to load, and one that is replaced or stopped to leave. */
 const LOADING_MS = 20_000;
 const LEAVING_MS = 15_000;
+const TIDYING_MS = 600_000;
 export const STOP_SIGNALS: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
 export interface SupervisorOptions {
@@ -48,6 +49,7 @@ export class Supervisor {
   #failedStarts = 0;
   #ready = false;
   #crash?: string;
+  #tidying = false;
 
   constructor(options: SupervisorOptions) {
     readNothingAhead();
@@ -139,16 +141,20 @@ export class Supervisor {
     } else if (message.type === 'stopping') {
       this.#runNoMore();
       this.#options.onStopping();
-    } else this.#holdings.receive(message, body);
+    } else if (message.type === 'tidying') this.#tidying = true;
+    else this.#holdings.receive(message, body);
   }
 
   #runNoMore(): void {
     this.#stopped.abort();
-    if (this.#hub) void killedAfter(LEAVING_MS, this.#hub, this.#hub.exited);
+    const hub = this.#hub;
+    if (!hub) return;
+    void killedAfter(LEAVING_MS, { kill: (signal) => this.#tidying || hub.kill(signal) }, hub.exited);
+    void killedAfter(TIDYING_MS, hub, hub.exited);
   }
 }
 
-function killedAfter<Result>(ms: number, hub: HubProcess, awaited: Promise<Result>): Promise<Result> {
+function killedAfter<Result>(ms: number, hub: Pick<HubProcess, 'kill'>, awaited: Promise<Result>): Promise<Result> {
   const deadline = setTimeout(() => hub.kill('SIGKILL'), ms);
   return awaited.finally(() => clearTimeout(deadline));
 }

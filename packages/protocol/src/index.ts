@@ -4,6 +4,7 @@ export * from './checklist.ts';
 export * from './close-codes.ts';
 export * from './commands.ts';
 export * from './content.ts';
+export * from './disk-use.ts';
 export * from './environment.ts';
 export * from './errors.ts';
 export * from './events.ts';

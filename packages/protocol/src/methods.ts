@@ -2,6 +2,7 @@ import type * as acp from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
 import { conforms } from './acp-schema.ts';
 import type { Receipt } from './commands.ts';
+import type { DiskUse } from './disk-use.ts';
 import { isSshUrl, isWorkerName, type Progress } from './moving.ts';
 import type { Invitation, Person } from './people.ts';
 import type { AgentInfo, Conversations, Removal, Slice, WorkerInfo } from './seams.ts';
@@ -216,7 +217,12 @@ export const methodParams = {
     whole: z.boolean().default(true),
   }),
   '_acphub/imports/list': z.object({ worker: id.optional() }),
-  '_acphub/imports/adopt': z.object({ agent: id.optional(), nativeId: id, worker: id.optional() }),
+  '_acphub/imports/adopt': z.object({
+    agent: id.optional(),
+    nativeId: id,
+    worker: id.optional(),
+    name: title.optional(),
+  }),
   '_acphub/workers': z.object({}),
   '_acphub/workers/drain': z.object({ name: id, draining: z.boolean().default(true) }),
   '_acphub/workers/invite': z.object({
@@ -238,6 +244,7 @@ export const methodParams = {
   '_acphub/move': session.extend({ to: id.optional(), wait: z.boolean().default(true) }),
   '_acphub/move/cancel': session,
   '_acphub/processes': z.object({}),
+  '_acphub/disk': z.object({}),
   '_acphub/stop': z.object({ wait: z.boolean().optional() }),
 };
 
@@ -284,6 +291,7 @@ interface Results {
   '_acphub/imports/list': Conversations;
   '_acphub/imports/adopt': { sessionId: string };
   '_acphub/processes': { pid: number; keeperPid: number; stopping: boolean };
+  '_acphub/disk': DiskUse;
   '_acphub/workers': { workers: WorkerInfo[] };
   '_acphub/workers/invite': { url: string; expiresAt: number };
   '_acphub/workers/remove': { sessions: number; wasAway: boolean };

@@ -250,6 +250,9 @@ export interface Directory {
   /** Removes the session and the invitations to it. */
   remove(id: string): Promise<void>;
 
+  /** Runs `work` while no other does for this name, on any gateway, and once lists show what the others have done. */
+  withName<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
+
   /** A session is unsettled while it has an actor or a queue. Those are the ones to visit after a restart. */
   markUnsettled(id: string, unsettled: boolean): Promise<void>;
   unsettled(): Promise<string[]>;

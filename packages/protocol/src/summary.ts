@@ -87,6 +87,9 @@ export interface SessionSummary extends SessionIdentity {
   listed: boolean;
 }
 
+/** The name that a session gets when a person gives it this one. */
+export const givenName = (wanted: string): string => headline(wanted, 200);
+
 export function statusOf(state: SessionState): Status {
   if (state.asks.length > 0) return 'needs_action';
   if (state.turn) return 'working';

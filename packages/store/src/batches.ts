@@ -9,12 +9,13 @@ export function encodeBatches(events: SessionEvent[]): { count: number; json: st
   let room = 0;
   for (const event of events) {
     const json = JSON.stringify(event);
-    if (json.length > room) {
+    const bytes = Buffer.byteLength(json);
+    if (bytes > room) {
       batches.push([]);
       room = BATCH_BYTES;
     }
     batches.at(-1)?.push(json);
-    room -= json.length;
+    room -= bytes;
   }
   return batches.map((parts) => ({ count: parts.length, json: `[${parts.join(',')}]` }));
 }

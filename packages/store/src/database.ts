@@ -5,6 +5,7 @@ import { MIGRATIONS } from './schema.ts';
 
 type Value = string | number | null;
 
+const BUSY_MS = 1000;
 const LOG_BYTES = 2 * 1024 * 1024;
 /** The pages of a table and its index that even the smallest commit writes. */
 const COMMIT_OVERHEAD_BYTES = 2 * 4096;
@@ -33,7 +34,7 @@ export class Database {
     this.#path = path;
     // SQLite gives its log the same permissions.
     closeSync(openSync(path, 'a', 0o600));
-    this.#connection = this.#explained(() => new DatabaseSync(path, { timeout: 1000 }));
+    this.#connection = this.#explained(() => new DatabaseSync(path, { timeout: BUSY_MS }));
   }
 
   exec(sql: string): void {
@@ -51,6 +52,22 @@ export class Database {
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
     return this.#explained(() => this.#prepare(sql).all(...values));
+  }
+
+  pragma(name: string): number {
+    return this.get<Record<string, number>>(`PRAGMA ${name}`)?.[name] ?? 0;
+  }
+
+  /**
+   * NORMAL survives any crash of the hub. A power cut can take back the last commits, but leaves the file whole, which
+   * on macOS takes checkpoint_fullfsync: a plain fsync there lets the drive reorder writes.
+   */
+  useLog(): void {
+    // It has to come before the first write, and setting it is a write.
+    if (this.pragma('page_count') === 0) this.exec('PRAGMA auto_vacuum = INCREMENTAL');
+    this.exec(`
+      PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON;
+      PRAGMA secure_delete = FAST`);
   }
 
   /** The first rows, up to and including the one for which `enough` is true. */
@@ -89,9 +106,12 @@ export class Database {
 
   settleLog(mode: 'PASSIVE' | 'TRUNCATE'): void {
     try {
-      this.#connection.exec(`PRAGMA wal_checkpoint(${mode})`);
+      // It would wait for a backup that is reading.
+      this.#connection.exec(`PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(${mode})`);
     } catch {
       // With no room for that, the log stays beside the file and nothing is lost.
+    } finally {
+      if (this.#connection.isOpen) this.#connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
     }
   }
 
@@ -122,7 +142,7 @@ export class Database {
 export function openDatabase(path: string): Database {
   const database = new Database(path);
   try {
-    const version = database.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
+    const version = database.pragma('user_version');
     if (version > MIGRATIONS.length) {
       const formats = `format ${version}, and this acphub knows up to ${MIGRATIONS.length}`;
       throw new Error(`The database ${path} was written by a newer acphub: it has ${formats}. Upgrade acphub.`);
@@ -130,8 +150,7 @@ export function openDatabase(path: string): Database {
     if (version === 0 && database.get('SELECT 1 FROM sqlite_schema')) {
       throw new Error(`${path} is another program's database. Move it aside, or set ACPHUB_HOME to another folder.`);
     }
-    // NORMAL survives any crash of the hub. A power cut can take back the last commits, but leaves the file whole.
-    database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST');
+    database.useLog();
     if (version < MIGRATIONS.length) {
       database.transaction(() =>
         database.exec(`${MIGRATIONS.slice(version).join('')} PRAGMA user_version = ${MIGRATIONS.length}`),

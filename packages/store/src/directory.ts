@@ -1,17 +1,21 @@
-import type {
-  Directory,
-  DirectoryChange,
-  Invitation,
-  ListQuery,
-  PushSettings,
-  SessionSummary,
-  Unsubscribe,
-  Watcher,
+import {
+  type Directory,
+  type DirectoryChange,
+  type Invitation,
+  KeyedQueue,
+  type ListQuery,
+  type PushSettings,
+  type SessionSummary,
+  type Unsubscribe,
+  type Watcher,
 } from '@acphub/protocol';
 import type { Database } from './database.ts';
+import { deleting, type Reserve } from './reserve.ts';
 
 export class SqliteDirectory implements Directory {
   readonly #database: Database;
+  readonly #reserve?: Reserve;
+  readonly #names = new KeyedQueue();
   readonly #watchers = new Set<(change: DirectoryChange) => void>();
   /** Connections do not outlive the process, so neither does this. */
   readonly #presence = new Map<string, Watcher[]>();
@@ -19,7 +23,8 @@ export class SqliteDirectory implements Directory {
   /** A worker that is away cannot say so itself. */
   isAway = (_worker: string) => false;
 
-  constructor(database: Database) {
+  constructor(database: Database, reserve?: Reserve) {
+    this.#reserve = reserve;
     this.#database = database;
   }
 
@@ -78,7 +83,7 @@ export class SqliteDirectory implements Directory {
 
   async remove(id: string): Promise<void> {
     const database = this.#database;
-    const invitations = database.transaction(() => {
+    const invitations = deleting(database, this.#reserve, () => {
       database.run('DELETE FROM sessions WHERE id = ?', id);
       database.run('DELETE FROM notifications WHERE session_id = ?', id);
       return database.all<{ id: string }>('DELETE FROM invitations WHERE session_id = ? RETURNING id', id);
@@ -86,6 +91,10 @@ export class SqliteDirectory implements Directory {
     this.#presence.delete(id);
     this.#announce({ type: 'session_removed', id });
     for (const invitation of invitations) this.#announce({ type: 'invitation_revoked', id: invitation.id });
+  }
+
+  withName<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#names.run(name, work);
   }
 
   async markUnsettled(id: string, unsettled: boolean): Promise<void> {

@@ -7,12 +7,20 @@ import {
   type Journal,
   type SessionEvent,
   type Slice,
+  SPEC,
   trimSlice,
   type Unsubscribe,
 } from '@acphub/protocol';
 import { encodeBatches } from './batches.ts';
 import type { Database } from './database.ts';
-import type { Reserve } from './reserve.ts';
+import { eraseRows, noteDeletion, type Table } from './erasing.ts';
+import { deleting, type Reserve } from './reserve.ts';
+
+export const JOURNAL_TABLES: Table[] = [
+  { name: 'checkpoints', text: 'state', order: 'seq' },
+  { name: 'batches', text: 'events', order: 'last_seq' },
+  { name: 'attachments', text: 'value', order: 'name' },
+];
 
 interface BatchRow {
   last_seq: number;
@@ -30,7 +38,7 @@ function toSlice(rows: BatchRow[], emptyAt: number): Slice {
 function budget(bytes: number) {
   let left = bytes;
   return (row: BatchRow) => {
-    left -= row.events.length;
+    left -= Buffer.byteLength(row.events);
     return left <= 0;
   };
 }
@@ -66,7 +74,7 @@ export class SqliteJournal implements Journal {
     if (events.length > 0) {
       for (const follower of [...(this.#followers.get(sessionId) ?? [])]) follower({ after: expectedSeq, events });
     }
-    const size = batches.reduce((sum, { json }) => sum + json.length, state.length);
+    const size = batches.reduce((sum, { json }) => sum + Buffer.byteLength(json), Buffer.byteLength(state));
     database.noteWritten(size);
     return size;
   }
@@ -108,14 +116,15 @@ export class SqliteJournal implements Journal {
   }
 
   async remove(sessionId: string): Promise<void> {
-    const deletion = () =>
-      this.#database.transaction(() => {
-        for (const table of ['batches', 'checkpoints', 'attachments']) {
-          this.#database.run(`DELETE FROM ${table} WHERE session_id = ?`, sessionId);
-        }
-      });
-    if (this.#reserve) this.#reserve.spendOn(this.#database, deletion);
-    else deletion();
+    const database = this.#database;
+    const run = (writes: () => void) => deleting(database, this.#reserve, writes);
+    // From here on no host takes it for a session, and the next start would finish this.
+    run(() => {
+      if (database.run('DELETE FROM attachments WHERE session_id = ? AND name = ?', sessionId, SPEC) > 0)
+        noteDeletion(database);
+    });
+    for (const table of JOURNAL_TABLES) await eraseRows(database, table, sessionId, run);
+    database.settleLog('TRUNCATE');
   }
 
   #head(sessionId: string): number {

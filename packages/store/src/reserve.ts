@@ -20,19 +20,23 @@ export class Reserve {
   }
 
   /** It goes by the disk, since a deletion may just fit and leave no room for the next write. */
-  spendOn(database: Database, deletion: () => void): void {
-    if (this.#freeBytes() >= RESERVE_BYTES) {
-      deletion();
-      return;
-    }
+  spendOn<Result>(database: Database, deletion: () => Result): Result {
+    if (this.#freeBytes() >= RESERVE_BYTES) return deletion();
     rmSync(this.#path, { force: true });
     database.settleLog('TRUNCATE');
-    deletion();
+    const result = deletion();
     database.settleLog('TRUNCATE');
+    return result;
   }
 
   #freeBytes(): number {
     const { bavail, bsize } = statfsSync(dirname(this.#path));
     return bavail * bsize;
   }
+}
+
+/** A transaction that deletes, and may draw on the reserve. */
+export function deleting<Result>(database: Database, reserve: Reserve | undefined, writes: () => Result): Result {
+  const deletion = () => database.transaction(writes);
+  return reserve ? reserve.spendOn(database, deletion) : deletion();
 }

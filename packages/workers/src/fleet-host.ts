@@ -227,6 +227,12 @@ export class FleetHost implements Host, Fleet {
   }
 
   async remove(sessionId: string): Promise<Removal> {
+    const removal = await this.#removeAtOwner(sessionId);
+    await this.#options.local?.forgetFiles(sessionId);
+    return removal;
+  }
+
+  async #removeAtOwner(sessionId: string): Promise<Removal> {
     const { journal, directory, transport } = this.#options;
     let owner = '';
     const placement = await readPlacement(journal, sessionId);
@@ -249,8 +255,8 @@ export class FleetHost implements Host, Fleet {
           ErrorCode.conflict,
           `The session is archived with uncommitted files, which only ${owner} can save. Delete it once ${owner} is back, or removed.`,
         );
-      await journal.remove(sessionId);
       await directory.remove(sessionId);
+      await journal.remove(sessionId);
       return { away: owner };
     } finally {
       await transport.refresh(sessionId);

@@ -21,6 +21,8 @@ export interface MachineHost extends Host {
   readonly load: { live: number; busy: number };
   readonly shipping: Shipping;
   isRepository(folder: string): Promise<boolean>;
+  /** For a session that another machine has deleted, and that may once have run here. */
+  forgetFiles(sessionId: string): Promise<void>;
 }
 
 export interface MachinesOptions {

@@ -30,7 +30,7 @@ const METHODS = {
   '_acphub/invitations/list': {},
   'session/resume': {},
   'session/cancel': {},
-  'session/set_title': { title: 'name' },
+  'session/set_title': (sessionId) => ({ title: sessionId }),
   'session/prompt': { prompt: [{ type: 'text', text: 'flood 1' }] },
 };
 
@@ -54,7 +54,8 @@ export const interfaces = ({ report, rounds, scale }) =>
       report.within(`\`acphub ${name}\`, ms, on \`${text}\` beside \`mixed 20\``, long.ms, short.ms);
     }
     for (const [method, params] of Object.entries(METHODS)) {
-      const call = ({ sessionId, clients }) => timed(() => clients[0].request(method, { sessionId, ...params }));
+      const paramsOf = (sessionId) => ({ sessionId, ...(typeof params === 'function' ? params(sessionId) : params) });
+      const call = ({ sessionId, clients }) => timed(() => clients[0].request(method, paramsOf(sessionId)));
       const [long, short] = await interleaved(sessions, 4 * rounds, call);
       report.within(`\`${method}\`, ms, likewise`, long.ms, short.ms);
     }

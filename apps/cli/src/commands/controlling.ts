@@ -13,7 +13,7 @@ import {
   type Session,
   sessionNotFound,
 } from '@acphub/client';
-import { assertNameFree, type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
+import { type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { parseValue } from '../terminal/asks.ts';
 import { oneLine, print, printJson, report, warn } from '../terminal/output.ts';
@@ -200,7 +200,6 @@ export const sleep = (reference: string, options: CommonOptions) =>
 export const rename = (reference: string, name: string, options: CommonOptions) =>
   withClient(options, async (client) => {
     const sessionId = await resolveSession(client, reference);
-    await assertNameFree(client, name, sessionId);
     const { title } = await client.request('session/set_title', { sessionId, title: name });
     report(options, { id: sessionId, name: title }, `Renamed to ${oneLine(title)}.`);
   });

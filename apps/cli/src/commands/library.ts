@@ -1,5 +1,5 @@
 import type { ExportFormat, HubClient } from '@acphub/client';
-import { assertNameFree, type CommonOptions, isUuid, resolveSession, withClient } from '../connect.ts';
+import { type CommonOptions, isUuid, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { announceSession } from '../terminal/new-session.ts';
 import { drained, plain, print, printJson, visible, warn } from '../terminal/output.ts';
@@ -23,14 +23,12 @@ async function warnOfLatestRemarks(client: HubClient, sessionId: string) {
   warnOfRemarks(latest.filter((entry) => entry.type === 'remark' && entry.severity !== 'info'));
 }
 
-async function announce(client: HubClient, sessionId: string, { name, json }: NamingOptions) {
-  if (name) await client.request('session/set_title', { sessionId, title: name });
+async function announce(client: HubClient, sessionId: string, { json }: CommonOptions) {
   announceSession(await client.request('_acphub/state', { sessionId }), json);
 }
 
 export const fork = (reference: string, { name, at, ...options }: NamingOptions & { at?: number }) =>
   withClient(options, async (client) => {
-    await assertNameFree(client, name);
     const parentId = await resolveSession(client, reference);
     const { sessionId } = await client.request('session/fork', {
       sessionId: parentId,
@@ -53,8 +51,7 @@ async function adopt(client: HubClient, reference: string, options: NamingOption
   }
   if (others.length > 0)
     throw new CliError(ExitCode.usage, `"${reference}" fits several conversations. Give more of the id.`);
-  await assertNameFree(client, options.name);
-  const { sessionId } = await client.request('_acphub/imports/adopt', match);
+  const { sessionId } = await client.request('_acphub/imports/adopt', { ...match, name: options.name || undefined });
   await warnOfLatestRemarks(client, sessionId);
   await announce(client, sessionId, options);
 }

@@ -1,5 +1,5 @@
 import { type HubClient, modeOption, type NewSession, type Session } from '@acphub/client';
-import { assertNameFree, type CommonOptions, warnWhenAway, withClient, withSession } from '../connect.ts';
+import { type CommonOptions, warnWhenAway, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { readPrompt } from '../prompt-input.ts';
 import { answersByItself } from '../terminal/ask-policy.ts';
@@ -24,7 +24,6 @@ interface PromptOptions extends TurnOptions {
 
 async function startSession(client: HubClient, options: NewOptions): Promise<Session> {
   const { agent, cwd, worktree, base, branch, wireLog, worker, inPlace, label: labels, name, mode, model } = options;
-  await assertNameFree(client, name);
   const creating = client.create({
     inPlace,
     agent,

@@ -1,7 +1,9 @@
 import { fieldsOf, type HubClient, isBusy, limitText, tallyText, type UsageLimit } from '@acphub/client';
+import { ErrorCode, hasCode } from '@acphub/protocol';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
 import { describeAsk } from '../terminal/asks.ts';
 import { checklistLines } from '../terminal/checklist.ts';
+import { diskUseText } from '../terminal/disk-use.ts';
 import { oneLine, plain, print, printJson, visible } from '../terminal/output.ts';
 import { queueLine } from '../terminal/queue.ts';
 
@@ -24,7 +26,10 @@ async function hubStatus(client: HubClient, { json }: CommonOptions) {
     sessions.filter(({ asks }) => asks.length > 0).length,
   ];
   const processes = person?.role === 'owner' ? await client.request('_acphub/processes', {}) : undefined;
-  if (json) return printJson({ url, version, ...processes, person, sessions: sessions.length, busy, needAction });
+  // An older hub that is still running cannot say.
+  const unlessOld = (error: unknown) => (hasCode(error, ErrorCode.methodNotFound) ? undefined : Promise.reject(error));
+  const disk = processes && (await client.request('_acphub/disk', {}).catch(unlessOld));
+  if (json) return printJson({ url, version, ...processes, person, sessions: sessions.length, busy, needAction, disk });
   const counts = `${sessions.length}, of which ${busy} busy and ${needAction} needing action`;
   print(
     facts([
@@ -33,6 +38,7 @@ async function hubStatus(client: HubClient, { json }: CommonOptions) {
       ['stopping', processes?.stopping ? 'once the running turns have ended, and it starts no other' : undefined],
       ['you', `${person?.name} (${person?.role})`],
       ['sessions', counts],
+      ['disk', disk && diskUseText(disk)],
     ]).join('\n'),
   );
 }

@@ -43,6 +43,7 @@ export interface Backend {
   /** Resolves, to why, if this process has to make way for a new one. */
   broken?: Promise<string>;
   healthy?(): boolean;
+  natsBytes?(): Promise<number | undefined>;
   /** Takes up what was under way. */
   start(): Promise<void>;
   /** Starts no more turns here. */
@@ -132,7 +133,9 @@ export function localAgents(
 }
 
 export function embeddedBackend(keeper: KeeperClient, config: () => Config, log: Log, machine: Machine): Backend {
-  const { journal, directory, workers: stored, close } = inHome(() => openStore(home.database));
+  const store = inHome(() => openStore(home.database));
+  const { journal, directory, workers: stored } = store;
+  const swept = store.sweep().catch((err) => log.warn({ err }, 'could not delete what a crash has left'));
   const { host: local, environment, ...agents } = localAgents({ journal, directory, keeper }, config, log, machine);
   const onPresence = (name: string) => directory.announceSessionsOf(name);
   const links = new LinkServer({ journal, directory, stored, version, log, environment, onPresence });
@@ -144,13 +147,22 @@ export function embeddedBackend(keeper: KeeperClient, config: () => Config, log:
     links.close();
   };
   return {
-    ...{ journal, directory, host, close, ...agents },
+    ...{ journal, directory, host, ...agents },
     fleet: host,
     roster: links,
     leaveWorkers,
     async start() {
       await local.recover();
       host.start();
+    },
+    async close() {
+      await swept;
+      try {
+        store.scrub();
+      } catch (err) {
+        log.warn({ err }, 'could not clear the database of traces of deleted sessions; the next stop tries again');
+      }
+      store.close();
     },
   };
 }
@@ -196,6 +208,7 @@ export async function clusterBackend(keeper: KeeperClient, nats: NatsOptions, lo
     host,
     fleet: host,
     healthy: connected,
+    natsBytes: cluster.storedBytes,
     broken,
     notice: await hiddenSessions().catch(messageOf),
     start: async () => host.start(),

@@ -8,6 +8,7 @@ import { startAgain, takeOver } from '../keeper/kept.ts';
 import { hashTokenFile, ownerCredentials } from '../owner-credentials.ts';
 import { clusterBackend, embeddedBackend } from './backend.ts';
 import { type Config, configReader } from './config.ts';
+import { diskUse } from './disk-use.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
 import { assertCanListen, listen } from './listening.ts';
 import { type NatsFlags, natsOptionsOf } from './nats-options.ts';
@@ -77,7 +78,14 @@ export async function startHub(options: HubOptions) {
   });
   const services = { journal, directory, host, fleet, roster, notice, healthy, search, log, version, processes, stop };
   const gateway: Gateway = await listen(
-    { ...services, ...exposure, owner, dashboard: builtFile('dashboard'), webhook: () => config().webhook },
+    {
+      ...services,
+      ...exposure,
+      diskUse: async () => ({ ...(await diskUse()), natsBytes: await backend.natsBytes?.() }),
+      owner,
+      dashboard: builtFile('dashboard'),
+      webhook: () => config().webhook,
+    },
     anyPortWillDo,
     before,
   );
@@ -107,6 +115,7 @@ export async function startHub(options: HubOptions) {
     }
     backend.leaveWorkers();
     await backend.stopAgents(ending);
+    if (keeper.alive) await keeper.announceTidying();
     await search.close();
     // Clients take the close of their connections to mean that the home and the port are free.
     const free = async () => {

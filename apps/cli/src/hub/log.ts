@@ -15,7 +15,7 @@ export function openLog(name: string, maxBytes = MAX_BYTES, folder = home.logs):
   file.on('error', () => {});
   function write(line: string) {
     file.write(line);
-    size += line.length;
+    size += Buffer.byteLength(line);
     if (size < maxBytes) return;
     size = 0;
     try {

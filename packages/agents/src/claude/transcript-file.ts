@@ -1,5 +1,6 @@
 // Claude's transcript is a tree of rows, in the order in which they were written. The model has one branch of it.
 import { createReadStream } from 'node:fs';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { type acp, isRecord, LineSplitter, textBlock } from '@acphub/protocol';
 import { resultContent } from '../event-builders.ts';
 import { ORIGINAL_PROMPT } from './turns.ts';
@@ -79,6 +80,9 @@ const answersCall = (row: Row) =>
   Array.isArray(row.message.content) &&
   row.message.content.some(({ type }) => type === 'tool_result');
 
+/** Other sessions get their turn while a long conversation is walked. */
+const NODES_PER_TICK = 5000;
+
 /** The uuids from the latest row back to the first. A rewind leaves the rows that it abandons off this path. */
 async function liveBranch(file: string): Promise<Set<string>> {
   const nodes = new Map<string, { parent?: string; reply?: string; answersCall: boolean }>();
@@ -100,11 +104,18 @@ async function liveBranch(file: string): Promise<Set<string>> {
     leaf = row.uuid;
   }
   const branch = new Set<string>();
-  for (let uuid = leaf; uuid && !branch.has(uuid); uuid = nodes.get(uuid)?.parent) branch.add(uuid);
+  const replies = new Set<string>();
+  let visited = 0;
+  for (let uuid = leaf; uuid && !branch.has(uuid); uuid = nodes.get(uuid)?.parent) {
+    branch.add(uuid);
+    const reply = nodes.get(uuid)?.reply;
+    if (reply !== undefined) replies.add(reply);
+    if (++visited % NODES_PER_TICK === 0) await nextTick();
+  }
   // Parallel calls fork the tree: each is a row of the same reply, and the parent of its own result.
-  const replies = new Set([...branch].flatMap((uuid) => nodes.get(uuid)?.reply ?? []));
   for (const [uuid, { parent = '', reply = '', answersCall }] of nodes) {
     if (replies.has(reply) || (answersCall && branch.has(parent))) branch.add(uuid);
+    if (++visited % NODES_PER_TICK === 0) await nextTick();
   }
   return branch;
 }

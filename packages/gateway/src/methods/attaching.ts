@@ -7,6 +7,7 @@ import { settingsFor } from '../projection/options.ts';
 import { currentState, workUnderWay } from '../projection/project.ts';
 import type { Connection } from '../transport/client-connection.ts';
 import type { Handlers } from './define.ts';
+import { withFreeName } from './naming.ts';
 
 /** Attaches and runs `begin`. If that fails, the client is left detached rather than half attached. */
 async function attach(
@@ -50,13 +51,15 @@ export const attachingMethods = {
     role: 'approver',
     hubWide: true,
     async handle({ _meta, ...session }, { connection, host, journal, respond }) {
-      const sessionId = await host.create(
-        {
-          ...session,
-          ..._meta?.acphub,
-          agent: _meta?.acphub?.agent ?? connection.defaultAgent,
-        },
-        connection.watchingCaller(),
+      const sessionId = await withFreeName(connection, { name: _meta?.acphub?.name }, () =>
+        host.create(
+          {
+            ...session,
+            ..._meta?.acphub,
+            agent: _meta?.acphub?.agent ?? connection.defaultAgent,
+          },
+          connection.watchingCaller(),
+        ),
       );
       await attach(connection, sessionId, false, async (subscription) => {
         const start = await stateAt(journal, sessionId, 0);
@@ -76,7 +79,8 @@ export const attachingMethods = {
     hubWide: true,
     async handle({ sessionId: parentId, _meta }, { connection, host, journal, respond, release }) {
       release();
-      const sessionId = await host.fork(parentId, connection.author, _meta?.acphub ?? {});
+      const options = _meta?.acphub ?? {};
+      const sessionId = await withFreeName(connection, options, () => host.fork(parentId, connection.author, options));
       await attach(connection, sessionId, false, async (subscription) => {
         const { viewpoint, joined } = subscription;
         const position = { journal: journal.id, seq: joined.seq };

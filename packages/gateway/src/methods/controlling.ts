@@ -2,6 +2,7 @@ import { ErrorCode, HubError, modeOption, stateAt } from '@acphub/protocol';
 import { optionsFor, optionValueFrom } from '../projection/options.ts';
 import { command } from './command.ts';
 import type { Handlers } from './define.ts';
+import { withFreeName } from './naming.ts';
 import { assertMayDelete } from './work.ts';
 
 export const controllingMethods = {
@@ -34,7 +35,9 @@ export const controllingMethods = {
   'session/set_title': {
     role: 'approver',
     async handle({ sessionId, title }, context) {
-      const { seq } = await command(context, sessionId, { type: 'rename', title });
+      const { seq } = await withFreeName(context.connection, { name: title, sessionId }, () =>
+        command(context, sessionId, { type: 'rename', title }),
+      );
       return { title: (await stateAt(context.journal, sessionId, seq)).state.title ?? title };
     },
   },

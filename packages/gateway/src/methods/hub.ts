@@ -147,6 +147,7 @@ export const hubMethods = {
   '_acphub/away': { role: 'viewer', handle: ({ away, answers }, { connection }) => connection.setAway(away, answers) },
 
   '_acphub/processes': { role: 'owner', handle: (_, { processes }) => processes() },
+  '_acphub/disk': { role: 'owner', handle: (_, { diskUse }) => diskUse() },
   '_acphub/stop': {
     role: 'owner',
     handle({ wait }, { respond, stop }) {

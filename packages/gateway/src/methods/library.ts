@@ -1,6 +1,7 @@
 // Finding, bringing in and taking out conversations.
 import { isCall, readHistory, restored, type SessionEvent } from '@acphub/protocol';
 import type { Handlers } from './define.ts';
+import { withFreeName } from './naming.ts';
 
 export const libraryMethods = {
   '_acphub/search': {
@@ -33,8 +34,11 @@ export const libraryMethods = {
   '_acphub/imports/adopt': {
     role: 'approver',
     hubWide: true,
-    handle: async (conversation, { host, connection }) => ({
-      sessionId: await host.adopt(conversation, connection.author, connection.caller),
-    }),
+    handle: ({ name, ...conversation }, { host, connection }) =>
+      withFreeName(connection, { name }, async () => {
+        const sessionId = await host.adopt(conversation, connection.author, connection.caller);
+        if (name) await host.command(sessionId, { type: 'rename', title: name, by: connection.author });
+        return { sessionId };
+      }),
   },
 } satisfies Partial<Handlers>;

@@ -109,6 +109,11 @@ export class KeeperClient {
     this.#send({ type });
   }
 
+  /** Asks for more time to stop. Resolves once that is sent, so that the caller may block. */
+  announceTidying(): Promise<void> {
+    return new Promise((resolve) => this.#send({ type: 'tidying' }, [], resolve));
+  }
+
   /** Leaves all further output to the next hub. */
   stopListening(): void {
     this.#listening = false;

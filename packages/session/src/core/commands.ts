@@ -8,7 +8,7 @@ import {
   choicesOf,
   ErrorCode,
   type Failure,
-  headline,
+  givenName,
   nextPrompt,
   openCall,
   type Prompt,
@@ -25,8 +25,6 @@ import { queueRefusal } from './limits.ts';
 import type { On } from './messages.ts';
 import { callOffRetry, holdQueue, replaceHeldCopy } from './queue.ts';
 import type { SessionStep } from './step.ts';
-
-const MAX_TITLE = 200;
 
 const OVERTAKEN: Failure = { code: ErrorCode.conflict, message: 'Someone else has replied to that first.' };
 
@@ -129,7 +127,7 @@ export function closeAsk(step: SessionStep, { ticket, askId, answer, by }: On<'a
 
 export const titled = (title: string, by: Author): SessionEvent => ({
   type: 'titled',
-  title: headline(title, MAX_TITLE),
+  title: givenName(title),
   by,
 });
 

@@ -4,9 +4,19 @@ import { sizeOf } from './size.ts';
 const QUEUE = { prompts: 100, megabytes: 64 };
 const AT_ONCE = { asks: 256, calls: 4096, subagents: 1024 };
 
+/** Each prompt is measured once, however many are queued behind it. */
+const sizes = new WeakMap<Prompt['content'], number>();
+
+function bytesOf(content: Prompt['content']): number {
+  const size = sizes.get(content) ?? sizeOf(content);
+  sizes.set(content, size);
+  return size;
+}
+
 export function queueRefusal(state: SessionState, content: Prompt['content'], replacing?: string): Failure | undefined {
   const queue = state.queue.filter(({ id }) => id !== replacing);
-  if (queue.length < QUEUE.prompts && sizeOf(queue) + sizeOf(content) <= QUEUE.megabytes * 2 ** 20) return undefined;
+  const bytes = queue.reduce((sum, prompt) => sum + bytesOf(prompt.content), bytesOf(content));
+  if (queue.length < QUEUE.prompts && bytes <= QUEUE.megabytes * 2 ** 20) return undefined;
   const message = `The queue is full (${QUEUE.prompts} prompts or ${QUEUE.megabytes} MB). Wait for a turn to end, or withdraw a prompt.`;
   return { code: ErrorCode.overloaded, message };
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { historyOf } from '@acphub/agents';
 import {
   type Adoption,
@@ -11,6 +12,7 @@ import {
   type ForkOptions,
   initialState,
   type Maker,
+  machineOf,
   type NewSession,
   type Remark,
   type Removal,
@@ -29,6 +31,7 @@ import { appendEvents, appendStoredTurns, copyParentHistory } from './copied-his
 import { findForkPoint, forkEvents, planForkWorktree } from './forks.ts';
 import { findConversation } from './imports.ts';
 import { rescueShelved } from './shelving.ts';
+import { UnfinishedSessions } from './unfinished.ts';
 import { allOrNothing, listOldWorktrees, makingGit, removeWorktree, sweepWorktrees } from './worktrees.ts';
 
 const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
@@ -38,10 +41,17 @@ const START = { seq: 0, state: initialState };
 export class Library {
   readonly #edges: SessionEdges;
   readonly #sessions: SessionRegistry;
+  /** A session exists while the directory has it. These may have history and files without that. */
+  readonly #unlisted: UnfinishedSessions;
+  /** These are to be deleted, and may have lost their worktrees already. */
+  readonly #deleting: UnfinishedSessions;
 
   constructor(edges: SessionEdges, sessions: SessionRegistry) {
     this.#edges = edges;
     this.#sessions = sessions;
+    const notes = join(edges.folders.marks, 'unfinished', machineOf(edges));
+    this.#unlisted = new UnfinishedSessions(join(notes, 'unlisted'));
+    this.#deleting = new UnfinishedSessions(join(notes, 'deleting'));
   }
 
   async create(session: NewSession, caller: Caller = {}, warning?: Remark): Promise<string> {
@@ -102,7 +112,7 @@ export class Library {
       edges.environments.copy(parentId, spec.id);
       await edges.snapshots.share(parentId, spec.id);
       const remarks = (await worktree?.make(spec)) ?? [];
-      const copied = await copyParentHistory(edges.journal, parentId, point.checkpoint, spec.id, by);
+      const copied = await copyParentHistory(edges, parentId, point.checkpoint, spec.id, by);
       return appendEvents(edges.journal, spec.id, copied, [
         titled(name, by),
         ...remarks,
@@ -151,16 +161,31 @@ export class Library {
 
   remove(id: string): Promise<Removal> {
     const edges = this.#edges;
-    return this.#sessions.end(id, DELETED, async () => {
+    const deletion = async () => {
       const spec = (await whoseIs(edges, id)) === 'deleted' ? undefined : await readSpec(edges, id);
       const remains = spec && ((await rescueShelved(edges, spec)) ?? (await removeWorktree(edges, spec)));
       await this.#erase(id);
       return remains ?? {};
-    });
+    };
+    // Whoever is told that it failed may go on using the session, so only a crash leaves it to the next start.
+    return this.#sessions.end(id, DELETED, () =>
+      this.#deleting.during(id, deletion).finally(() => this.#deleting.drop(id)),
+    );
   }
 
-  /** Clears up what the last hub was making when it died. */
+  /** Clears up what the last hub was making or deleting when it died. */
   async sweep(): Promise<void> {
+    const { directory, log } = this.#edges;
+    // A long history takes a while, and no other session has to wait for that.
+    const inBackground = (id: string, work: Promise<unknown>) =>
+      void work.catch((err) => log.warn({ session: id, err }, 'could not clear up an unfinished session'));
+    const [unlisted, deleting] = [await this.#unlisted.left(), await this.#deleting.left()];
+    for (const id of deleting) inBackground(id, this.remove(id));
+    for (const id of unlisted)
+      inBackground(
+        id,
+        directory.get(id).then((summary) => (summary ? this.#unlisted.drop(id) : this.abandon(id))),
+      );
     await sweepWorktrees(this.#edges, (id) => this.abandon(id));
     await listOldWorktrees(this.#edges);
     await addRealProjects(this.#edges);
@@ -171,18 +196,27 @@ export class Library {
     return this.#sessions.end(id, DELETED, () => this.#erase(id));
   }
 
-  async #erase(id: string): Promise<void> {
-    const { journal, directory, folders, environments, marks, alarms, snapshots, log } = this.#edges;
-    const { conversationId } = (await directory.get(id)) ?? {};
+  /** Deletes what this machine has of a session, apart from its worktree. */
+  async forgetFiles(id: string): Promise<void> {
+    const { folders, environments, snapshots, log } = this.#edges;
+    await rm(wireLogPath(folders, id), { force: true });
     await snapshots
       .forget(id, await environments.ofCaller(undefined))
       .catch((err) => log.error({ session: id, err }, 'could not delete snapshots'));
-    await journal.remove(id);
-    await directory.remove(id);
-    await rm(wireLogPath(folders, id), { force: true });
-    environments.forget(id);
-    alarms.set(id, undefined);
-    if (conversationId) marks.add('conversation', conversationId);
+  }
+
+  /** The session is gone with its summary, before any of its history is, so nobody meets half of it. */
+  #erase(id: string): Promise<void> {
+    const { journal, directory, environments, marks, alarms } = this.#edges;
+    return this.#unlisted.during(id, async () => {
+      const { conversationId } = (await directory.get(id)) ?? {};
+      if (conversationId) marks.add('conversation', conversationId);
+      await directory.remove(id);
+      environments.forget(id);
+      alarms.set(id, undefined);
+      await journal.remove(id);
+      await this.forgetFiles(id);
+    });
   }
 
   #newIdentity(maker: Maker | undefined) {
@@ -197,8 +231,10 @@ export class Library {
   ): Promise<string> {
     const { journal, directory, log } = this.#edges;
     try {
-      await writeSpec(journal, spec);
-      await directory.put(summaryOf(spec, (await seed?.())?.state ?? initialState));
+      await this.#unlisted.during(spec.id, async () => {
+        await writeSpec(journal, spec);
+        await directory.put(summaryOf(spec, (await seed?.())?.state ?? initialState));
+      });
       if (wake) await this.#sessions.request(spec.id, { type: 'wake' });
       // Whatever is done in a new worktree has to come after its first snapshot.
       if (spec.worktree) await this.#sessions.settleWork(spec.id, () => false);

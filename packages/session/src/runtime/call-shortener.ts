@@ -15,9 +15,9 @@ import {
   soleOutput,
   withText,
 } from '@acphub/protocol';
-import { sizeOf } from '../core/size.ts';
+import { isLargerThan, sizeOf } from '../core/size.ts';
 
-/** Characters of diffs and images, and of raw input and output, that travel with a tool call. */
+/** Bytes of diffs and images, and of raw input and output, that travel with a tool call. */
 const CONTENT_LIMIT = 1024 * 1024;
 const RAW_LIMIT = OUTPUT_LIMIT;
 /** A command may run for days. Past this much output, its updates are stored as they come. */
@@ -45,19 +45,19 @@ function shortenContent(content: acp.ToolCallContent[]): acp.ToolCallContent[] {
       kept.push(short);
     }
   }
-  const label = markdownOutput(`[acphub shortened this output: ${omitted} characters of it are left out]`);
+  const label = markdownOutput(`[acphub shortened this output: ${omitted} bytes of it are left out]`);
   return omitted ? [...kept, { ...label, _meta: { acphub: { omitted } } }] : kept;
 }
 
 const isOversize = ({ content, rawInput, rawOutput }: CallEvent['update']) =>
-  sizeOf(rawInput) > RAW_LIMIT ||
-  sizeOf(rawOutput) > RAW_LIMIT ||
-  sizeOf(content) > CONTENT_LIMIT ||
+  isLargerThan(RAW_LIMIT, rawInput) ||
+  isLargerThan(RAW_LIMIT, rawOutput) ||
+  isLargerThan(CONTENT_LIMIT, content) ||
   content?.some((item) => isTextOutput(item) && item.content.text.length > OUTPUT_LIMIT);
 
 const keyOf = (id: string, sub = '') => `${sub} ${id}`;
 
-const withinLimit = (raw: unknown) => (sizeOf(raw) > RAW_LIMIT ? undefined : raw);
+const withinLimit = (raw: unknown) => (isLargerThan(RAW_LIMIT, raw) ? undefined : raw);
 
 /**
  * Gives events the form in which they are stored and sent: output that extends a call's earlier output becomes its

@@ -139,7 +139,7 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
     async review() {
       for (const { spec } of sessions.live)
         if ((await whoseIs(edges, spec.id)) === 'deleted')
-          await sessions.end(spec.id, MOVED, () => forgetSnapshots(spec.id));
+          await sessions.end(spec.id, MOVED, () => library.forgetFiles(spec.id));
       return (await notes.all()).map(({ spec, attempt }) => ({ sessionId: spec.id, attempt }));
     },
 

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { endOf, type Slice } from '@acphub/protocol';
 import { Database } from '../database.ts';
+import { eraseRows, mayHaveTraces, noteDeletion, rewrite } from '../erasing.ts';
 import { passagesIn } from './passages.ts';
 import { tokenized } from './text.ts';
 
@@ -55,7 +56,7 @@ export class IndexFile {
   constructor(path: string, journalId: string) {
     const current = openIfCurrent(path, journalId);
     this.#database = current ?? new Database(path);
-    this.#database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON');
+    this.#database.useLog();
     if (current) return;
     this.#database.exec(SCHEMA);
     this.#database.run('INSERT INTO source VALUES (?, ?)', journalId, VERSION);
@@ -94,13 +95,26 @@ export class IndexFile {
     });
   }
 
-  remove(sessionId: string): void {
+  async remove(sessionId: string): Promise<void> {
     const database = this.#database;
-    database.transaction(() => {
-      database.run('DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE session_id = ?)', sessionId);
-      for (const table of ['passages', 'progress'])
-        database.run(`DELETE FROM ${table} WHERE session_id = ?`, sessionId);
-    });
+    // FTS5 would otherwise rewrite whole segments within one slice. `scrub` does that.
+    database.exec("INSERT INTO words (words, rank) VALUES ('deletemerge', 0)");
+    await eraseRows(database, { name: 'passages', text: 'text', order: 'subject DESC, id' }, sessionId, (writes, ids) =>
+      database.transaction(() => {
+        for (const id of ids) database.run('DELETE FROM words WHERE rowid = ?', id);
+        writes();
+      }),
+    );
+    // Last, since this is how a removal that was cut short is found again.
+    if (database.run('DELETE FROM progress WHERE session_id = ?', sessionId) > 0) noteDeletion(database);
+    database.settleLog('TRUNCATE');
+  }
+
+  /** FTS5 only marks words as deleted, until it merges the segments that have them. */
+  scrub(): void {
+    if (!mayHaveTraces(this.#database)) return;
+    this.#database.exec("INSERT INTO words (words) VALUES ('optimize')");
+    rewrite(this.#database);
   }
 
   /** The id of the latest passage. */
@@ -136,6 +150,7 @@ export class IndexFile {
   }
 
   close(): void {
+    this.#database.settleLog('TRUNCATE');
     this.#database.close();
   }
 }

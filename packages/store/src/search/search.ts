@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import {
   type Directory,
@@ -65,6 +66,12 @@ export class SqliteSearch implements Search {
     this.#closed = true;
     this.#unwatch();
     clearTimeout(this.#quiet);
+    // The survey finds deletions that an earlier process did not get to.
+    this.#inBackground(async () => {
+      if (!existsSync(this.#path)) return;
+      await this.#survey();
+      this.#index.scrub();
+    });
     await this.#queues.run('index', async () => this.#file?.close());
   }
 
@@ -92,7 +99,7 @@ export class SqliteSearch implements Search {
       if (isBusy(summary.status) || restingTimes.get(summary.id) !== summary.updatedAt) this.#stale.add(summary.id);
       restingTimes.delete(summary.id);
     }
-    for (const removed of restingTimes.keys()) this.#index.remove(removed);
+    for (const removed of restingTimes.keys()) await this.#index.remove(removed);
     this.#surveyed = true;
   }
 

@@ -70,7 +70,7 @@ export function ownSessions(journal: Journal, directory: Directory) {
   const owners = new Recent<string>(10_000);
   directory.watch((change) => change.type === 'session_removed' && owners.delete(change.id));
 
-  /** A session that is being deleted has lost its history first. */
+  /** A worker of an earlier version deletes a session's history before its summary. */
   async function ownerOf(id: string): Promise<string | undefined> {
     const stored = (await readPlacement(journal, id)) ?? (await directory.get(id));
     return stored && machineOf(stored);

@@ -17,6 +17,8 @@ const SETTINGS = `[core]
 \tdirectoryRenames = false
 `;
 const PACK = ['pack-objects', '--revs', '--quiet', '--delta-base-offset', '--stdout'];
+/** Ends the name of a store that no session needs any more. */
+export const DISCARDED = '.discarded';
 const PATCH_KEPT_MS = 600_000;
 /** The same files then give the same id. */
 const SIGNATURE = Object.fromEntries(
@@ -64,7 +66,7 @@ export class ObjectStore {
   }
 
   async create({ commonDir, objectFormat }: Pick<Repository, 'objectFormat'> & { commonDir?: string }): Promise<void> {
-    const draft = this.#draft;
+    const draft = `${this.path}.draft`;
     await rm(draft, { recursive: true, force: true });
     await mkdir(join(draft, 'info'), { recursive: true, mode: 0o700 });
     const git = this.git.at(draft).with({ GIT_DIR: draft, GIT_DEFAULT_REF_FORMAT: 'files' });
@@ -148,24 +150,28 @@ export class ObjectStore {
     await cp(this.#ref(fromId), this.#ref(toId), { recursive: true });
   }
 
+  /** Whether a crash has cut `forget` short. */
+  isForgetting(sessionId: string): boolean {
+    return existsSync(this.#forgotten(sessionId));
+  }
+
   /** Nothing else may be using the store. */
   async forget(sessionId: string): Promise<void> {
     const remove = (path: string) => rm(path, { recursive: true, force: true });
+    if (!this.isForgetting(sessionId)) await rename(this.#ref(sessionId), this.#forgotten(sessionId));
     await remove(this.#ref(sessionId));
-    if ((await entriesOf(join(this.path, 'refs/sessions'))).length === 0) {
-      // Half a store would be taken for a whole one after a crash.
-      await remove(this.#draft);
-      await rename(this.path, this.#draft);
-      return remove(this.#draft);
-    }
+    // Half a store would be taken for a whole one after a crash.
+    if ((await entriesOf(join(this.path, 'refs/sessions'))).length === 0)
+      return rename(this.path, `${this.path}.${randomUUID()}${DISCARDED}`);
     // Another session's index names only what its latest snapshot holds on to.
     for (const name of await entriesOf(this.scratch('')))
       if (!name.endsWith('.index') || name.startsWith(sessionId)) await remove(this.scratch(name));
     await this.git.run(['prune', '--expire=now']);
+    await remove(this.#forgotten(sessionId));
   }
 
-  get #draft(): string {
-    return `${this.path}.draft`;
+  #forgotten(sessionId: string): string {
+    return join(this.path, `forgotten-${sessionId}`);
   }
 
   #withObjectsOf(commonDir: string): Git {

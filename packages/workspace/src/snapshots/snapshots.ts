@@ -7,7 +7,7 @@ import { contains, findRepository, type Repository, realPath } from '../reposito
 import { Checkout } from './checkout.ts';
 import { Comparison } from './comparison.ts';
 import { treeWithMerged } from './merged.ts';
-import { ObjectStore, type Snapshot } from './object-store.ts';
+import { DISCARDED, ObjectStore, type Snapshot } from './object-store.ts';
 
 const CACHED = 16;
 
@@ -232,24 +232,32 @@ export class Snapshots {
 
   /** Deletes a session's snapshots, and every file's content that only they held. */
   async forget(sessionId: string, env: Env): Promise<void> {
-    for (const name of await this.#storesOf(sessionId)) {
+    for (const name of await this.#names()) {
+      const store = this.#store(name, env);
+      const hasAny = () => store.holds(sessionId) || store.isForgetting(sessionId);
+      if (name.endsWith(DISCARDED) || !hasAny()) continue;
       const others = [this.#pruning.get(name), ...(this.#users.get(name) ?? [])];
       const pruning = Promise.allSettled(others).then(() => {
         this.#comparisons.clear();
-        return this.#store(name, env).forget(sessionId);
+        return hasAny() ? store.forget(sessionId) : undefined;
       });
       this.#pruning.set(name, pruning);
       await pruning.finally(() => this.#pruning.get(name) === pruning && this.#pruning.delete(name));
     }
+    for (const name of (await this.#names()).filter((name) => name.endsWith(DISCARDED)))
+      await rm(join(this.#options.folder, name), { recursive: true, force: true });
   }
 
   #store(name: string, env: Env): ObjectStore {
     return new ObjectStore(join(this.#options.folder, name), env);
   }
 
+  #names(): Promise<string[]> {
+    return readdir(this.#options.folder).catch(() => []);
+  }
+
   async #storesOf(sessionId: string): Promise<string[]> {
-    const names = await readdir(this.#options.folder).catch(() => []);
-    return names.filter((name) => this.#store(name, {}).holds(sessionId));
+    return (await this.#names()).filter((name) => this.#store(name, {}).holds(sessionId));
   }
 
   /** Pruning would delete objects that work under way has written and no ref names yet, so the two take turns. */
