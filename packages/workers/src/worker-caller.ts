@@ -114,15 +114,25 @@ export class WorkerCaller {
     );
   }
 
+  /** A process that has handed over never answers the knock that it had just been given. */
+  #isReplaced({ name, process }: WorkerEntry): boolean {
+    try {
+      return this.#ready(name)?.process !== process;
+    } catch {
+      return false;
+    }
+  }
+
   async #knock(worker: WorkerEntry): Promise<boolean> {
+    const deadline = Date.now() + PATIENCE_MS.knock;
     let timer: NodeJS.Timeout | undefined;
     const reply = await Promise.race([
       this.#transport.send(worker, { ticket: randomUUID(), name: 'knock', args: [], harmless: true }).catch(() => {}),
       new Promise<void>((resolve) => {
-        timer = setTimeout(resolve, PATIENCE_MS.knock);
+        timer = setInterval(() => (Date.now() > deadline || this.#isReplaced(worker)) && resolve(), RETRY_MS);
       }),
     ]);
-    clearTimeout(timer);
+    clearInterval(timer);
     return reply !== undefined && !reply.notBegun;
   }
 }
