@@ -6,6 +6,7 @@ import { startAcphub, withHubs } from '../hubs.mjs';
 import { interleaved, openSession, percentile, timed, turn } from '../loads.mjs';
 
 const KEY_EVERY_MS = 100;
+const FRAME_END = '\u001b[?2026l';
 const TYPED = 'abcdefghijklmnopqrstuvwxyz';
 
 /** `attach` in a terminal of 120 by 40, which util-linux's `script` makes. */
@@ -32,8 +33,14 @@ async function whileStreaming(hub, session, text) {
   const terminal = attach(hub.place, session.sessionId);
   await terminal.drawn('Enter sends');
   const [echoes, lags] = [[], []];
-  terminal.screen.on('data', (frame) => {
-    const micros = frame.match(/\b\d{16}\b/g)?.map(Number);
+  let unfinished = '';
+  terminal.screen.on('data', (more) => {
+    const frames = (unfinished + more).split(FRAME_END);
+    unfinished = frames.pop();
+    const micros = frames
+      .join()
+      .match(/\b\d{16}\b/g)
+      ?.map(Number);
     if (micros) lags.push(performance.timeOrigin + performance.now() - Math.max(...micros) / 1000);
   });
   let streaming = true;
