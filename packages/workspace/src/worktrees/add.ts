@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, HubError, messageOf, type Remark, remark, type Worktree } from '@acphub/protocol';
 import { execa } from 'execa';
 import type { Git } from '../git.ts';
@@ -130,6 +131,7 @@ export async function addWorktree(
 }
 
 const TRASH = '.trash';
+const TRASH_WAIT_MS = 1000;
 
 /** Deletes what `discardWorktree` has renamed, read-only folders too, such as Go's module cache has. */
 export async function emptyTrash(parent: string): Promise<void> {
@@ -149,7 +151,8 @@ export async function discardWorktree(git: Git, { root, branch }: Worktree, star
   // git refuses if the branch is that of another worktree, which took the name at the same moment.
   if (start && start === (await git.commitOf(`refs/heads/${branch}`)))
     await git.attempt(['branch', '--delete', '--force', '--', branch]);
-  await emptyTrash(dirname(root));
+  // A large tree takes seconds to delete, which goes on in the background.
+  await Promise.race([emptyTrash(dirname(root)), sleep(TRASH_WAIT_MS, undefined, { ref: false })]);
 }
 
 /** For a folder that is gone. A checkout that was cut short leaves it locked, which takes the second --force. */
