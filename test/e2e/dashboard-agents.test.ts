@@ -180,7 +180,7 @@ describe.each(Object.keys(AGENTS))('%s', (agent) => {
       viewer
         .locator('main :is(button, input, select, textarea):visible:not([aria-expanded], [popovertarget])')
         .evaluateAll((elements) => elements.map((element) => element.ariaLabel ?? element.textContent));
-    expect(await controls()).toEqual(['Copy code']);
+    expect(await controls()).toEqual(['Search', 'Copy code']);
     await button(viewer, 'Session actions').click();
     expect(await viewer.locator(':popover-open button').allTextContents()).toEqual([
       'Export as Markdown',

@@ -88,3 +88,13 @@ test('Back closes a dialog, and what was written in New session is there when it
   await button(page, 'New session').click();
   expect(await page.getByLabel('Name (optional)').inputValue()).toBe('');
 });
+
+test("the overview's address takes a project as a person types it", async () => {
+  const { hub, a, id, agent } = await puppetSession();
+  await begin(a, id, agent);
+  const page = await open(ownerLink(hub));
+  await page.locator('.card').waitFor();
+  await page.goto(`${hub.url}/?project=${hub.cwd}/`);
+  await page.locator('.card').waitFor();
+  expect(new URL(page.url()).searchParams.get('project')).toBe(hub.cwd);
+});

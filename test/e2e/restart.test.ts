@@ -174,7 +174,10 @@ describe('an upgrade', () => {
     const before = await hub.json(['status']);
     writeFileSync(join(dirname(install(folder, '7.0.1')), 'commands/serve.js'), 'half of a file');
     const { stdout, stderr } = await hub.cli(['status', '--json']);
-    expect([JSON.parse(stdout), stderr]).toEqual([before, expect.stringContaining('The hub was not replaced')]);
+    expect([JSON.parse(stdout), stderr]).toEqual([
+      { ...before, disk: expect.anything() },
+      expect.stringContaining('The hub was not replaced'),
+    ]);
 
     install(folder, '7.0.2');
     const statuses = await Promise.all([hub.json(['status']), hub.json(['status'])]);

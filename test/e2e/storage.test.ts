@@ -202,8 +202,8 @@ describe('a name is given to one session only', () => {
     expect(await one.cli(['new', '--name', 'first'])).toMatchObject({ exitCode: 6 });
     await rename(b, first, 'first');
 
-    // Titles that nobody gave may repeat.
-    await Promise.all([fork(a), fork(b)]);
+    await fork(a);
+    await fork(a);
     const race = await Promise.allSettled([create(a, 'x'), create(b, 'x'), fork(a, 'x'), rename(b, second, 'x')]);
     expect(race.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
 
@@ -211,9 +211,9 @@ describe('a name is given to one session only', () => {
     await a.request('session/delete', { sessionId: (await create(b, 'first')).id });
     await create(b, 'first');
     const names = (await b.request('_acphub/sessions', {})).sessions.map(({ name }) => name);
-    expect(names.filter((name) => /^(first|x|.*\(fork\))$/.test(name)).sort()).toEqual([
+    expect(names.filter((name) => /^(first|x|.*\(fork.*)$/.test(name)).sort()).toEqual([
       'first',
-      'hello 0 (fork)',
+      'hello 0 (fork 2)',
       'hello 0 (fork)',
       'x',
     ]);

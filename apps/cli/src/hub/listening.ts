@@ -31,6 +31,10 @@ export async function listen(options: GatewayOptions, anyPortWillDo: boolean, be
   const port = mayPick && before?.port.wanted === wanted ? before.port.actual : wanted;
   const listenOn = (port: number) => startGateway({ ...options, listen: { ...options.listen, port } });
   return listenOn(port)
-    .catch((error) => (mayPick && error.code === 'EADDRINUSE' ? listenOn(0) : Promise.reject(error)))
+    .catch((error) => {
+      if (!mayPick || error.code !== 'EADDRINUSE') throw error;
+      if (before) options.log.warn({ port }, 'another program has taken the port, so open tabs and links lead to that');
+      return listenOn(0);
+    })
     .catch((error) => Promise.reject(explain(error, options.listen)));
 }

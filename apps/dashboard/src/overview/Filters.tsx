@@ -1,6 +1,8 @@
 import type { OverviewEntry, Status } from '@acphub/client';
+import { useEffect } from 'react';
 import { useSearchParams } from 'wouter';
 import { agentName, baseName, projectOf } from '../format.ts';
+import { useQuery } from '../hub/context.ts';
 import { STATUS_LABELS } from '../ui/Status.tsx';
 
 interface Facet {
@@ -40,6 +42,14 @@ export function Filters({ sessions }: { sessions: OverviewEntry[] }) {
     else next.delete(name);
     setFilters(next, { replace: true });
   }
+  // An address may have the project as a person types it, which only the hub can follow.
+  const typed = filters.get('project');
+  const isKnown = !typed || sessions.some((session) => projectOf(session) === typed);
+  const { result, stale } = useQuery('_acphub/sessions', isKnown ? undefined : { cwd: typed, limit: 1 });
+  const meant = !stale && result?.sessions[0] && projectOf(result.sessions[0]);
+  useEffect(() => {
+    if (meant && meant !== typed) choose('project', meant);
+  });
   return (
     <div className="filters">
       {FACETS.map(({ name, all, of, label }) => {

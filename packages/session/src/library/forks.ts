@@ -1,7 +1,7 @@
 // Where a fork branches off, and the files that it begins with.
 import { existsSync } from 'node:fs';
 import { canForkEarlier } from '@acphub/agents';
-import { type Checkpoint, listed, type Remark, remark, type SessionEvent, stateAt } from '@acphub/protocol';
+import { type Checkpoint, headline, listed, type Remark, remark, type SessionEvent, stateAt } from '@acphub/protocol';
 import { addWorktree, planWorktree, refusal, toText } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
@@ -126,4 +126,11 @@ export async function forkEvents(
       remark('warning', `The files are as they are now, not as after turn ${at}`, 'That turn has no snapshot.'),
     );
   return events;
+}
+
+export async function freeForkName({ directory }: SessionEdges, title: string): Promise<string> {
+  for (let count = 1; ; count++) {
+    const name = `${headline(title, 180)} (fork${count > 1 ? ` ${count}` : ''})`;
+    if ((await directory.list({ matching: name, limit: 1 })).length === 0) return name;
+  }
 }

@@ -28,7 +28,7 @@ import { assertFolder, readSpec, type SessionSpec, whoseIs, writeSpec } from '..
 import { addRealProjects, summaryOf } from '../summary.ts';
 import { setupFor } from '../work/setup.ts';
 import { appendEvents, appendStoredTurns, copyParentHistory } from './copied-history.ts';
-import { findForkPoint, forkEvents, planForkWorktree } from './forks.ts';
+import { findForkPoint, forkEvents, freeForkName, planForkWorktree } from './forks.ts';
 import { findConversation } from './imports.ts';
 import { rescueShelved } from './shelving.ts';
 import { UnfinishedSessions } from './unfinished.ts';
@@ -105,7 +105,7 @@ export class Library {
     const edges = this.#edges;
     const point = await findForkPoint(edges, this.#sessions, parentId, options.at);
     const identity = this.#newIdentity(by);
-    const name = options.name ?? `${point.title} (fork)`;
+    const name = options.name ?? (await freeForkName(edges, point.title));
     const worktree = await planForkWorktree(edges, point, identity.id, options.name);
     const spec = { ...point.spec, ...identity, ...worktree?.place };
     const seed = async () => {
