@@ -10,6 +10,8 @@ export interface Table {
   name: string;
   text: string;
   order: string;
+  /** How many of its rows a slice may have, if they take longer than most. */
+  rows?: number;
 }
 
 /** The header's application id is otherwise unused. It is 1 from a deletion until the file is rewritten. */
@@ -27,13 +29,13 @@ export function rewrite(database: Database): void {
 /** Deletes a session's rows, the last first, and shrinks the file. `run` is given each slice's writes to carry out. */
 export async function eraseRows(
   database: Database,
-  { name, text, order }: Table,
+  { name, text, order, rows = SLICE.rows }: Table,
   sessionId: string,
   run: (writes: () => void, rowIds: number[]) => void,
 ): Promise<void> {
   const select = `
     SELECT rowid AS id, octet_length(${text}) AS bytes FROM ${name}
-    WHERE session_id = ? ORDER BY ${order} DESC LIMIT ${SLICE.rows}`;
+    WHERE session_id = ? ORDER BY ${order} DESC LIMIT ${rows}`;
   const hasFreePages = () => database.pragma('auto_vacuum') === INCREMENTAL && database.pragma('freelist_count') > 0;
   for (;;) {
     let bytes = 0;

@@ -16,7 +16,8 @@ const SCHEMA = `
     id INTEGER PRIMARY KEY, session_id TEXT NOT NULL, seq INTEGER NOT NULL, anchor TEXT NOT NULL, text TEXT NOT NULL,
     checklist INTEGER, subject TEXT AS (iif(checklist IS NULL, anchor, 'step ' || text))
   ) STRICT;
-  CREATE INDEX passages_by_session ON passages (session_id, subject);
+  CREATE INDEX passages_by_session ON passages (session_id);
+  CREATE INDEX passages_by_subject ON passages (session_id, subject);
   CREATE VIRTUAL TABLE words USING fts5 (
     text, content = '', contentless_delete = 1, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
   );`;
@@ -99,7 +100,7 @@ export class IndexFile {
     const database = this.#database;
     // FTS5 would otherwise rewrite whole segments within one slice. `scrub` does that.
     database.exec("INSERT INTO words (words, rank) VALUES ('deletemerge', 0)");
-    await eraseRows(database, { name: 'passages', text: 'text', order: 'subject DESC, id' }, sessionId, (writes, ids) =>
+    await eraseRows(database, { name: 'passages', text: 'text', order: 'id', rows: 48 }, sessionId, (writes, ids) =>
       database.transaction(() => {
         for (const id of ids) database.run('DELETE FROM words WHERE rowid = ?', id);
         writes();
@@ -140,7 +141,7 @@ export class IndexFile {
   /** Whether the passage's subject also matches in a range of ids. */
   matchesAgain(expression: string, { session_id, subject }: Passage, after: number, through: number): boolean {
     const sql = `
-      SELECT 1 FROM passages CROSS JOIN words ON words.rowid = id
+      SELECT 1 FROM passages INDEXED BY passages_by_subject CROSS JOIN words ON words.rowid = id
       WHERE session_id = ? AND subject = ? AND id > ? AND id <= ? AND words MATCH ?`;
     return this.#database.get(sql, session_id, subject, after, through, expression) !== undefined;
   }
