@@ -9,7 +9,7 @@ import { natsServer, startNats } from '../kit/cluster.ts';
 import { fakeAgents, fakeSettings, noEnvironment } from '../kit/fake-agents.ts';
 import { keeperInProcess } from '../kit/keeper.ts';
 import { linkedHub } from '../kit/link.ts';
-import { scratchFolder, silentLog } from '../kit/scratch.ts';
+import { hostFolders, scratchFolder, silentLog } from '../kit/scratch.ts';
 
 async function localHost({ journal, directory }, folder, worker) {
   const launches = fakeAgents({ onLaunch: (agent) => agent.ready() });
@@ -25,13 +25,7 @@ async function localHost({ journal, directory }, folder, worker) {
     journal,
     directory,
     worker,
-    folders: {
-      worktrees: folder,
-      snapshots: join(folder, 'snapshots'),
-      shipping: join(folder, 'shipping'),
-      wireLogs: folder,
-      marks: folder,
-    },
+    folders: hostFolders(folder),
     ...edges,
   });
   onTestFinished(() => host.close());

@@ -13,3 +13,11 @@ export function scratchFolder() {
 }
 
 export const silentLog = { info() {}, warn() {}, error() {} };
+
+export const hostFolders = (folder) => ({
+  worktrees: folder,
+  snapshots: join(folder, 'snapshots'),
+  shipping: join(folder, 'shipping'),
+  wireLogs: folder,
+  marks: folder,
+});

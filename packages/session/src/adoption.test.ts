@@ -10,7 +10,7 @@ import { readFixture } from '../../../test/kit/fixtures.ts';
 import { keeperInProcess } from '../../../test/kit/keeper.ts';
 import { isRunning } from '../../../test/kit/processes.ts';
 import { startPuppets } from '../../../test/kit/puppets.ts';
-import { scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
+import { hostFolders, scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
 import { gate, Watchable } from '../../../test/kit/waiting.ts';
 import { LocalHost } from './host.ts';
 
@@ -36,13 +36,7 @@ function setUp(profile) {
         keeper: await keeper.nextHub(how),
         log: silentLog,
         privatePaths: [],
-        folders: {
-          worktrees: folder,
-          snapshots: join(folder, 'snapshots'),
-          shipping: join(folder, 'shipping'),
-          wireLogs: folder,
-          marks: folder,
-        },
+        folders: hostFolders(folder),
         settings: () => ({ ...fakeSettings(), profiles: [{ ...profile, name: 'fake', env: {} }] }),
         environment: noEnvironment,
       });

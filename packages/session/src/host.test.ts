@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { SimulatedClock } from 'xstate';
 import { author, chunk, fakeAgents, fakeSettings, noEnvironment } from '../../../test/kit/fake-agents.ts';
 import { keeperInProcess } from '../../../test/kit/keeper.ts';
-import { scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
+import { hostFolders, scratchFolder, silentLog } from '../../../test/kit/scratch.ts';
 import { gate, Watchable } from '../../../test/kit/waiting.ts';
 import { LocalHost } from './host.ts';
 
@@ -31,13 +31,7 @@ async function setUp(abilities) {
     log: silentLog,
     keeper: await keeperInProcess().nextHub(),
     privatePaths: [],
-    folders: {
-      worktrees: folder,
-      snapshots: join(folder, 'snapshots'),
-      shipping: join(folder, 'shipping'),
-      wireLogs: folder,
-      marks: folder,
-    },
+    folders: hostFolders(folder),
     settings: fakeSettings,
     environment: noEnvironment,
     connect: launches.connect,
