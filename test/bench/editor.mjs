@@ -1,14 +1,12 @@
-import { createInterface } from 'node:readline';
 import { spawnMeasured } from './hubs.mjs';
-import { LoadClient } from './load-client.mjs';
+import { connectStreams } from './load-client.mjs';
 
 /** What an editor does from its start to a session. */
 export async function startEditor(args, place) {
   const program = spawnMeasured(args, place);
   const died = (code) => Promise.reject(new Error(`${args[0]} exited with code ${code}`));
   program.child.on('exit', died);
-  const client = new LoadClient({ send: (json) => program.child.stdin.write(`${json}\n`) });
-  createInterface({ input: program.child.stdout }).on('line', (line) => client.receive(line));
+  const client = connectStreams(program.child.stdout, program.child.stdin);
   await client.request('initialize', { protocolVersion: 1, clientCapabilities: {} });
   const { sessionId } = await client.request('session/new', { cwd: place.cwd, mcpServers: [] });
   const close = () => {

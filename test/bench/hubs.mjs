@@ -20,6 +20,21 @@ process.on('exit', () => {
   rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
 });
 
+export function endAtExit(child) {
+  running.add(child);
+  return child.once('exit', () => running.delete(child));
+}
+
+/** What `usage` gives once the processes have gone quiet, so that work which they put off is counted. */
+export async function atRest(usage) {
+  for (let last = await usage(), looks = 0; ; looks++) {
+    await sleep(50);
+    const now = await usage();
+    if (now.cpuMicros - last.cpuMicros < 1500 || looks > 600) return last;
+    last = now;
+  }
+}
+
 /** A scratch folder, and the whole environment for whatever runs in it. */
 export function newPlace(config = {}) {
   const root = mkdtempSync(join(scratch, 'place-'));
@@ -49,8 +64,7 @@ export function spawnMeasured(args, { env, cwd, node = process.execPath }) {
     cwd,
     stdio: ['pipe', 'pipe', 'ignore'],
   });
-  const exited = once(child, 'exit').then(() => running.delete(child) && server.close());
-  running.add(child);
+  const exited = once(endAtExit(child), 'exit').then(() => server.close());
   const ask = async (probe) => {
     probe.write('?');
     return JSON.parse((await once(probe, 'data'))[0]);
@@ -64,15 +78,7 @@ export function spawnMeasured(args, { env, cwd, node = process.execPath }) {
   return {
     child,
     usage,
-    /** The usage once the process has gone quiet, so that work which it put off is counted. */
-    async usageAtRest() {
-      for (let last = await usage(), looks = 0; ; looks++) {
-        await sleep(50);
-        const now = await usage();
-        if (now.cpuMicros - last.cpuMicros < 1500 || looks > 600) return last;
-        last = now;
-      }
-    },
+    usageAtRest: () => atRest(usage),
     async stop() {
       child.kill();
       await exited;
@@ -103,8 +109,6 @@ export const startAcphub = (place = newPlace(), args = []) =>
   }));
 
 export const startBaseline = () => startServer('baseline', [here('sdk-hub.mjs'), ...FLOOD_AGENT], newPlace());
-
-export const startRelay = () => startServer('relay', [here('relay.mjs'), ...FLOOD_AGENT], newPlace());
 
 /** Runs `work` with these hubs, and stops them afterwards. */
 export async function withHubs(starters, work) {

@@ -92,6 +92,19 @@ export class LoadClient {
   }
 }
 
+/** A client on a pair of streams, with one message on each line. */
+export function connectStreams(input, output) {
+  const client = new LoadClient({ send: (json) => output.write(`${json}\n`), close: () => output.end() });
+  let unfinished = '';
+  input.setEncoding('utf8').on('data', (text) => {
+    const lines = (unfinished + text).split('\n');
+    unfinished = lines.pop();
+    for (const line of lines) client.receive(line);
+  });
+  input.on('close', () => (client.closed = true)).on('error', () => {});
+  return client;
+}
+
 export async function connectWebSocket(url, headers, clientCapabilities = {}) {
   const socket = new WebSocket(url, { headers, perMessageDeflate: false });
   const client = new LoadClient({

@@ -4,6 +4,7 @@ const DELIVERY_DEADLINE_MS = 120_000;
 
 /** A new session with `count` clients attached. */
 export async function openSession(hub, count, capabilitiesOf = () => ({})) {
+  if (hub.openSession) return hub.openSession(count);
   const clients = await Promise.all(Array.from({ length: count }, (_, index) => hub.connect(capabilitiesOf(index))));
   const place = { cwd: hub.place.cwd, mcpServers: [] };
   const { sessionId } = await clients[0].request('session/new', { ...place, _meta: hub.meta });
@@ -48,17 +49,23 @@ export async function withCpu(measured, work) {
   return { result, cpuMicros: (await measured.usageAtRest()).cpuMicros - before.cpuMicros };
 }
 
-/** One turn in a new session: its rate, its cost per delivery and its latencies. */
-export async function measureTurn(hub, clientCount, text, capabilitiesOf) {
-  const session = await openSession(hub, clientCount, capabilitiesOf);
-  const { result: ms, cpuMicros } = await withCpu(hub, () => turn(session, text));
-  const { updates } = session.clients[0].transcript.expected;
-  const latencies = session.clients.flatMap(({ transcript }) => transcript.latenciesMicros);
-  if (hub.name === 'acphub') await session.clients[0].request('session/delete', { sessionId: session.sessionId });
-  session.close();
+/** One turn in each of some new sessions at once: the rate of each, the cost of a delivery, and the latencies. */
+export async function measureTurn(hub, clientCount, text, { sessionCount = 1 } = {}) {
+  const sessions = [];
+  while (sessions.length < sessionCount) sessions.push(await openSession(hub, clientCount));
+  // Real sessions do not write in step.
+  const staggered = (session, index) => sleep(index).then(() => turn(session, text));
+  const { result: times, cpuMicros } = await withCpu(hub, () => Promise.all(sessions.map(staggered)));
+  const transcripts = sessions.flatMap(({ clients }) => clients.map(({ transcript }) => transcript));
+  const { updates } = transcripts[0].expected;
+  const latencies = transcripts.flatMap(({ latenciesMicros }) => latenciesMicros);
+  for (const { sessionId, clients, close } of sessions) {
+    if (hub.name === 'acphub') await clients[0].request('session/delete', { sessionId });
+    close();
+  }
   return {
-    perSecond: (updates / ms) * 1000,
-    cpuPerDelivery: cpuMicros / updates / clientCount,
+    perSecond: (updates / Math.max(...times)) * 1000,
+    cpuPerDelivery: cpuMicros / updates / transcripts.length,
     p99: percentile(latencies, 0.99) / 1000,
     p50: percentile(latencies, 0.5) / 1000,
   };

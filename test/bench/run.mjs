@@ -1,5 +1,6 @@
-// usage: npm run bench -- [--quick] [SECTION...]
+// usage: npm run bench -- [--quick] [--multiplex PATH] [SECTION...]
 // --quick shrinks every load, to check that the benchmark runs. Its figures mean nothing.
+// --multiplex names a built acp-multiplex, which fan-out then compares with in place of the baseline.
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { adapters } from './sections/adapters.mjs';
@@ -30,7 +31,7 @@ const SECTIONS = {
   cluster,
 };
 
-const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' }, multiplex: { type: 'string' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !SECTIONS[name]);
 if (unknown) throw new Error(`There is no section "${unknown}". Choose from: ${Object.keys(SECTIONS).join(', ')}.`);
 
@@ -65,8 +66,8 @@ const report = {
       `${figure(ours / other)}×`,
       limit ? `≤ ${limit}×: ${verdict(ours / other <= limit)}` : '',
     ),
-  under: (work, ours, limit) =>
-    row(work, figure(ours), '', '', limit === undefined ? '' : `≤ ${limit}: ${verdict(ours <= limit)}`),
+  under: (work, ours, limit, other) =>
+    row(work, figure(ours), other === undefined ? '' : figure(other), '', limit === undefined ? '' : `≤ ${limit}: ${verdict(ours <= limit)}`),
 };
 
 console.log(
@@ -76,6 +77,7 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS))
   console.log(`\n### ${name}\n\n| Work | acphub | Beside | Ratio | Target |\n|---|--:|--:|--:|---|`);
   await SECTIONS[name]({
     report,
+    multiplex: values.multiplex,
     rounds: values.quick ? 1 : 5,
     scale: (size) => (values.quick ? Math.ceil(size / 50) : size),
   });
