@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Env } from '@acphub/protocol';
 import { Git, refusal, toText } from './git.ts';
@@ -26,10 +26,16 @@ export function realPath(path: string): string {
   }
 }
 
+/** Codex's sandbox leaves empty `.git` folders, in /tmp for one, which git passes over. */
+function hasRepository(folder: string): boolean {
+  const dotGit = join(folder, '.git');
+  return existsSync(dotGit) && (!statSync(dotGit).isDirectory() || existsSync(join(dotGit, 'HEAD')));
+}
+
 /** Answers without starting git, so that a session outside any repository pays nothing for snapshots. */
 export function repositoryRootOf(folder: string): string | undefined {
   let at = realPath(folder);
-  for (; !existsSync(join(at, '.git')); at = dirname(at)) if (at === dirname(at)) return undefined;
+  for (; !hasRepository(at); at = dirname(at)) if (at === dirname(at)) return undefined;
   return at;
 }
 
