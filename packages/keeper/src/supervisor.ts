@@ -4,7 +4,6 @@ import { type HubCommand, type HubExit, type HubProcess, spawnHub } from './hub-
 import { agentNotesIn, endLeftovers } from './leftovers.ts';
 import { limitGarbage } from './memory.ts';
 import { type HubMessage, hubLineage } from './messages.ts';
-import { readNothingAhead } from './processes/batched-reads.ts';
 import { endLineage } from './processes/process-tree.ts';
 
 /** The waits after each hub in a row that did not come up. When they end, so does the keeper. */
@@ -52,7 +51,6 @@ export class Supervisor {
   #tidying = false;
 
   constructor(options: SupervisorOptions) {
-    readNothingAhead();
     this.#options = options;
     this.#command = options.later;
     this.#holdings = new Holdings(this.#lineage, agentNotesIn(options.agentNotes), limitGarbage());

@@ -1,80 +1,107 @@
-import { type Readable, setDefaultHighWaterMark } from 'node:stream';
+// Each read of an agent's output costs a commit and a write to every client, however small it is. So while agents write
+// a lot, their pipes are not listened to, but read all together once a tick.
+import { readSync } from 'node:fs';
+import type { Readable } from 'node:stream';
 
-const TICK_MS = 10;
-/** Timers may fire this much early. */
-const TIMER_SLACK_MS = 1;
-/** Output counts as busy after this many ticks in a row with this many lines each, from all agents together. */
-const BUSY = { ticks: 4, lines: 4 };
-/** Neither a large read nor the first after a quiet spell is made to wait. */
+/** A tick is longer the more pipes wait for it. A pipe holds only some hundred writes, so one flood needs a short one. */
+const TICK_MS = { perPipe: 2.5, least: 10, most: 28 };
+/** Output is busy from this many lines in a period, from all agents together. */
+const BUSY = { lines: 30, periodMs: 100 };
+/** A pipe is streaming after this many reads that were each this soon after the last. A first token never waits. */
+const STREAMING = { reads: 8, gapMs: 40 };
+/** An agent that has written this much at once would fill its pipe before the next tick. */
 const LARGE_BYTES = 60 * 1024;
-const QUIET_MS = 100;
 const NEWLINE = 10;
 
-let tickEndsAt = 0;
-let linesInTick = 0;
-let busyTicks = 0;
-/** Readers that wait for the end of this tick. */
-const waiting: (() => void)[] = [];
-
-function countLines(bytes: Buffer, now: number): void {
-  for (let at = bytes.indexOf(NEWLINE); at >= 0 && linesInTick < BUSY.lines; at = bytes.indexOf(NEWLINE, at + 1))
-    linesInTick++;
-  if (now < tickEndsAt) return;
-  busyTicks = linesInTick >= BUSY.lines && now < tickEndsAt + TICK_MS ? busyTicks + 1 : 0;
-  [tickEndsAt, linesInTick] = [now + TICK_MS - TIMER_SLACK_MS, 0];
-}
-
-function atNextTick(read: () => void): void {
-  if (waiting.push(read) > 1) return;
-  setTimeout(() => {
-    for (const each of waiting.splice(0)) each();
-  }, TICK_MS);
-}
-
-/** Has this process's streams read no further than they are asked to, so that a waiting one is not woken by each write. */
-export const readNothingAhead = () => setDefaultHighWaterMark(false, 1);
-
 /**
- * Reads a stream as it comes. Each read costs a commit and a write to every client, however small it is, so while
- * output is busy, all streams are read together once a tick.
+ * What is under a child's stream, by Node's own names. The stream's `pause` will not do: it takes effect only after
+ * another read, and so saves no wake-up.
  */
+interface Pipe {
+  fd: number;
+  readStart(): void;
+  readStop(): void;
+}
+
+const scratch = Buffer.allocUnsafe(64 * 1024);
+/** For each pipe that waits, what reads it. */
+const waiting = new Set<() => void>();
+let tick: NodeJS.Timeout | undefined;
+let period = { endsAt: 0, lines: 0, followsBusy: false };
+
+function isBusyWith(bytes: Buffer, now: number): boolean {
+  if (now >= period.endsAt) {
+    const followsBusy = period.lines >= BUSY.lines && now < period.endsAt + BUSY.periodMs;
+    period = { endsAt: now + BUSY.periodMs, lines: 0, followsBusy };
+  }
+  for (let at = -1; period.lines < BUSY.lines; period.lines++) {
+    at = bytes.indexOf(NEWLINE, at + 1);
+    if (at < 0) return period.followsBusy;
+  }
+  return true;
+}
+
+function scheduleTick(): void {
+  if (tick || waiting.size === 0) return;
+  const waitMs = Math.min(TICK_MS.most, Math.max(TICK_MS.least, TICK_MS.perPipe * waiting.size));
+  tick = setTimeout(() => {
+    tick = undefined;
+    scheduleTick();
+    for (const read of waiting) read();
+  }, waitMs);
+}
+
+/** Empty if the pipe has nothing now, has ended or has failed. Its stream finds out which. */
+function readNow({ fd }: Pipe): Buffer {
+  try {
+    return Buffer.from(scratch.subarray(0, readSync(fd, scratch, 0, scratch.length, null)));
+  } catch {
+    return Buffer.alloc(0);
+  }
+}
+
 export function readBatched(stream: Readable, onBytes: (bytes: Buffer) => void) {
-  let paused = false;
-  let waits = false;
-  let beginning: NodeJS.Immediate | undefined;
-  let lastReadAt = Number.NEGATIVE_INFINITY;
+  const pipe: Pipe = Reflect.get(stream, '_handle');
+  let mode: 'listening' | 'waiting' | 'paused' = 'listening';
+  let lastReadAt = 0;
+  let closeReads = 0;
 
-  function read() {
-    while (!paused && !waits) {
-      const bytes: Buffer | null = stream.read();
-      if (bytes === null) return;
-      const now = performance.now();
-      countLines(bytes, now);
-      const gathers = busyTicks >= BUSY.ticks && bytes.length < LARGE_BYTES && now - lastReadAt < QUIET_MS;
-      lastReadAt = now;
-      // Not at once, because what the kernel has gathered comes later in this turn of the event loop.
-      if (gathers) beginning ??= setImmediate(wait);
-      else if (beginning) beginning = void clearImmediate(beginning);
-      onBytes(bytes);
-    }
-  }
-  function wait() {
-    [waits, beginning] = [true, undefined];
-    atNextTick(() => {
-      waits = false;
-      read();
-    });
+  function enter(next: typeof mode): void {
+    if (next === mode) return;
+    const open = !stream.destroyed;
+    if (open && mode === 'listening') pipe.readStop();
+    if (open && next === 'listening') pipe.readStart();
+    mode = next;
+    if (mode === 'waiting') waiting.add(readAtTick);
+    else waiting.delete(readAtTick);
+    scheduleTick();
   }
 
-  stream.on('readable', read);
+  function take(bytes: Buffer): void {
+    const now = performance.now();
+    closeReads = now - lastReadAt < STREAMING.gapMs ? closeReads + 1 : 0;
+    lastReadAt = now;
+    const waits = isBusyWith(bytes, now) && closeReads >= STREAMING.reads && bytes.length < LARGE_BYTES;
+    if (mode !== 'paused') enter(waits ? 'waiting' : 'listening');
+    onBytes(bytes);
+  }
+
+  function readAtTick(): void {
+    const bytes = stream.destroyed ? undefined : readNow(pipe);
+    if (bytes?.length) take(bytes);
+    else enter('listening');
+  }
+
+  stream.on('data', take);
   return {
-    pause() {
-      paused = true;
-    },
+    pause: () => enter('paused'),
     resume() {
-      if (!paused) return;
-      paused = false;
-      read();
+      if (mode === 'paused') enter('listening');
+    },
+    /** What comes next answers something, and must not wait. */
+    expectReply() {
+      closeReads = 0;
+      if (mode === 'waiting') enter('listening');
     },
   };
 }

@@ -162,6 +162,7 @@ export function startProcess(launch: Launch, lineage: string, onLines: OnLines):
     pid,
     write(lines) {
       surveySoon();
+      for (const reader of readers) reader.expectReply();
       if (child.stdin.writable) child.stdin.write(lines);
     },
     pause() {
