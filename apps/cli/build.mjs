@@ -62,6 +62,7 @@ const bundles = await Promise.all([
     ...node,
     entryPoints: { acphub: 'apps/cli/src/main.ts' },
     format: 'cjs',
+    define: { ...node.define, 'import.meta.url': '__filename' },
     outExtension: { '.js': '.cjs' },
     plugins: [heavyCommandsApart, builtInsOnFirstUse],
   }),

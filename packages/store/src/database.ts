@@ -1,14 +1,14 @@
 import { closeSync, openSync } from 'node:fs';
 import { ErrorCode, HubError, messageOf } from '@acphub/protocol';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { type Move, moveLog, startLogMover } from './log-mover.ts';
 import { MIGRATIONS } from './schema.ts';
 
 type Value = string | number | null;
 
 const BUSY_MS = 1000;
-const LOG_BYTES = 2 * 1024 * 1024;
-/** The pages of a table and its index that even the smallest commit writes. */
-const COMMIT_OVERHEAD_BYTES = 2 * 4096;
+/** SQLite would move its log at 1,000 pages, inside a commit. */
+const LONG_LOG_PAGES = 400;
 
 /** SQLite's primary result codes, and what a person can do about each. */
 const REMEDIES = new Map([
@@ -28,7 +28,7 @@ export class Database {
   readonly #path: string;
   readonly #connection: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
-  #logged = 0;
+  #move?: Move;
 
   constructor(path: string) {
     this.#path = path;
@@ -94,20 +94,32 @@ export class Database {
   }
 
   /**
-   * Moving the log into the file waits for the disk, and every session with it. SQLite would do that inside a commit,
-   * ahead of the commit's delivery; this does it sooner, in smaller parts, and after the delivery.
+   * To be called after a commit. Whoever writes a lot waits for the result before it writes more, since a log that is
+   * added to without a pause is never moved whole, and so never reused.
    */
-  noteWritten(bytes: number): void {
-    this.#logged += bytes + COMMIT_OVERHEAD_BYTES;
-    if (this.#logged < LOG_BYTES) return;
-    this.#logged = 0;
-    setImmediate(() => this.settleLog('PASSIVE'));
+  moveLogIfLong(): Promise<void> | undefined {
+    if (this.#move) return this.#move.finished;
+    startLogMover();
+    try {
+      const { log, checkpointed } = this.#prepare('PRAGMA wal_checkpoint(NOOP)').get();
+      return log - checkpointed >= LONG_LOG_PAGES ? this.#moveLog() : undefined;
+    } catch {
+      // The commit stands, whatever is wrong now. The next one will report it.
+      return undefined;
+    }
   }
 
-  settleLog(mode: 'PASSIVE' | 'TRUNCATE'): void {
+  /** Like `emptyLogNow`, but the thread does the slow part. */
+  async emptyLog(): Promise<void> {
+    await this.#moveLog();
+    this.emptyLogNow();
+  }
+
+  emptyLogNow(): void {
+    this.#move?.wait();
     try {
       // It would wait for a backup that is reading.
-      this.#connection.exec(`PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(${mode})`);
+      this.#connection.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)');
     } catch {
       // With no room for that, the log stays beside the file and nothing is lost.
     } finally {
@@ -116,7 +128,18 @@ export class Database {
   }
 
   close(): void {
+    this.#move?.wait();
     this.#connection.close();
+  }
+
+  #moveLog(): Promise<void> {
+    if (this.#move) return this.#move.finished;
+    const { finished, wait } = moveLog(this.#path);
+    const forget = () => {
+      this.#move = undefined;
+    };
+    this.#move = { finished: finished.then(forget), wait };
+    return this.#move.finished;
   }
 
   #prepare(sql: string): StatementSyncInstance {

@@ -50,7 +50,7 @@ export async function eraseRows(
       for (const id of ids) database.run(`DELETE FROM ${name} WHERE rowid = ?`, id);
       database.exec(`PRAGMA incremental_vacuum(${SLICE.pages})`);
     }, ids);
-    database.noteWritten(bytes);
+    await database.moveLogIfLong();
     await nextTick();
   }
 }

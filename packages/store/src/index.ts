@@ -29,7 +29,7 @@ export function openStore(path: string) {
     },
     close() {
       // Leaves one file that holds everything.
-      database.settleLog('TRUNCATE');
+      database.emptyLogNow();
       database.close();
     },
   };

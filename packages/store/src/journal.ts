@@ -11,7 +11,7 @@ import {
   trimSlice,
   type Unsubscribe,
 } from '@acphub/protocol';
-import { encodeBatches } from './batches.ts';
+import { type Batch, encodeBatches } from './batches.ts';
 import type { Database } from './database.ts';
 import { eraseRows, noteDeletion, type Table } from './erasing.ts';
 import { deleting, type Reserve } from './reserve.ts';
@@ -22,12 +22,26 @@ export const JOURNAL_TABLES: Table[] = [
   { name: 'attachments', text: 'value', order: 'name' },
 ];
 
+/** A commit of this size is a part of a flood or a copy, and its writer waits while the log is being moved. */
+const BULK_BYTES = 16 * 1024;
+
 interface BatchRow {
   last_seq: number;
   events: string;
 }
 
 type Follower = (slice: Slice) => void;
+
+interface Append {
+  sessionId: string;
+  commit: Commit;
+  expectedSeq: number;
+  batches: Batch[];
+  /** The checkpoint's JSON, or empty. */
+  state: string;
+  resolve(bytes: number | Promise<number>): void;
+  reject(error: unknown): void;
+}
 
 function toSlice(rows: BatchRow[], emptyAt: number): Slice {
   const events: SessionEvent[] = [];
@@ -48,6 +62,7 @@ export class SqliteJournal implements Journal {
   readonly #database: Database;
   readonly #reserve?: Reserve;
   readonly #followers = new Map<string, Set<Follower>>();
+  readonly #waiting: Append[] = [];
 
   constructor(database: Database, reserve?: Reserve) {
     this.#reserve = reserve;
@@ -55,28 +70,14 @@ export class SqliteJournal implements Journal {
     this.id = database.get<{ value: string }>("SELECT value FROM meta WHERE name = 'journal_id'")?.value ?? '';
   }
 
-  async append(sessionId: string, { events, attachments, checkpoint }: Commit, expectedSeq: number): Promise<number> {
-    const database = this.#database;
-    const batches = encodeBatches(events);
-    const state = checkpoint ? JSON.stringify(checkpoint) : '';
-    database.transaction(() => {
-      let seq = this.#head(sessionId);
-      if (seq !== expectedSeq)
-        throw new HubError(ErrorCode.conflict, `Another writer took the session from ${expectedSeq} to ${seq}`);
-      for (const { count, json } of batches) {
-        seq += count;
-        database.run('INSERT INTO batches VALUES (?, ?, ?)', sessionId, seq, json);
-      }
-      for (const [name, value] of attachments ?? [])
-        database.run('REPLACE INTO attachments VALUES (?, ?, ?)', sessionId, name, value);
-      if (state) database.run('REPLACE INTO checkpoints VALUES (?, ?, ?)', sessionId, seq, state);
+  /** The commits that sessions make in one turn of the event loop share a transaction. */
+  append(sessionId: string, commit: Commit, expectedSeq: number): Promise<number> {
+    return new Promise((resolve, reject) => {
+      const batches = encodeBatches(commit.events);
+      const state = commit.checkpoint ? JSON.stringify(commit.checkpoint) : '';
+      const append = { sessionId, commit, expectedSeq, batches, state, resolve, reject };
+      if (this.#waiting.push(append) === 1) process.nextTick(() => this.#commit(this.#waiting.splice(0)));
     });
-    if (events.length > 0) {
-      for (const follower of [...(this.#followers.get(sessionId) ?? [])]) follower({ after: expectedSeq, events });
-    }
-    const size = batches.reduce((sum, { json }) => sum + Buffer.byteLength(json), Buffer.byteLength(state));
-    database.noteWritten(size);
-    return size;
   }
 
   async read(sessionId: string, after: number, bytes: number): Promise<Slice> {
@@ -124,7 +125,46 @@ export class SqliteJournal implements Journal {
         noteDeletion(database);
     });
     for (const table of JOURNAL_TABLES) await eraseRows(database, table, sessionId, run);
-    database.settleLog('TRUNCATE');
+    await database.emptyLog();
+  }
+
+  #commit(appends: Append[]): void {
+    try {
+      this.#database.transaction(() => {
+        for (const append of appends) this.#insert(append);
+      });
+    } catch (error) {
+      // One session's conflict, or its commit that the disk has no room for, must not fail the others.
+      for (const append of appends) appends.length === 1 ? append.reject(error) : this.#commit([append]);
+      return;
+    }
+    const moving = this.#database.moveLogIfLong();
+    // Whoever begins to follow from here on reads these commits from the file.
+    const followers = appends.map(({ sessionId }) => [...(this.#followers.get(sessionId) ?? [])]);
+    for (const [index, { commit, expectedSeq, batches, state, resolve, reject }] of appends.entries()) {
+      const size = batches.reduce((sum, { bytes }) => sum + bytes, Buffer.byteLength(state));
+      try {
+        const slice = { after: expectedSeq, events: commit.events };
+        if (slice.events.length > 0) for (const follower of followers[index] ?? []) follower(slice);
+        resolve(moving && size >= BULK_BYTES ? moving.then(() => size) : size);
+      } catch (error) {
+        reject(error);
+      }
+    }
+  }
+
+  #insert({ sessionId, commit, expectedSeq, batches, state }: Append): void {
+    const database = this.#database;
+    let seq = this.#head(sessionId);
+    if (seq !== expectedSeq)
+      throw new HubError(ErrorCode.conflict, `Another writer took the session from ${expectedSeq} to ${seq}`);
+    for (const { count, json } of batches) {
+      seq += count;
+      database.run('INSERT INTO batches VALUES (?, ?, ?)', sessionId, seq, json);
+    }
+    for (const [name, value] of commit.attachments ?? [])
+      database.run('REPLACE INTO attachments VALUES (?, ?, ?)', sessionId, name, value);
+    if (state) database.run('REPLACE INTO checkpoints VALUES (?, ?, ?)', sessionId, seq, state);
   }
 
   #head(sessionId: string): number {

@@ -23,9 +23,9 @@ export class Reserve {
   spendOn<Result>(database: Database, deletion: () => Result): Result {
     if (this.#freeBytes() >= RESERVE_BYTES) return deletion();
     rmSync(this.#path, { force: true });
-    database.settleLog('TRUNCATE');
+    database.emptyLogNow();
     const result = deletion();
-    database.settleLog('TRUNCATE');
+    database.emptyLogNow();
     return result;
   }
 

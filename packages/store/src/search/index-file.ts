@@ -80,7 +80,7 @@ export class IndexFile {
     return this.#database.get<Progress>(sql, sessionId) ?? { seq: 0, last_anchor: null, last_text: null };
   }
 
-  add(sessionId: string, slice: Slice): void {
+  async add(sessionId: string, slice: Slice): Promise<void> {
     const database = this.#database;
     const { last_anchor: anchor, last_text: text } = this.progress(sessionId);
     const seqSql = 'SELECT seq FROM passages WHERE session_id = ? AND subject = ? ORDER BY id DESC LIMIT 1';
@@ -94,6 +94,7 @@ export class IndexFile {
       }
       database.run('REPLACE INTO progress VALUES (?, ?, ?, ?, NULL)', sessionId, endOf(slice), last.anchor, last.text);
     });
+    await database.moveLogIfLong();
   }
 
   async remove(sessionId: string): Promise<void> {
@@ -108,7 +109,7 @@ export class IndexFile {
     );
     // Last, since this is how a removal that was cut short is found again.
     if (database.run('DELETE FROM progress WHERE session_id = ?', sessionId) > 0) noteDeletion(database);
-    database.settleLog('TRUNCATE');
+    await database.emptyLog();
   }
 
   /** FTS5 only marks words as deleted, until it merges the segments that have them. */
@@ -151,7 +152,7 @@ export class IndexFile {
   }
 
   close(): void {
-    this.#database.settleLog('TRUNCATE');
+    this.#database.emptyLogNow();
     this.#database.close();
   }
 }

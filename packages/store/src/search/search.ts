@@ -115,7 +115,7 @@ export class SqliteSearch implements Search {
       const through = (await this.#journal.readBack(id, Number.MAX_SAFE_INTEGER, 1)).after + 1;
       for await (const slice of readHistory(this.#journal, id, this.#index.progress(id).seq)) {
         if (this.#closed) return;
-        this.#index.add(id, slice);
+        await this.#index.add(id, slice);
         await nextTick();
         if (endOf(slice) >= through) break;
       }
