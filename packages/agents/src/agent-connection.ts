@@ -12,7 +12,7 @@ import { Previews, type ShownEdits } from './previews.ts';
 import type { Profile } from './profiles.ts';
 import { emptyRecord } from './requests.ts';
 import { versionFailure } from './versions.ts';
-import { wellFormed } from './well-formed.ts';
+import { compileChecks, wellFormed } from './well-formed.ts';
 import { openWireLog } from './wire-log.ts';
 
 const drivers: Record<Profile['driver'], Driver<object, unknown>> = {
@@ -144,6 +144,7 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
     flush();
   });
   if (!saved) driver.open(wire);
+  setTimeout(compileChecks, 5);
 
   return {
     command(command) {

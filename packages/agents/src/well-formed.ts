@@ -5,10 +5,20 @@ import type { AgentEvent } from './driver.ts';
 const isText = (value: unknown) => typeof value === 'string';
 const isOptionalText = (value: unknown) => value === undefined || isText(value);
 
+/** The ACP driver checks an update before it reads it, and most are then emitted as they are. */
+let lastValid: acp.SessionUpdate | undefined;
+
 /** The update without the optional fields that break ACP's schema. Undefined if it is of no known kind, or past repair. */
 export function validUpdate(update: { sessionUpdate: string }): acp.SessionUpdate | undefined {
+  if (update === lastValid) return lastValid;
   const definition = updateDefinition(update.sessionUpdate);
-  return definition && (repaired(definition, update) as acp.SessionUpdate | undefined);
+  lastValid = definition && (repaired(definition, update) as acp.SessionUpdate | undefined);
+  return lastValid;
+}
+
+/** Compiling the checks takes some 50 ms. An agent takes longer to start, and its first token should not wait for that. */
+export function compileChecks(): void {
+  for (const sessionUpdate of ['agent_message_chunk', 'tool_call', 'tool_call_update']) validUpdate({ sessionUpdate });
 }
 
 function validAsk(ask: Ask): Ask | undefined {

@@ -21,7 +21,7 @@ import {
   wordsOf,
 } from '@acphub/protocol';
 import type { Phase, SavedMachine } from './adoption.ts';
-import { withoutAdopting } from './checklists.ts';
+import { entriesOf, withoutAdopting } from './checklists.ts';
 import type { AgentActorCommand, Settlement } from './messages.ts';
 import { initialPlan, type PlanEvent, type PlanSnapshot, stepPlan } from './plan-machine.ts';
 import { returnPrompt } from './queue.ts';
@@ -184,6 +184,9 @@ export class SessionStep {
       case 'message_retracted':
       case 'context_lost':
         this.record(output);
+        break;
+      case 'plan.replaced':
+        if (!sameJson(output.entries, entriesOf(this.context.plan.context.lists, output.sub))) this.#stepPlan(output);
         break;
       case 'plan.task_returned':
         this.#stepPlan({ ...output, result: withoutAdopting(output.result, state.retiredTasks) });

@@ -13,6 +13,8 @@ export interface AgentActorEdges {
   awaitsTrust(): boolean;
   /** Settles once everything recorded so far is in the journal. */
   committed(): Promise<unknown>;
+  /** Records output that the machine need not see. Says whether it was such. */
+  takeText(outputs: AgentOutput[]): boolean;
   /** Runs just before the session hears that its agent is gone. */
   onExit(): void;
 }
@@ -48,10 +50,13 @@ function toMachineEvents(events: AgentEvent[]): AgentActorEvent[] {
 }
 
 /** The actor that stands for a running agent. What its driver sends waits in the keeper until the journal has its cause. */
-export const createAgentActor = ({ adopt, prepare, awaitsTrust, committed, onExit }: AgentActorEdges) =>
+export const createAgentActor = ({ adopt, prepare, awaitsTrust, committed, takeText, onExit }: AgentActorEdges) =>
   fromCallback<AgentActorCommand>(({ receive, sendBack: sendToSession }) => {
     const sendBack = (event: AgentActorEvent) => sendToSession({ ...event, at: Date.now() });
-    const onEvents: OnEvents = (events) => toMachineEvents(events).forEach(sendBack);
+    const onEvents: OnEvents = (events) => {
+      for (const event of toMachineEvents(events))
+        if (event.type !== 'agent.output' || !takeText(event.outputs)) sendBack(event);
+    };
     let agent = adopt(onEvents);
     let abandoned = false;
     let onTrusted = () => {};

@@ -1,4 +1,3 @@
-import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Cut } from '@acphub/keeper';
 import {
   type Commit,
@@ -18,6 +17,17 @@ import { CallShortener } from './call-shortener.ts';
 const CHECKPOINT_BYTES = 256 * 1024;
 const RESTING_CHECKPOINT_BYTES = 32 * 1024;
 const RETRY_MS = 500;
+
+let turnEnd: Promise<void> | undefined;
+
+/** All writers wait for the same moment, so that they share one write to the keeper and one transaction. */
+const endOfLoopTurn = () =>
+  (turnEnd ??= new Promise((resolve) =>
+    setImmediate(() => {
+      turnEnd = undefined;
+      resolve();
+    }),
+  ));
 
 function addReceipts(event: SessionEvent, attachments: Map<string, string>) {
   const note = (promptId: string, receipt: Receipt) => attachments.set(receiptName(promptId), JSON.stringify(receipt));
@@ -86,7 +96,7 @@ export class JournalWriter {
     this.#uncommitted++;
     this.#committed = this.#committed.then(async (seq) => {
       // Whatever else is ready to be read joins this commit.
-      await nextTick();
+      await endOfLoopTurn();
       this.#next = undefined;
       const end = await this.#commit(batch, seq);
       this.#uncommitted--;

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { AgentOutput } from '@acphub/agents';
 import type { Slot } from '@acphub/keeper';
 import {
   type Acknowledgement,
@@ -9,6 +10,7 @@ import {
   failureOf,
   HubError,
   isGranted,
+  isTextChunk,
   messageOf,
   nextPrompt,
   type Receipt,
@@ -67,10 +69,10 @@ export class LiveSession {
   readonly #writer: JournalWriter;
   readonly #tickets = new Map<string, (settlement: Settlement) => void>();
   #timeouts = DEFAULT_TIMEOUTS;
-  #committedState: SessionState;
+  /** The latest committed state, and the summary of it that the directory has. */
+  readonly #published: { state: SessionState; spec: SessionSpec; json: string };
   /** With what has been recorded since the actor ended. */
   #lastState?: SessionState;
-  #summary = '';
   #markedConversation?: string;
   #failure?: Failure;
   #finish = () => {};
@@ -88,7 +90,7 @@ export class LiveSession {
   ) {
     this.#spec = spec;
     this.#edges = edges;
-    this.#committedState = state;
+    this.#published = { state, spec, json: '' };
     this.agent = new SessionAgent(edges, spec, slot, record);
     this.#readTimeouts();
     const onBroken = (error: unknown) => this.#break(error) && onRest();
@@ -126,6 +128,7 @@ export class LiveSession {
       adopt: (onEvents) => this.agent.adopt(onEvents),
       prepare: () => this.#prepare(),
       awaitsTrust: () => this.#actor.getSnapshot().hasTag('askingTrust'),
+      takeText: (outputs) => this.#takeText(outputs),
       onExit: () => this.agent.noteExit(),
       committed: () => this.#writer.committed(),
     });
@@ -166,7 +169,7 @@ export class LiveSession {
     this.#actor.start();
     // The summary may be older than the journal, if the hub died between the two.
     this.listed = this.#writer.committed().then(
-      () => this.#publish(this.#committedState),
+      () => this.#publish(this.#published.state),
       () => {},
     );
   }
@@ -314,6 +317,17 @@ export class LiveSession {
     return { seq: 0, unrecorded: true };
   }
 
+  /** Most of what an agent writes is text in a running turn. That changes no state, so the machine need not step. */
+  #takeText(outputs: AgentOutput[]): boolean {
+    const snapshot = this.#actor.getSnapshot();
+    const { state } = snapshot.context;
+    const events = outputs as SessionEvent[];
+    const onlyText = events.every((event) => isTextChunk(event) && reduce(state, event) === state);
+    if (!onlyText || snapshot.status !== 'active' || !snapshot.hasTag('prompting')) return false;
+    this.#writer.record(events, state);
+    return true;
+  }
+
   #recordWork(events: SessionEvent[], error?: Failure): void {
     if (this.#actor.getSnapshot().status === 'active') return this.#send({ type: 'worked', events, error });
     // Even a broken session's tracker has to see that its work is done.
@@ -341,19 +355,21 @@ export class LiveSession {
   }
 
   async #publish(state: SessionState): Promise<void> {
-    this.#committedState = state;
+    const published = this.#published;
+    if (published.state === state && published.spec === this.#spec && published.json) return;
+    [published.state, published.spec] = [state, this.#spec];
     this.#edges.alarms.set(this.#spec.id, state.retry?.at);
     const summary = summaryOf(this.#spec, state);
     if (summary.conversationId && summary.conversationId !== this.#markedConversation)
       this.#edges.marks.add('conversation', summary.conversationId);
     this.#markedConversation = summary.conversationId;
     const json = JSON.stringify(summary);
-    if (json === this.#summary) return;
-    this.#summary = json;
+    if (json === published.json) return;
+    published.json = json;
     await this.#edges.directory.put(summary).catch((error) => {
-      this.#summary = '';
+      published.json = '';
       setTimeout(
-        () => this.#actor.getSnapshot().status === 'active' && this.#publish(this.#committedState),
+        () => this.#actor.getSnapshot().status === 'active' && this.#publish(published.state),
         REPUBLISH_MS,
       ).unref();
       this.#edges.log.error({ session: summary.id, reason: messageOf(error) }, 'could not update the list of sessions');
