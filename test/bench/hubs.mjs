@@ -12,6 +12,7 @@ import { connectWebSocket } from './load-client.mjs';
 
 const here = (file) => join(import.meta.dirname, file);
 export const FLOOD_AGENT = [process.execPath, here('flood-agent.mjs')];
+export const SHAPES_AGENT = { driver: 'acp', command: process.execPath, args: [here('shapes-agent.mjs')] };
 
 const running = new Set();
 const scratch = mkdtempSync(join(tmpdir(), 'acphub-bench-'));

@@ -11,7 +11,10 @@ import { connectStreams } from './load-client.mjs';
 function usageOf({ pid }) {
   const read = (file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
   const nanos = readdirSync(`/proc/${pid}/task`).map((id) => Number.parseInt(read(`task/${id}/schedstat`), 10));
-  return { cpuMicros: nanos.reduce((sum, each) => sum + each) / 1000, rss: /VmRSS:\s*(\d+)/.exec(read('status'))[1] * 1024 };
+  return {
+    cpuMicros: nanos.reduce((sum, each) => sum + each) / 1000,
+    rss: /VmRSS:\s*(\d+)/.exec(read('status'))[1] * 1024,
+  };
 }
 
 export function startMultiplex(binary) {

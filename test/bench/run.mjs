@@ -14,12 +14,14 @@ import { keeper } from './sections/keeper.mjs';
 import { machines } from './sections/machines.mjs';
 import { shapes } from './sections/shapes.mjs';
 import { terminal } from './sections/terminal.mjs';
+import { waits } from './sections/waits.mjs';
 import { work } from './sections/work.mjs';
 
 const SECTIONS = {
   'fan-out': fanOut,
   history,
   isolation,
+  waits,
   keeper,
   adapters,
   shapes,
@@ -31,7 +33,10 @@ const SECTIONS = {
   cluster,
 };
 
-const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' }, multiplex: { type: 'string' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { quick: { type: 'boolean' }, multiplex: { type: 'string' } },
+  allowPositionals: true,
+});
 const unknown = positionals.find((name) => !SECTIONS[name]);
 if (unknown) throw new Error(`There is no section "${unknown}". Choose from: ${Object.keys(SECTIONS).join(', ')}.`);
 
@@ -67,7 +72,13 @@ const report = {
       limit ? `≤ ${limit}×: ${verdict(ours / other <= limit)}` : '',
     ),
   under: (work, ours, limit, other) =>
-    row(work, figure(ours), other === undefined ? '' : figure(other), '', limit === undefined ? '' : `≤ ${limit}: ${verdict(ours <= limit)}`),
+    row(
+      work,
+      figure(ours),
+      other === undefined ? '' : figure(other),
+      '',
+      limit === undefined ? '' : `≤ ${limit}: ${verdict(ours <= limit)}`,
+    ),
 };
 
 console.log(

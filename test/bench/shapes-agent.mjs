@@ -1,4 +1,5 @@
 // An ACP agent for loads of other shapes than the flood agent's. The prompt is "SHAPE SIZE".
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 
@@ -24,6 +25,12 @@ const SHAPES = {
     for (let index = 0; index < size / 2; index++) {
       yield [{ sessionUpdate: 'tool_call', toolCallId: `c${index}`, title: `Read file ${index}`, kind: 'read' }];
       yield [{ sessionUpdate: 'tool_call_update', toolCallId: `c${index}`, status: 'completed' }];
+    }
+  },
+  *outputs(size) {
+    for (let index = 0; index < size; index++) {
+      const content = [{ type: 'content', content: text(`walrus ${index} `.repeat(1 + ((index * 37) % 200))) }];
+      yield [{ sessionUpdate: 'tool_call', toolCallId: randomUUID(), title: 'Run', status: 'completed', content }];
     }
   },
   *diffs(size) {
@@ -60,6 +67,7 @@ const SHAPES = {
   },
 };
 
+const agentCapabilities = { loadSession: true, sessionCapabilities: { fork: {} } };
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
 
 for await (const line of createInterface({ input: process.stdin })) {
@@ -70,5 +78,6 @@ for await (const line of createInterface({ input: process.stdin })) {
       if (!send({ method: 'session/update', params: { sessionId, update } })) await once(process.stdout, 'drain');
     }
   }
-  if (id !== undefined) send({ id, result: { protocolVersion: 1, sessionId: 's0', stopReason: 'end_turn' } });
+  if (id !== undefined)
+    send({ id, result: { protocolVersion: 1, agentCapabilities, sessionId: 's0', stopReason: 'end_turn' } });
 }

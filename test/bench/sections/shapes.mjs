@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { newPlace, startAcphub, withHubs } from '../hubs.mjs';
+import { newPlace, SHAPES_AGENT, startAcphub, withHubs } from '../hubs.mjs';
 import { openSession, timed, withCpu } from '../loads.mjs';
 
 const SHAPES = [
@@ -15,11 +15,7 @@ const SHAPES = [
 const CAPABILITIES = [{}, { plan: {}, subagents: {} }, { session: { notices: {}, compaction: {} } }];
 
 async function measure(shape, size) {
-  const place = newPlace({
-    agents: {
-      flood: { driver: 'acp', command: process.execPath, args: [join(import.meta.dirname, '../shapes-agent.mjs')] },
-    },
-  });
+  const place = newPlace({ agents: { flood: SHAPES_AGENT } });
   const figures = await withHubs([() => startAcphub(place)], async ([hub]) => {
     const { sessionId, clients } = await openSession(hub, CAPABILITIES.length, (index) => CAPABILITIES[index]);
     // These loads are not the flood agent's records, so there is nothing to verify in their text.
