@@ -4,8 +4,9 @@ import { acphub, testModules, testNode } from '../../kit/binaries.mjs';
 import { claudeEnv, startAnthropicStub } from '../../kit/stubs/anthropic-stub.mjs';
 import { startResponsesStub, writeCodexHome } from '../../kit/stubs/responses-stub.mjs';
 import { startEditor } from '../editor.mjs';
-import { newPlace, startAcphub, withHubs } from '../hubs.mjs';
+import { startAcphub, withHubs } from '../hubs.mjs';
 import { interleaved, turn, withCpu } from '../loads.mjs';
+import { makeRepository } from './work.mjs';
 
 /** The flood agent's records, so that the same client verifies them. */
 function recordsFor(prompt) {
@@ -20,6 +21,7 @@ function recordsFor(prompt) {
 const AGENTS = {
   claude: {
     title: 'Claude Code',
+    target: 2.5,
     adapter: 'claude-agent-acp',
     startStub: () => startAnthropicStub(({ text }) => ({ content: [recordsFor(text).join('')], chunkSize: 40 })),
     env: ({ root }, url) => ({
@@ -29,25 +31,27 @@ const AGENTS = {
   },
   codex: {
     title: 'Codex',
+    target: 1.6,
     adapter: 'codex-acp',
     startStub: () => startResponsesStub(({ userText }) => [{ text: recordsFor(userText) }]),
     env: ({ root }, url) => ({ ...writeCodexHome(root, url), CODEX_PATH: join(root, 'bin/codex') }),
   },
 };
 
+/** In a git repository, so that acphub's prompt waits for its snapshot. */
 export async function adapters({ report, rounds, scale }) {
-  for (const [agent, { title, adapter, startStub, env }] of Object.entries(AGENTS)) {
+  for (const [agent, { title, target, adapter, startStub, env }] of Object.entries(AGENTS)) {
     const stub = await startStub();
     // The adapters need Node 22 or later, so here both sides run on Node 24.
-    const place = { ...newPlace(), node: testNode };
+    const place = { ...makeRepository(200).place, node: testNode };
     place.env = { ...env(place, stub.url), ...place.env };
     await withHubs([() => startAcphub(place)], async ([hub]) => {
       const subjects = [
-        { args: [acphub, 'acp', '--agent', agent], worker: () => hub },
-        { args: [realpathSync(join(testModules, '.bin', adapter))], worker: (editor) => editor.program },
+        { args: [acphub, 'acp', '--agent', agent], hub },
+        { args: [realpathSync(join(testModules, '.bin', adapter))] },
       ];
-      const tidy = async ({ worker }, editor) => {
-        if (worker(editor) === hub) await editor.clients[0].request('session/delete', { sessionId: editor.sessionId });
+      const tidy = async (subject, editor) => {
+        if (subject.hub) await editor.clients[0].request('session/delete', { sessionId: editor.sessionId });
         await editor.close();
       };
 
@@ -59,15 +63,17 @@ export async function adapters({ report, rounds, scale }) {
         await tidy(subject, editor);
         return { ms };
       });
-      report.less(`${title}: editor start to first token, ms, beside ${adapter}`, ours.ms, theirs.ms, 2);
+      report.less(`${title}: editor start to first token, ms, beside ${adapter}`, ours.ms, theirs.ms, target);
 
       const text = `flood ${scale(10_000)}`;
       const [hubCost, adapterCost] = await interleaved(subjects, rounds, async (subject) => {
         const editor = await startEditor(subject.args, place);
         await turn(editor, 'flood 1');
-        const { cpuMicros } = await withCpu(subject.worker(editor), () => turn(editor, text));
+        // The editor's program is the adapter, or our bridge to the hub.
+        const answer = () => withCpu(editor.program, () => turn(editor, text));
+        const { result, cpuMicros: inHub = 0 } = subject.hub ? await withCpu(hub, answer) : { result: await answer() };
         await tidy(subject, editor);
-        return { ms: cpuMicros / 1000 };
+        return { ms: (inHub + result.cpuMicros) / 1000 };
       });
       report.less(
         `${title}: CPU for an answer of ${scale(10_000)} deltas, ms, beside ${adapter}`,
