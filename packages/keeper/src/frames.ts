@@ -10,7 +10,7 @@ export function frameWriter<Header>(
   stream: Writable,
   defer: (flush: () => void) => void = process.nextTick,
 ): Send<Header> {
-  // The other end's death shows where it is read.
+  // A write fails only if the other end has died, which the reader of its frames reports.
   stream.on('error', () => {});
   let parts: Buffer[] = [];
   let waiting: (() => void)[] = [];

@@ -79,7 +79,7 @@ export class Holdings {
 
   #start(message: Extract<HubMessage, { type: 'start' }>, about: string): void {
     const lineage = `${this.#lineage}/${message.agent}`;
-    // Starting takes some milliseconds, in which this process may be killed too.
+    // The agent is noted before it has a pid too, since the keeper may be killed in the milliseconds that a start takes.
     const started = this.#noteAgent(lineage);
     const agent = new HeldAgent(message, about, lineage, this.#onRead);
     const { pid, exited } = agent.child;

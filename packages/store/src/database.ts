@@ -63,7 +63,7 @@ export class Database {
    * on macOS takes checkpoint_fullfsync: a plain fsync there lets the drive reorder writes.
    */
   useLog(): void {
-    // It has to come before the first write, and setting it is a write.
+    // auto_vacuum can be chosen only while the file is empty.
     if (this.pragma('page_count') === 0) this.exec('PRAGMA auto_vacuum = INCREMENTAL');
     this.exec(`
       PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON;
@@ -118,7 +118,7 @@ export class Database {
   emptyLogNow(): void {
     this.#move?.wait();
     try {
-      // It would wait for a backup that is reading.
+      // With a timeout, this would wait for a backup that is reading.
       this.#connection.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)');
     } catch {
       // With no room for that, the log stays beside the file and nothing is lost.

@@ -119,7 +119,7 @@ export class SqliteJournal implements Journal {
   async remove(sessionId: string): Promise<void> {
     const database = this.#database;
     const run = (writes: () => void) => deleting(database, this.#reserve, writes);
-    // From here on no host takes it for a session, and the next start would finish this.
+    // Without its spec it is no session to any host. If the hub dies after this, its next start deletes the rest.
     run(() => {
       if (database.run('DELETE FROM attachments WHERE session_id = ? AND name = ?', sessionId, SPEC) > 0)
         noteDeletion(database);

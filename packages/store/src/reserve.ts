@@ -19,7 +19,7 @@ export class Reserve {
     }
   }
 
-  /** It goes by the disk, since a deletion may just fit and leave no room for the next write. */
+  /** It looks at the free space rather than wait for a failure: a deletion may just fit, and leave no room for the next write. */
   spendOn<Result>(database: Database, deletion: () => Result): Result {
     if (this.#freeBytes() >= RESERVE_BYTES) return deletion();
     rmSync(this.#path, { force: true });

@@ -17,7 +17,7 @@ export function encodeUpdate(sessionId: string, { update, sub }: UpdateEvent, me
   return `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":${target},"update":${JSON.stringify(update)}${meta}}}`;
 }
 
-/** Notices, and what is shown as one, mean nothing to a client that was not there. */
+/** Notices, and queued prompts, which are shown as notices, are sent only to clients that are attached at the time. */
 export const isLiveOnly = (event: SessionEvent): boolean =>
   event.type === 'prompt_queued' || (event.type === 'update' && event.update.sessionUpdate === 'notice');
 

@@ -8,7 +8,7 @@ import { endLineage } from './process-tree.ts';
 const MAX_LINE_MEGABYTES = 64;
 const MAX_LOG_LINE = 64 * 1024;
 const DRAIN_MS = 500;
-/** More than a pipe holds. What comes beyond that after an exit is from a descendant, and nothing would make it wait. */
+/** More than a pipe holds. After an exit, output beyond this is a descendant's, and is dropped so that memory stays bounded. */
 const PIPE_BYTES = 1024 * 1024;
 const NEWLINE = 10;
 export const STDERR_TAIL = 2000;
@@ -137,7 +137,7 @@ export function startProcess(launch: Launch, lineage: string, onLines: OnLines):
   const resume = () => {
     for (const reader of readers) reader.resume();
   };
-  // A write to a dying agent fails; its exit tells the story.
+  // A write to a dying agent fails. Its exit is what gets reported.
   child.stdin.on('error', () => {});
 
   // An orphan can hold the pipes open, and they have to close.

@@ -99,7 +99,7 @@ export function answerAsk(step: SessionStep, command: On<'answer'>) {
 
   closeAsk(step, command);
   step.tell({ type: 'answer', askId, answer });
-  // An agent that cannot be steered has no way to hear it sooner than as its next prompt.
+  // A rejection's message reaches an agent that cannot be steered as its next prompt, ahead of the queue.
   if (answer.action !== 'select' || !answer.message || step.context.abilities?.steers) return;
   const prompt = { id: step.newId(), content: [textBlock(answer.message)], author: command.by, at: command.at };
   step.record({ type: 'prompt_queued', prompt });

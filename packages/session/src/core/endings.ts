@@ -11,7 +11,10 @@ function cutShort(step: SessionStep, outcome: Outcome) {
   if (unsent) returnPrompt(step, unsent);
 }
 
-/** A turn that was told to stop has held the queue then, and prompts that came since run as usual. */
+/**
+ * Ends a turn early. Only a failure holds the queue here: a cancel held it when it was asked for, and prompts that were
+ * sent after that run as usual.
+ */
 export function abort(step: SessionStep, outcome: Outcome) {
   // The queue of a session that is being deleted goes with it.
   if (step.state.turn && outcome.error && outcome.error.code !== ErrorCode.notFound) holdQueue(step);
@@ -21,7 +24,7 @@ export function abort(step: SessionStep, outcome: Outcome) {
 
 export const fail = (step: SessionStep, error: Failure) => abort(step, { stopReason: 'failed', error });
 
-/** For an agent that is about to be ended, and may write more until then. */
+/** Decides the turn's outcome now, and leaves its end until the agent has exited, since that may still write. */
 export function abortAtExit(step: SessionStep, outcome: Outcome) {
   const { turn } = step.state;
   if (!turn || step.context.unsent) return abort(step, outcome);

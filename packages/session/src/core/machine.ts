@@ -326,7 +326,7 @@ export const sessionMachine = base.createMachine({
                 },
                 // No edit may get ahead of the setup command, or of the turn's first snapshot. Both have deadlines.
                 preparing: {
-                  // The next hub begins this again.
+                  // A hub that adopts the session here enters `idle`, and prepares the folder again.
                   tags: 'idle',
                   always: [
                     { guard: not('hasUnsentPrompt'), target: 'idle' },

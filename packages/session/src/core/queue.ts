@@ -32,7 +32,10 @@ export function releaseQueue(step: SessionStep, by?: On<'resume'>['by']) {
   if (heldPrompts(step.state).length > 0) step.record({ type: 'prompts_released', by });
 }
 
-/** Gives the agent the turn's prompt, after what it has to be told. A slash command has to stand alone. */
+/**
+ * Gives the agent the turn's prompt, with the hub's notes for it in front, such as that a turn was undone. A slash command
+ * would not be recognised after them, so then they wait for the next prompt.
+ */
 export function deliverPrompt(step: SessionStep) {
   const { id: promptId, content, literal } = step.context.unsent as Prompt;
   const notes = /^\s*\/[^\s/]+(\s|$)/.test(textOf(content)) ? [] : (step.state.notes ?? []);

@@ -106,7 +106,7 @@ export class SessionStep {
     this.events.push(event);
     const { retiredTasks } = this.state;
     this.context.state = reduce(this.state, event);
-    // That list is made anew whenever subagents leave the state.
+    // `retiredTasks` is a new array exactly when subagents have left the state, and their checklists go with them.
     if (this.state.retiredTasks !== retiredTasks)
       this.#stepPlan({ type: 'plan.owners_left', staying: this.state.subagents.map(({ id }) => id) });
   }
@@ -226,7 +226,7 @@ export class SessionStep {
     for (const { id } of this.state.asks) this.record({ type: 'ask_closed', askId: id });
   }
 
-  /** The agent will report these as failed, which is not what happened to them. */
+  /** The agent will report its open calls as failed. This mark lets clients say that they were stopped. */
   markCallsStopped(): void {
     for (const { id, sub } of this.state.calls) this.#changeCall({ toolCallId: id, _meta: STOPPED }, sub);
   }
@@ -247,7 +247,7 @@ export class SessionStep {
   #stepPlan(event: PlanEvent): void {
     const [plan, outputs] = stepPlan(this.context.plan, event);
     this.context.plan = plan;
-    // The steps of a turn that comes from elsewhere have no known times.
+    // An imported turn's prompt is never sent. Its steps get no times, since the present is not when they happened.
     const at = this.context.unsent ? undefined : this.context.now;
     for (const output of outputs) this.record(output.type === 'update' && !output.sub ? { ...output, at } : output);
   }

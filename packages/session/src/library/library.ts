@@ -41,9 +41,9 @@ const START = { seq: 0, state: initialState };
 export class Library {
   readonly #edges: SessionEdges;
   readonly #sessions: SessionRegistry;
-  /** A session exists while the directory has it. These may have history and files without that. */
+  /** Sessions that may have history and files, but no entry in the directory: those being made or erased. */
   readonly #unlisted: UnfinishedSessions;
-  /** These are to be deleted, and may have lost their worktrees already. */
+  /** Sessions whose deletion has begun. They are still listed, but may have lost their worktrees. */
   readonly #deleting: UnfinishedSessions;
 
   constructor(edges: SessionEdges, sessions: SessionRegistry) {
@@ -167,7 +167,7 @@ export class Library {
       await this.#erase(id);
       return remains ?? {};
     };
-    // Whoever is told that it failed may go on using the session, so only a crash leaves it to the next start.
+    // The note is dropped after a failure too: the person is told of that, and may go on using the session.
     return this.#sessions.end(id, DELETED, () =>
       this.#deleting.during(id, deletion).finally(() => this.#deleting.drop(id)),
     );
@@ -205,7 +205,7 @@ export class Library {
       .catch((err) => log.error({ session: id, err }, 'could not delete snapshots'));
   }
 
-  /** The session is gone with its summary, before any of its history is, so nobody meets half of it. */
+  /** The directory's entry goes first, so that no client can open a session whose history is half deleted. */
   #erase(id: string): Promise<void> {
     const { journal, directory, environments, marks, alarms } = this.#edges;
     return this.#unlisted.during(id, async () => {

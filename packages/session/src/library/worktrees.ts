@@ -24,7 +24,7 @@ export interface Unfinished {
 const NO_LFS = { GIT_LFS_SKIP_SMUDGE: '1' };
 const isMirror = ({ folders }: SessionEdges, project: string) => contains(folders.shipping, project);
 
-/** Hooks run under it, so the keeper ends it if this hub dies, and it has a deadline. */
+/** The git that makes worktrees. It runs the user's hooks, so it has a deadline, and the keeper ends it if this hub dies. */
 export const makingGit = (edges: SessionEdges, project: string, env: Env): Git =>
   new Git(
     project,

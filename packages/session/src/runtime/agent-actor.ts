@@ -90,7 +90,7 @@ export const createAgentActor = ({ adopt, prepare, awaitsTrust, committed, takeT
         return sendBack({ type: 'agent.failed', error: agent?.neverReady() ?? NEVER_STARTED });
       if (command.type === 'end')
         return agent ? void agent.end() : sendBack({ type: 'agent.exited', error: NEVER_STARTED });
-      // The driver may have read further than the session, which first has to hear the rest of that.
+      // This may run in the middle of a read, whose later events the session has yet to get. The command waits for those.
       queueMicrotask(() => {
         if (command.type === 'prompt') sendBack({ type: 'agent.prompt_sent', promptId: command.promptId });
         agent?.command(command);

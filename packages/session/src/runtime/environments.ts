@@ -23,10 +23,10 @@ type Memory = Pick<KeeperClient, 'recall' | 'remember' | 'remembered'>;
 /** Without these an agent could not be found, or would not find its conversation. */
 const KEPT =
   /^(PATH|HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|QWEN_HOME|COPILOT_HOME|OPENCODE_CONFIG_DIR|XDG_(CONFIG|DATA)_HOME)$/;
-/** These describe a terminal that is long gone, and nobody misses them. */
+/** These describe the caller's terminal, so there is no warning when they have been lost. */
 const TERMINAL =
   /^((COLOR)?TERM(INAL)?(_.*)?|PWD|TMUX.*|STY|WINDOW(ID)?|COLUMNS|LINES|SSH_(TTY|CLIENT|CONNECTION)|GPG_TTY|LS_COLORS|(DIRENV|ITERM|KITTY|WEZTERM|VTE|VSCODE|ZED)_.*)$/;
-/** An older session gets its values from its next local caller, as after a stop. */
+/** So many sessions' values are held. An older one gets them again from its next local caller, as after a stop. */
 const HELD_SESSIONS = 1000;
 const DIRENV_MS = 30_000;
 
@@ -58,7 +58,7 @@ export class Environments {
     this.#memory = memory;
   }
 
-  /** For work that belongs to no session. */
+  /** The hub's environment with a caller's over it, for work that belongs to no session. */
   async ofCaller(caller: Env | undefined): Promise<Env> {
     return { ...(await this.#base()).env, ...caller };
   }
@@ -107,7 +107,7 @@ export class Environments {
     const asksDirenv = !stored || (stored.names.includes('DIRENV_DIR') && !this.held(sessionId)?.DIRENV_DIR);
     const below = asksDirenv ? await withDirenv(base.env, folder) : { env: base.env, warnings: [] };
     const warnings = [...base.warnings, ...below.warnings];
-    // One that is back from another machine has values here, and no record of them yet.
+    // A session that has moved back from another machine has its values in memory here, but no stored names.
     if (!stored) return { env: { ...below.env, ...this.held(sessionId) }, warnings };
 
     const missing = this.#missing(sessionId, stored, base.env).filter((name) => below.env[name] === base.env[name]);

@@ -28,17 +28,16 @@ import type { SessionInput } from '../core/step.ts';
 import { hostTitle, type SessionEdges } from '../edges.ts';
 import { DEFAULT_TIMEOUTS } from '../settings.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
-import { summaryOf } from '../summary.ts';
 import { type Tracked, WorkTracker } from '../work/work-tracker.ts';
 import type { Inheritance } from './adoption-record.ts';
 import { createAgentActor } from './agent-actor.ts';
 import { JournalWriter } from './journal-writer.ts';
 import { prepareLaunch } from './launch.ts';
 import { type OnEvents, SessionAgent } from './session-agent.ts';
+import { SummaryPublisher } from './summary-publisher.ts';
 
 /** Editors open a session with every panel, so one that was never prompted gives its process back soon. */
 const UNUSED_IDLE_SECONDS = 60;
-const REPUBLISH_MS = 2000;
 
 export const ARCHIVED: Failure = {
   code: ErrorCode.conflict,
@@ -69,11 +68,8 @@ export class LiveSession {
   readonly #writer: JournalWriter;
   readonly #tickets = new Map<string, (settlement: Settlement) => void>();
   #timeouts = DEFAULT_TIMEOUTS;
-  /** The latest committed state, and the summary of it that the directory has. */
-  readonly #published: { state: SessionState; spec: SessionSpec; json: string };
-  /** With what has been recorded since the actor ended. */
+  /** The state once the actor has ended, since snapshots may still be recorded then. */
   #lastState?: SessionState;
-  #markedConversation?: string;
   #failure?: Failure;
   #finish = () => {};
   readonly #finished = new Promise<void>((resolve) => {
@@ -90,7 +86,7 @@ export class LiveSession {
   ) {
     this.#spec = spec;
     this.#edges = edges;
-    this.#published = { state, spec, json: '' };
+    const summary = new SummaryPublisher(edges, spec, state, () => this.#actor.getSnapshot().status === 'active');
     this.agent = new SessionAgent(edges, spec, slot, record);
     this.#readTimeouts();
     const onBroken = (error: unknown) => this.#break(error) && onRest();
@@ -100,7 +96,7 @@ export class LiveSession {
       seq,
       openCalls: record ? state.calls : [],
       cut: (seq) => this.agent.cut(seq, this.broken ? undefined : saveMachine(this.#actor.getSnapshot())),
-      onCommitted: (state) => this.#publish(state),
+      onCommitted: (state) => summary.publish(this.#spec, state),
       onStalled: (error) => {
         edges.log.error({ session: spec.id, reason: messageOf(error) }, 'the journal refuses commits; the agent waits');
         edges.onStalled?.(spec.id, messageOf(error));
@@ -155,7 +151,7 @@ export class LiveSession {
     });
     this.#actor.on('recorded', ({ events, state }) => this.#writer.record(events, state));
     this.#actor.on('settled', (settlement) => this.#tickets.get(settlement.ticket)?.(settlement));
-    // The next hub has to know of a change even if the journal need not.
+    // A change that makes no event still needs a commit, since that is when the keeper gets its record for the next hub.
     slot.onChange = () => this.broken || this.#writer.record([], this.state);
     this.#actor.subscribe({
       next: ({ status }) => {
@@ -169,7 +165,7 @@ export class LiveSession {
     this.#actor.start();
     // The summary may be older than the journal, if the hub died between the two.
     this.listed = this.#writer.committed().then(
-      () => this.#publish(this.#published.state),
+      () => summary.publish(this.#spec),
       () => {},
     );
   }
@@ -207,7 +203,7 @@ export class LiveSession {
     await this.#writer.committed();
   }
 
-  /** For what changes or copies the folder's files. */
+  /** Refuses work that changes or copies the folder's files while something else may write to them. */
   assertBetweenTurns(): void {
     const { turn, archived, setup, move } = this.state;
     if (archived) throw HubError.from(ARCHIVED);
@@ -297,14 +293,14 @@ export class LiveSession {
     if (!this.broken) this.#send({ type: 'close', reason, restarts });
     await this.#finished;
     await this.#work.close();
-    // Left for the next actor, the turn's last snapshot would have whatever people do until then.
+    // The turn's last snapshot is taken now. If the next actor took it, it would include what people edit until then.
     await this.#work.settle();
     this.#writer.abandon();
     await this.#writer.committed().catch(() => {});
     await this.agent.close();
   }
 
-  /** Ends what no other hub could adopt. */
+  /** Stops the setup command, which no other hub could adopt, and waits for the last commit. */
   async handOver(): Promise<void> {
     await this.#work.close();
     await this.committed();
@@ -330,7 +326,7 @@ export class LiveSession {
 
   #recordWork(events: SessionEvent[], error?: Failure): void {
     if (this.#actor.getSnapshot().status === 'active') return this.#send({ type: 'worked', events, error });
-    // Even a broken session's tracker has to see that its work is done.
+    // The state is updated even if nothing can be stored, or the tracker would take the same snapshot for ever.
     this.#lastState = events.reduce(reduce, this.state);
     if (!this.broken) this.#writer.record(events, this.#lastState);
   }
@@ -352,28 +348,6 @@ export class LiveSession {
     this.agent.outdated = false;
     const { setup, ...launch } = await prepareLaunch(this.#edges, this.#spec);
     return { ...launch, connect: (onEvents: OnEvents) => this.agent.start(setup(this.state), onEvents) };
-  }
-
-  async #publish(state: SessionState): Promise<void> {
-    const published = this.#published;
-    if (published.state === state && published.spec === this.#spec && published.json) return;
-    [published.state, published.spec] = [state, this.#spec];
-    this.#edges.alarms.set(this.#spec.id, state.retry?.at);
-    const summary = summaryOf(this.#spec, state);
-    if (summary.conversationId && summary.conversationId !== this.#markedConversation)
-      this.#edges.marks.add('conversation', summary.conversationId);
-    this.#markedConversation = summary.conversationId;
-    const json = JSON.stringify(summary);
-    if (json === published.json) return;
-    published.json = json;
-    await this.#edges.directory.put(summary).catch((error) => {
-      published.json = '';
-      setTimeout(
-        () => this.#actor.getSnapshot().status === 'active' && this.#publish(published.state),
-        REPUBLISH_MS,
-      ).unref();
-      this.#edges.log.error({ session: summary.id, reason: messageOf(error) }, 'could not update the list of sessions');
-    });
   }
 
   #assertWorking(): void {

@@ -17,7 +17,7 @@ export class Marks {
     return existsSync(this.#path(kind, name));
   }
 
-  /** Without the mark a question is asked again, or a conversation offered, which is no reason to fail. */
+  /** A failure is ignored: all that a missing mark costs is that a question is asked or an import offered again. */
   add(kind: Kind, name: string): void {
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });

@@ -32,7 +32,10 @@ const DRAINING: Failure = {
   message: 'The hub is about to stop, and takes no new turn. Send the prompt again once it has stopped.',
 };
 
-/** Keeps an actor for each session that has something to do, and none for the others. */
+/**
+ * Keeps an actor for each session that has something to do, and none for the others. To revive a session is to make its
+ * actor from the journal, and to retire it is to end that actor.
+ */
 export class SessionRegistry {
   readonly #edges: SessionEdges;
   readonly #live = new Map<string, LiveSession>();
@@ -148,7 +151,7 @@ export class SessionRegistry {
     const settle = (session: LiveSession) => ({
       settled: session.settleWork(wantsFresh(session.state)).then(() => session.state),
     });
-    // Nor does this wait for a landing's hooks.
+    // A session that is in use, as during a landing's hooks, is asked directly, since its queue is held.
     const inUse = this.#uses.has(id) ? this.#live.get(id) : undefined;
     return (inUse ? settle(inUse) : await this.#queues.run(id, async () => settle(await this.#revive(id)))).settled;
   }
@@ -227,7 +230,10 @@ export class SessionRegistry {
     throw new HubError(ErrorCode.overloaded, `${maxAgents} agents are already at work. ${remedy}`);
   }
 
-  /** Before a prompt or a fork: an agent that lacks a terminal's turns, or was started with old settings, makes way for a new one. */
+  /**
+   * Runs before a prompt or a fork. It replaces an idle agent that was started with old settings, or whose conversation
+   * has gone on in the agent's own terminal.
+   */
   async #bringUpToDate(session: LiveSession, { prompts }: { prompts: boolean }): Promise<LiveSession> {
     const idle = () => !session.state.turn && !nextPrompt(session.state);
     if (!idle()) return session;
@@ -250,7 +256,7 @@ export class SessionRegistry {
     const slot = keeper.slot(id);
     const inheritance = readInheritance(slot.inherited(at.seq));
     await slot.takeOver(inheritance.record && at.seq);
-    // A queue starts as soon as there is an actor.
+    // Turns from a terminal have to be stored now, because a queued prompt starts as soon as there is an actor.
     if (!inheritance.record && (terminalTurns || nextPrompt(at.state)))
       at = await takeUpTerminalTurns(this.#edges, spec, at, terminalTurns);
     const session: LiveSession = new LiveSession(
@@ -273,7 +279,7 @@ export class SessionRegistry {
       if (isUnavailable(error))
         return void setTimeout(() => this.#inBackground(id, () => this.#takeUp(id)), RETRY_MS).unref();
       await this.#edges.keeper.slot(id).takeOver();
-      // The hub's list has the sessions of its workers too.
+      // The hub's list of unsettled sessions includes those of its workers, which are not this host's to take up.
       if (!hasCode(error, ErrorCode.elsewhere)) throw error;
     }
   }

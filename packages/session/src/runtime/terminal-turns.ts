@@ -10,7 +10,10 @@ import { profileOf } from './launch.ts';
 
 const TERMINAL: Author = { id: 'owner', name: 'terminal', client: 'terminal' };
 
-/** A turn that was cut off has as its end the moment when that was noticed, which may be after a terminal's turn. */
+/**
+ * The time up to which the session has the agent's turns. An interrupted turn counts by its start, since its recorded end
+ * is only when the interruption was noticed, and a terminal's turn may have come before that.
+ */
 function knownUntil({ turn, lastTurn }: SessionState): number {
   const cutOff = lastTurn?.outcome.stopReason === 'interrupted';
   return turn?.startedAt ?? (cutOff ? lastTurn.startedAt : undefined) ?? lastTurn?.endedAt ?? 0;
