@@ -78,8 +78,9 @@ const placeIn = (transcript) =>
   });
 
 const heightOf = (transcript) => transcript.evaluate(({ scrollHeight }) => scrollHeight);
+const scrollTopOf = (transcript) => transcript.evaluate(({ scrollTop }) => scrollTop);
 
-/** Each moves the reader up, by as much as one such gesture does. */
+/** Each takes the reader to the top of what is loaded. */
 const GESTURES = {
   async wheel(page, { x, y, width }) {
     await page.mouse.move(x + width / 2, y + 100);
@@ -89,21 +90,22 @@ const GESTURES = {
   async scrollbar(page, { x, y, width, height }) {
     await page.mouse.move(x + width - 5, y + height - 40);
     await page.mouse.down();
-    await page.mouse.move(x + width - 5, y, { steps: 5 });
-    // Chromium applies one move of a thumb in each frame, and drops the rest. A hand goes on until it sees the top.
-    for (let nudge = 1; await region(page, 'Transcript').evaluate(({ scrollTop }) => scrollTop > 0); nudge = 1 - nudge)
-      await page.mouse.move(x + width - 5, y - nudge);
+    // In one move. The list's height changes as it measures the rows on the way, and Chromium discards a move that
+    // coincides with such a change, which would leave the thumb behind the pointer for the rest of the drag.
+    await page.mouse.move(x + width - 5, y);
     await page.mouse.up();
   },
   async touch(page, { x, y, width, height }) {
     const input = await page.context().newCDPSession(page);
     const touch = (type, ...touchPoints) => input.send('Input.dispatchTouchEvent', { type, touchPoints });
     const at = (share) => ({ x: x + width / 2, y: y + height * share });
-    do {
+    async function swipe() {
       await touch('touchStart', at(0.1));
       for (const share of [0.3, 0.5, 0.7, 0.9]) await touch('touchMove', at(share));
       await touch('touchEnd');
-    } while (await region(page, 'Transcript').evaluate(({ scrollTop }) => scrollTop > 0));
+      return scrollTopOf(region(page, 'Transcript'));
+    }
+    await eventually(swipe).toBe(0);
   },
 };
 
@@ -112,8 +114,8 @@ describe('scrolling back', () => {
     const { page, transcript, pages, grow } = await atTheTail(way === 'touch' ? PHONE : {});
     await placeIn(transcript);
     await GESTURES[way](page, await transcript.boundingBox());
+    await eventually(() => scrollTopOf(transcript)).toBe(0);
     const letThrough = await pages.next();
-    await eventually(() => transcript.evaluate(({ scrollTop }) => scrollTop)).toBe(0);
     const [before, height] = [await placeIn(transcript), await heightOf(transcript)];
 
     for (let count = 0; count < 3; count++) await grow();
@@ -151,7 +153,7 @@ describe('scrolling back', () => {
         await new Promise(requestAnimationFrame);
       }
     });
-    await eventually(() => transcript.evaluate(({ scrollTop }) => scrollTop)).toBe(1);
+    await eventually(() => scrollTopOf(transcript)).toBe(1);
     letThrough();
     await trembling;
     expect((await placeIn(transcript)).title).toBe(before.title);
