@@ -1,7 +1,7 @@
 // Nothing that was typed is lost, and nothing that was sent comes back.
 import { describe, expect } from 'vitest';
 import { button, composer, eventually, newTab, ownerLink, region, send, withBrowser } from '../kit/browser.ts';
-import { puppetHub, puppetSession, queueOf } from '../kit/hub.ts';
+import { puppetHub, puppetSession, queueOf, TestHub } from '../kit/hub.ts';
 import { proxyTo } from '../kit/proxy.ts';
 import { begin, question, TAKES_IMAGES } from '../kit/puppets.ts';
 import { PIXEL } from '../kit/real-agents.ts';
@@ -249,6 +249,57 @@ test('the New session form survives a reload, and does not return once it has st
   await page.getByRole('heading', { name: 'Half' }).waitFor();
   await button(page, 'New session').click();
   expect(await page.getByLabel('Name (optional)').inputValue()).toBe('');
+});
+
+describe("a deleted session's drafts", () => {
+  async function write(page, words) {
+    await composer(page).fill(words);
+    await attach(page, png('a.png'));
+    await eventually(() => thumbnails(page)).toBe(1);
+  }
+  const stored = (page) =>
+    eventually(async () => [(await storedText(page)).match(/Draft \w+/g)?.sort() ?? [], await storedImages(page)]);
+
+  test('go with it, from its page, from another, or when the page next opens, and those of an archived one stay', async () => {
+    const hub = await new TestHub().start();
+    const client = await hub.client();
+    const page = await open(ownerLink(hub));
+    await button(page, 'New session').waitFor();
+    const ids = {};
+    for (const name of ['archived', 'closed', 'elsewhere', 'shown']) {
+      const made = await client.request('session/new', { cwd: hub.cwd, _meta: { acphub: { agent: 'demo' } } });
+      ids[name] = made.sessionId;
+      await page.goto(`${hub.url}/sessions/${ids[name]}`);
+      await write(page, `Draft ${name}`);
+    }
+    const remove = (name) => client.request('session/delete', { sessionId: ids[name] });
+    await client.request('_acphub/archive', { sessionId: ids.archived });
+    await remove('elsewhere');
+    await stored(page).toEqual([['Draft archived', 'Draft closed', 'Draft shown'], 3]);
+    await remove('shown');
+    await stored(page).toEqual([['Draft archived', 'Draft closed'], 2]);
+    await page.goto('about:blank');
+    await remove('closed');
+    await page.goto(hub.url);
+    await stored(page).toEqual([['Draft archived'], 1]);
+  });
+
+  test("go for a guest whose link ended with it, and a guest's link takes none of another session's", async () => {
+    const { hub, id, page, proxy } = await inTurn();
+    await write(page, 'Draft owner');
+    const client = await hub.client();
+    const { sessionId } = await client.request('session/new', { cwd: hub.cwd, _meta: { acphub: { agent: 'demo' } } });
+    const guestPath = `${proxy.url}/sessions/${sessionId}`;
+    await page.goto(`${guestPath}#token=${(await hub.invite('contributor', sessionId)).token}`);
+    await write(page, 'Draft guest');
+    await page.goto('about:blank');
+    await client.request('session/delete', { sessionId });
+    await page.goto(guestPath);
+    await page.getByText('Sign in to acphub').waitFor();
+    await stored(page).toEqual([['Draft owner'], 1]);
+    await page.goto(`${proxy.url}/sessions/${id}`);
+    await typed(page).toBe('Draft owner');
+  });
 });
 
 test('no draft is shown to another person in that browser, or outlives signing out', async () => {

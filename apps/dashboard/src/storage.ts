@@ -14,8 +14,10 @@ export function recall<Value>(
   }
 }
 
+const isEmpty = (value: unknown) => value === undefined || value === '' || (Array.isArray(value) && value.length === 0);
+
 export function remember(key: string, value: unknown, area: 'localStorage' | 'sessionStorage' = 'localStorage'): void {
-  const empty = value === undefined || value === '' || (Array.isArray(value) && value.length === 0);
+  const empty = isEmpty(value);
   try {
     if (empty) window[area].removeItem(PREFIX + key);
     else window[area].setItem(PREFIX + key, JSON.stringify(value));
@@ -70,10 +72,15 @@ export function useRemembered<Value>(key: string, initial: Value) {
   return [useSyncExternalStore(subscribe, read), change] as const;
 }
 
-export function forgetRemembered(isChosen: (key: string) => boolean): void {
-  const keys = [...known.keys()];
+/** Every key that has a value, including those that storage refused. */
+export function rememberedKeys(): string[] {
+  const keys = [...known].flatMap(([key, { value }]) => (isEmpty(value) ? [] : key));
   try {
     for (const key of Object.keys(localStorage)) if (key.startsWith(PREFIX)) keys.push(key.slice(PREFIX.length));
   } catch {}
-  for (const key of keys.filter(isChosen)) publish(key, undefined);
+  return keys;
+}
+
+export function forgetRemembered(isChosen: (key: string) => boolean): void {
+  for (const key of rememberedKeys().filter(isChosen)) publish(key, undefined);
 }

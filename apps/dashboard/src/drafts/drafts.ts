@@ -1,25 +1,26 @@
 // What a person has written and not yet sent. It is theirs alone, and goes when they sign out.
 import type { Person } from '@acphub/client';
-import { forgetRemembered, useRemembered } from '../storage.ts';
+import { forgetRemembered, rememberedKeys, useRemembered } from '../storage.ts';
 import { forgetImages } from './image-store.ts';
 
-const KINDS = [
+const SESSION_KINDS = [
   'draft',
   'attachments',
   'reasons',
   'comments',
   'edits',
   'landing',
-  'new-session',
   'sending',
   // The first release wrote these.
   'images',
   'revision',
 ] as const;
+const KINDS = [...SESSION_KINDS, 'new-session'] as const;
 
 /** Undefined while nobody is signed in. */
 let writer: { suffix: string } | undefined;
-const suffixOf = ({ id, role }: Person) => (role === 'owner' ? '' : `.${id}`);
+type Writer = Pick<Person, 'id' | 'role'>;
+const suffixOf = ({ id, role }: Writer) => (role === 'owner' ? '' : `.${id}`);
 
 /** People may share a browser, and must not see each other's drafts. */
 export function keepDraftsAs(person: Person | undefined): void {
@@ -38,8 +39,14 @@ export function useDraft<Value>(kind: (typeof KINDS)[number], scope: string, ini
   return [value, changeIfMine, { key, isMine }] as const;
 }
 
-/** One session's, or those of all; one guest's, or everybody's. */
-export function forgetDrafts(sessionId = '', guest?: Person): Promise<void> {
+/** The ids of the sessions for which anybody has a draft in this browser. */
+export function sessionsWithDrafts(): Set<string> {
+  const keys = rememberedKeys().map((key) => key.split('.'));
+  return new Set(keys.flatMap(([kind, id]) => (id && SESSION_KINDS.some((each) => each === kind) ? id : [])));
+}
+
+/** Removes the drafts for one session, or for all if none is given: a `guest`'s own, or else everybody's. */
+export function forgetDrafts(sessionId = '', guest?: Writer): Promise<void> {
   const isChosen = (key: string) =>
     KINDS.some((kind) => key.startsWith(`${kind}.${sessionId}`)) && key.endsWith(guest ? suffixOf(guest) : '');
   forgetRemembered(isChosen);

@@ -1,4 +1,5 @@
 import { connect, ErrorCode, HubClient, Observable, type Person, ROLES } from '@acphub/client';
+import { forgetDraftsOfDeletedSessions } from '../drafts/deleted-sessions.ts';
 import { forgetDrafts, keepDraftsAs } from '../drafts/drafts.ts';
 import { stopNotifications } from '../shell/notifications.ts';
 import { recall, remember } from '../storage.ts';
@@ -6,7 +7,7 @@ import { recall, remember } from '../storage.ts';
 const HEARTBEAT_MS = 4000;
 const LINKS_KEPT = 50;
 
-interface Saved extends Partial<Pick<Person, 'role' | 'sessionId'>> {
+interface Saved extends Partial<Pick<Person, 'id' | 'role' | 'sessionId'>> {
   token: string;
   reach: number;
 }
@@ -20,7 +21,7 @@ const savedLinks = () => recall<Saved[]>('links') ?? [];
 
 /** Each tab keeps its own token, and the browser the widest: trying out a share link does not sign the owner out. */
 function keep(token: string, person: Person) {
-  const saved = { token, reach: reachOf(person), role: person.role, sessionId: person.sessionId };
+  const saved = { token, reach: reachOf(person), id: person.id, role: person.role, sessionId: person.sessionId };
   if (saved.reach >= (recall<Saved>('token')?.reach ?? 0)) remember('token', saved);
   if (person.sessionId)
     remember('links', [...savedLinks().filter((link) => link.token !== token), saved].slice(-LINKS_KEPT));
@@ -59,15 +60,19 @@ export function signIn(token: string): void {
   remember('signedIn', Date.now(), 'sessionStorage');
   const client = new HubClient({ url: location.origin, token, heartbeatMs: HEARTBEAT_MS, alert: true });
   client.setAway(document.hidden);
+  forgetDraftsOfDeletedSessions(client);
   client.status.subscribe(({ state, person, error }) => {
     if (state === 'open' && person) {
       keep(token, person);
       keepDraftsAs(person);
     }
     if (error?.code !== ErrorCode.forbidden) return;
+    // A link may have ended while no page was open, as it does when its session is deleted.
+    const saved = [recall<Saved>('token'), ...savedLinks()].find((link) => link?.token === token);
+    const { id, role } = person ?? saved ?? {};
     forget(token);
     keepDraftsAs(undefined);
-    if (person && person.role !== 'owner') void forgetDrafts('', person);
+    if (id && role && role !== 'owner') void forgetDrafts('', { id, role });
     account.set({ refusal: error.message });
   });
   account.set({ client });
