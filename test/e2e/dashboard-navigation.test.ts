@@ -1,8 +1,17 @@
-// What the lists and dialogs around a session show.
+// What the lists and dialogs around a session show, and where the browser's Back leads.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
-import { button, eventually, expectAccessible, newTab, ownerLink, region, withBrowser } from '../kit/browser.ts';
+import { describe, expect } from 'vitest';
+import {
+  button,
+  composer,
+  eventually,
+  expectAccessible,
+  newTab,
+  ownerLink,
+  region,
+  withBrowser,
+} from '../kit/browser.ts';
 import { puppetSession, TestHub } from '../kit/hub.ts';
 import { begin, steps } from '../kit/puppets.ts';
 
@@ -73,20 +82,110 @@ test('New session names a mistake in config.json, and lists the agents once it i
   expect(await dialog.getByRole('alert').count()).toBe(0);
 });
 
-test('Back closes a dialog, and what was written in New session is there when it opens again', async () => {
-  const { hub, a, id, agent } = await puppetSession();
-  await begin(a, id, agent);
-  const page = await open(ownerLink(hub));
-  await page.locator('.card [data-session-link]').click();
-  await button(sidebar(page), 'New session').click();
-  await page.getByLabel('Name (optional)').fill('Half');
-  await page.goBack();
-  await page.getByRole('dialog').waitFor({ state: 'detached' });
-  await button(page, 'New session').click();
-  expect(await page.getByLabel('Name (optional)').inputValue()).toBe('Half');
-  await button(page, 'Cancel').click();
-  await button(page, 'New session').click();
-  expect(await page.getByLabel('Name (optional)').inputValue()).toBe('');
+describe("the browser's Back", () => {
+  /** A session's page, reached from the overview. */
+  async function onSession() {
+    const { hub, a, id, agent } = await puppetSession();
+    await begin(a, id, agent);
+    const page = await open(ownerLink(hub));
+    await page.locator('.card [data-session-link]').click();
+    await composer(page).waitFor();
+    return { hub, page, path: `/sessions/${id}` };
+  }
+  /** The paths in the tab's history, up to the current one, once no dialog is open. */
+  async function expectHistory(page, ...paths) {
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+    const read = () =>
+      page.evaluate(() =>
+        navigation
+          .entries()
+          .slice(0, navigation.currentEntry.index + 1)
+          .map(({ url }) => new URL(url).pathname),
+      );
+    await eventually(read).toEqual(paths);
+  }
+  async function openRename(page) {
+    await button(page, 'Session actions').click();
+    await button(page, 'Rename').click();
+    await page.getByRole('dialog').waitFor();
+  }
+
+  test('closes a dialog and stays on the page, also after a reload, and New session keeps what was written', async () => {
+    const { page, path } = await onSession();
+    const name = page.getByLabel('Name (optional)');
+    await openRename(page);
+    await page.goBack();
+    await expectHistory(page, '/', path);
+
+    await button(page, 'New session').click();
+    await name.fill('Half');
+    await page.reload();
+    await name.waitFor();
+    await page.goBack();
+    await expectHistory(page, '/', path);
+    await button(page, 'New session').click();
+    expect(await name.inputValue()).toBe('Half');
+    await button(page, 'Cancel').click();
+    await button(page, 'New session').click();
+    expect(await name.inputValue()).toBe('');
+  });
+
+  test('leaves the page at once after a dialog was closed in any other way', async () => {
+    const { page, path } = await onSession();
+    for (const close of [
+      () => page.keyboard.press('Escape'),
+      () => button(page, 'Close').click(),
+      () => page.reload(),
+    ]) {
+      await openRename(page);
+      await close();
+      await composer(page).waitFor();
+      await expectHistory(page, '/', path);
+    }
+    await button(page, 'New session').click();
+    await button(page, 'Import a conversation').click();
+    await page.getByRole('dialog', { name: 'Import a conversation' }).waitFor();
+    await page.goBack();
+    await expectHistory(page, '/', path);
+    await page.goBack();
+    await page.locator('.card').waitFor();
+  });
+
+  test('returns to the page under a dialog that led elsewhere', async () => {
+    const { page, path } = await onSession();
+    await button(page, 'Search').click();
+    await page.getByRole('dialog').getByRole('link').first().click();
+    await expectHistory(page, '/', path);
+
+    await button(page, 'New session').click();
+    await page.getByLabel('Name (optional)').fill('Second');
+    await button(page, 'Start').click();
+    await page.getByRole('heading', { name: 'Second' }).waitFor();
+    await expectHistory(page, '/', path, new URL(page.url()).pathname);
+  });
+
+  test("holds when a key acts before the browser has left a closed dialog's entry", async () => {
+    const { page, path } = await onSession();
+    const closeAndPress = (key) =>
+      button(page, 'Close').evaluate(async (close, key) => {
+        const goingBack = Promise.withResolvers();
+        history.back = () => {
+          delete history.back;
+          history.back();
+          goingBack.resolve();
+        };
+        close.click();
+        await goingBack.promise;
+        const arrived = new Promise((resolve) => addEventListener('popstate', resolve));
+        dispatchEvent(new KeyboardEvent('keydown', { key }));
+        await arrived;
+      }, key);
+    await openRename(page);
+    await closeAndPress('?');
+    await page.getByRole('dialog', { name: 'Keyboard shortcuts' }).waitFor();
+    await closeAndPress('o');
+    await expectHistory(page, '/', path, '/');
+  });
 });
 
 test("the overview's address takes a project as a person types it", async () => {

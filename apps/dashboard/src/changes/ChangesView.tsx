@@ -1,9 +1,10 @@
 import { type ChangeList, caveatsOf, counted, hasChanges, sameRange, workOfSteps } from '@acphub/client';
 import { Columns2, FileCheck, GitMerge, ListTree, RefreshCw, X } from 'lucide-react';
 import { useMemo, useState, useSyncExternalStore } from 'react';
-import { Link, useLocation } from 'wouter';
+import { Link } from 'wouter';
 import { Counts } from '../content/Diff.tsx';
 import { changesPath, sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useQuery } from '../hub/context.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { useRemembered } from '../storage.ts';
@@ -25,7 +26,6 @@ function onWidthChange(listener: () => void) {
 function ScopePicker({ scope }: { scope: string }) {
   const { id } = useSession();
   const state = useSessionState();
-  const [, navigate] = useLocation();
   const groups = {
     Steps: workOfSteps(state).map(({ changes }, index) => ({
       value: `step-${index + 1}`,

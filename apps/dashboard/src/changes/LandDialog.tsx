@@ -1,9 +1,9 @@
 import { type Landing, listed, type ParamsOf, type Worktree } from '@acphub/client';
 import { useState } from 'react';
-import { useLocation } from 'wouter';
 import { Output } from '../content/Code.tsx';
 import { useDraft } from '../drafts/drafts.ts';
 import { sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useHub } from '../hub/context.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { useArchive } from '../session/use-archive.ts';
@@ -16,7 +16,6 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
   const { client } = useHub();
   const { id: sessionId } = useSession();
   const { title } = useSessionState();
-  const [, navigate] = useLocation();
   const archive = useArchive();
   // It outlasts a hand-over, after which the dialog is opened again.
   const [message, setMessage] = useDraft('landing', sessionId, '');
@@ -29,7 +28,6 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
     const result = await client.request('_acphub/land', { sessionId, ...next });
     if (result.commit) setMessage('');
     if (!result.handedOver) return setLast({ request: next, landing: result });
-    onClose();
     navigate(sessionPath(sessionId));
   }
 
@@ -40,7 +38,7 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
           submit="Archive the session"
           pending="Archiving…"
           cancel="Keep working"
-          onSubmit={() => archive().then(onClose)}
+          onSubmit={archive}
           onCancel={onClose}
         >
           <p>

@@ -1,8 +1,8 @@
 import { counted } from '@acphub/client';
 import { useState } from 'react';
-import { useLocation } from 'wouter';
 import { useSendOnce } from '../drafts/use-send-once.ts';
 import { sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useAction } from '../hub/use-action.ts';
 import { useSession } from '../session/context.ts';
 import { Dialog } from '../ui/Dialog.tsx';
@@ -15,7 +15,6 @@ const saysTheSame = (a: Comment, b: Comment) => a.path === b.path && a.line.text
 /** The comments so far, from whichever diffs they were made on, and the button that sends them as one prompt. */
 export function Review() {
   const session = useSession();
-  const [, navigate] = useLocation();
   const [comments, setComments] = useComments(session.id);
   const [listing, setListing] = useState(false);
   const { run, blocked } = useAction();

@@ -1,7 +1,7 @@
 import { atLeast, mayCreateSessions, type TurnWork } from '@acphub/client';
 import { GitFork, Redo2, Undo2 } from 'lucide-react';
-import { useLocation } from 'wouter';
 import { sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { useSession, useSessionState } from '../session/context.ts';
@@ -14,7 +14,6 @@ export function TurnActions({ turn }: { turn: TurnWork }) {
   const { id: sessionId } = useSession();
   const state = useSessionState();
   const { openUndo } = useWork();
-  const [, navigate] = useLocation();
   const { run, blocked } = useAction();
   async function fork() {
     const forked = await client.request('session/fork', { sessionId, _meta: { acphub: { at: turn.number } } });

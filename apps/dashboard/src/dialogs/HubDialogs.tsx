@@ -1,5 +1,6 @@
 import { mayCreateSessions } from '@acphub/client';
 import { useEffect } from 'react';
+import { syncDialogEntry } from '../history.ts';
 import { useHub, useObservable } from '../hub/context.ts';
 import { MachinesDialog } from '../machines/MachinesDialog.tsx';
 import { AgentList } from '../overview/AgentList.tsx';
@@ -17,6 +18,8 @@ export function HubDialogs() {
   const dialog = useObservable(currentDialog);
   // Whoever signs in next may have another role.
   useEffect(() => closeDialog, []);
+  // A reload keeps a dialog's entry in the history, though most dialogs do not open again.
+  useEffect(syncDialogEntry, []);
   switch (dialog?.name) {
     case 'new':
       if (!mayCreateSessions(person)) return null;

@@ -1,7 +1,7 @@
 import type { Conversation } from '@acphub/client';
 import { useState } from 'react';
-import { useLocation } from 'wouter';
 import { agentName, baseName, moment, sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useHub, useQuery } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
@@ -10,7 +10,6 @@ import { WorkerPicker } from './WorkerPicker.tsx';
 
 export function ImportDialog({ onClose }: Closable) {
   const { client } = useHub();
-  const [, navigate] = useLocation();
   const [worker, setWorker] = useState('');
   const workers = useQuery('_acphub/workers', {}).result?.workers ?? [];
   const { result: listed, error, stale } = useQuery('_acphub/imports/list', { worker: worker || undefined });
@@ -19,7 +18,6 @@ export function ImportDialog({ onClose }: Closable) {
 
   async function adopt({ agent, nativeId, worker }: Conversation) {
     const { sessionId } = await client.request('_acphub/imports/adopt', { agent, nativeId, worker });
-    onClose();
     navigate(sessionPath(sessionId));
   }
 

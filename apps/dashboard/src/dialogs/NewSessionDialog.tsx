@@ -1,7 +1,7 @@
 import { LOCAL, machineOf, progressText } from '@acphub/client';
 import { useRef } from 'react';
-import { useLocation } from 'wouter';
 import { agentName, projectOf, sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useHub, useObservable, useQuery, useSessions } from '../hub/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, Problem, textField, VERBATIM } from '../ui/Form.tsx';
@@ -15,14 +15,10 @@ export function NewSessionDialog({
   onClose,
 }: Closable & { agent?: string; onImport(): void }) {
   const { client } = useHub();
-  const [, navigate] = useLocation();
   const sessions = useSessions() ?? [];
   const projectsOn = (machine: string) =>
     sessions.filter((each) => (each.worktree?.away?.from ?? machineOf(each)) === machine).map(projectOf);
-  function show(sessionId: string) {
-    onClose();
-    navigate(sessionPath(sessionId));
-  }
+  const show = (sessionId: string) => navigate(sessionPath(sessionId));
   const { form, fill, text, submit, discard } = useNewSessionForm(wanted, projectsOn(LOCAL)[0] ?? '', show);
   const { sends, worktree } = form;
   const found = useQuery('_acphub/agents', {});

@@ -13,13 +13,9 @@ import { useHits } from './use-hits.ts';
 const FIRST_NAMED = 6;
 const MORE_NAMED = 30;
 
-function HitLink({ hit, query, onClose }: Closable & { hit: SearchHit; query: string }) {
-  function pick() {
-    notePick();
-    onClose();
-  }
+function HitLink({ hit, query }: { hit: SearchHit; query: string }) {
   return (
-    <Link href={hitPath(hit, query)} onClick={pick}>
+    <Link href={hitPath(hit, query)} onClick={notePick}>
       <span>{hit.snippet.map(({ text, match }, index) => (match ? <mark key={index}>{text}</mark> : text))}</span>
       <small className="clip">{hit.checklist ? `${hit.name} · Checklist` : hit.name}</small>
     </Link>
@@ -91,7 +87,7 @@ export function SearchDialog({ onClose }: Closable) {
         <div ref={results} className="results">
           {named.length > 0 && <p className="eyebrow">Sessions</p>}
           {named.slice(0, mostNamed).map((session) => (
-            <Link key={session.id} href={sessionPath(session.id)} onClick={onClose}>
+            <Link key={session.id} href={sessionPath(session.id)}>
               <strong className="clip">{session.name}</strong>
               <small>{`${agentName(session.agent)} · ${baseName(projectOf(session))}`}</small>
             </Link>
@@ -104,7 +100,7 @@ export function SearchDialog({ onClose }: Closable) {
           {hits.length > 0 && <p className="eyebrow">In conversations</p>}
           {hits.map((hit, place) => (
             <Fragment key={place}>
-              <HitLink hit={hit} query={query} onClose={onClose} />
+              <HitLink hit={hit} query={query} />
               {page?.more.includes(hit.sessionId) && lastHits.get(hit.sessionId) === hit && (
                 <button type="button" className="more" onClick={() => narrow(hit)}>
                   <span className="clip">{`More in ${hit.name}`}</span>

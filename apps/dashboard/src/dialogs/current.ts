@@ -1,12 +1,17 @@
 import { Observable } from '@acphub/client';
+import { isAtDialogEntry } from '../history.ts';
 import { recall, remember } from '../storage.ts';
 
 type Name = 'new' | 'import' | 'search' | 'share' | 'agents' | 'machines' | 'keys';
 
+const forgetReopening = () => remember('dialog', undefined, 'sessionStorage');
+// The tab has been taken to another address since the dialog was open.
+if (!isAtDialogEntry()) forgetReopening();
+
 export const currentDialog = new Observable<{ name: Name; subject?: string } | undefined>(
   recall('dialog', 'sessionStorage'),
 );
-currentDialog.subscribe(() => remember('dialog', undefined, 'sessionStorage'));
+currentDialog.subscribe(forgetReopening);
 
 /** For a dialog that has been written in. It holds until the dialog closes. */
 export const reopenAfterReload = (name: Name): void => remember('dialog', { name }, 'sessionStorage');

@@ -1,8 +1,8 @@
 import { type AgentInfo, textBlock } from '@acphub/client';
 import { Play } from 'lucide-react';
-import { useLocation } from 'wouter';
-import { closeDialog, openDialog } from '../dialogs/current.ts';
+import { openDialog } from '../dialogs/current.ts';
 import { agentName, sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useHub, useQuery } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
@@ -13,7 +13,6 @@ const DEMO_FOLDER = '/tmp';
 
 function Demo() {
   const { client } = useHub();
-  const [, navigate] = useLocation();
   const { run, blocked, error } = useAction({ inline: true });
   async function play() {
     const { sessionId } = await client.request('session/new', {
@@ -21,7 +20,6 @@ function Demo() {
       _meta: { acphub: { agent: 'demo' } },
     });
     await client.request('_acphub/send', { sessionId, prompt: [textBlock('Greet a missing name politely')] });
-    closeDialog();
     navigate(sessionPath(sessionId));
   }
   return (

@@ -1,11 +1,11 @@
 import { atLeast, type ExportFormat, mayCreateSessions, mayDelete, type SessionSummary } from '@acphub/client';
 import { Archive, Download, Ellipsis, FolderInput, GitFork, GitMerge, Pencil, Server, Trash2 } from 'lucide-react';
 import { useState } from 'react';
-import { useLocation } from 'wouter';
 import { useWork } from '../changes/context.ts';
 import { FolderField } from '../dialogs/FolderField.tsx';
 import { forgetDrafts } from '../drafts/drafts.ts';
 import { projectOf, sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { MoveDialog } from '../machines/MoveDialog.tsx';
@@ -30,7 +30,6 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
   const branch = summary?.worktree?.branch;
   const { client, person } = useHub();
   const session = useSession();
-  const [, navigate] = useLocation();
   const { run, blocked } = useAction();
   const [dialog, setDialog] = useState<'rename' | 'delete' | 'relocate' | 'move'>();
   const [folder, setFolder] = useState('');

@@ -1,4 +1,4 @@
-import { useLocation } from 'wouter';
+import { navigate } from '../history.ts';
 import { useHub } from '../hub/context.ts';
 import { toast } from '../ui/Toasts.tsx';
 import { useSession } from './context.ts';
@@ -6,7 +6,6 @@ import { useSession } from './context.ts';
 export function useArchive(): () => Promise<void> {
   const { client } = useHub();
   const { id: sessionId } = useSession();
-  const [, navigate] = useLocation();
   return async () => {
     const { kept, because } = await client.request('_acphub/archive', { sessionId });
     toast('info', kept ? `Archived. Its worktree stays at ${kept}, because ${because}.` : 'Archived.');

@@ -1,6 +1,8 @@
 import type { HubClient } from '@acphub/client';
 import { Unplug } from 'lucide-react';
 import { useEffect, useMemo, useRef } from 'react';
+import { Router } from 'wouter';
+import { navigate } from '../history.ts';
 import { HubContext, useObservable } from '../hub/context.ts';
 import { account } from '../hub/sign-in.ts';
 import { Contained } from '../ui/Contained.tsx';
@@ -44,7 +46,9 @@ function Connected({ client }: { client: HubClient }) {
     <HubContext value={hub}>
       <Moving value={online}>
         <Contained>
-          <Shell />
+          <Router aroundNav={(_, to, options) => navigate(to, options)}>
+            <Shell />
+          </Router>
         </Contained>
       </Moving>
     </HubContext>

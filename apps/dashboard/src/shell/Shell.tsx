@@ -1,9 +1,10 @@
 import { listed, mayCreateSessions } from '@acphub/client';
 import { Compass, Unplug } from 'lucide-react';
-import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
+import { Link, Redirect, Route, Switch } from 'wouter';
 import { openDialog } from '../dialogs/current.ts';
 import { HubDialogs } from '../dialogs/HubDialogs.tsx';
 import { sessionPath } from '../format.ts';
+import { navigate } from '../history.ts';
 import { useHub } from '../hub/context.ts';
 import { OverviewPage } from '../overview/OverviewPage.tsx';
 import { SessionPage } from '../session/SessionPage.tsx';
@@ -16,7 +17,6 @@ import { Sidebar } from './Sidebar.tsx';
 
 export function Shell() {
   const { client, person, online } = useHub();
-  const [, navigate] = useLocation();
   useKeys({
     n: mayCreateSessions(person) && (() => openDialog('new')),
     o: () => navigate('/'),

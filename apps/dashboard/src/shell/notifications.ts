@@ -1,5 +1,5 @@
 import { type HubClient, messageOf } from '@acphub/client';
-import { navigate } from 'wouter/use-browser-location';
+import { navigate } from '../history.ts';
 import { toast } from '../ui/Toasts.tsx';
 import { wantsNotifications } from './preferences.ts';
 

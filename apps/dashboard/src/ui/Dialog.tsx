@@ -1,5 +1,6 @@
 import { X } from 'lucide-react';
-import { type ReactNode, useEffect, useEffectEvent, useId, useLayoutEffect, useRef } from 'react';
+import { type ReactNode, useEffectEvent, useId, useLayoutEffect, useRef } from 'react';
+import { trackDialog } from '../history.ts';
 import { IconButton } from './IconButton.tsx';
 
 export interface Closable {
@@ -17,13 +18,8 @@ export function Dialog({ title, onClose, children }: Closable & { title: string;
     // Closing it, rather than only removing it, returns the focus to where it was.
     return () => dialog?.close();
   }, []);
-  // Back and Forward leave the screen that it was opened on.
-  const onLeave = useEffectEvent(onClose);
-  useEffect(() => {
-    const listener = () => onLeave();
-    addEventListener('popstate', listener);
-    return () => removeEventListener('popstate', listener);
-  }, []);
+  const close = useEffectEvent(onClose);
+  useLayoutEffect(() => trackDialog(() => close()), []);
   return (
     <dialog ref={ref} className="dialog" aria-labelledby={titleId} closedby="any" onCancel={onClose}>
       <header>
