@@ -212,6 +212,27 @@ describe('the overview', () => {
     await page.getByRole('link', { name: 'Show all' }).click();
     await eventually(names).toEqual(['Go', 'Elsewhere']);
   });
+
+  test('a viewer is notified that a turn has finished, and not of a request that they may not answer', async () => {
+    const { hub, page: owner, agent, turn } = await inTurn();
+    const page = await open((await hub.invite('viewer')).url, { permissions: ['notifications'] }, (context) =>
+      context.addInitScript(() => {
+        if (location.protocol === 'about:') return;
+        localStorage.setItem('acphub.notifications', 'true');
+        document.hasFocus = () => false;
+        window.notified = [];
+        ServiceWorkerRegistration.prototype.showNotification = async (_, { body }) => window.notified.push(body);
+        PushManager.prototype.subscribe = () => Promise.reject(new Error('There is no push service here.'));
+      }),
+    );
+    await region(page, 'Working').waitFor();
+    const answer = agent.ask();
+    await page.getByText('Waiting for someone who may answer').waitFor();
+    await button(owner, 'Yes').click();
+    await answer;
+    turn.end();
+    await eventually(() => page.evaluate(() => window.notified)).toEqual(['Finished']);
+  });
 });
 
 describe('acting', () => {

@@ -1,4 +1,4 @@
-import type { SessionSummary } from '@acphub/client';
+import { atLeast, type SessionSummary } from '@acphub/client';
 import { useEffect, useRef } from 'react';
 import { useRoute } from 'wouter';
 import { sessionPath } from '../format.ts';
@@ -6,9 +6,13 @@ import { useHub, useSessions } from '../hub/context.ts';
 import { notify, subscribeToPush } from './notifications.ts';
 
 /** What happened between two summaries of a session that is worth calling someone back for. */
-function newsOf(before: SessionSummary | undefined, { asks, lastTurn, turnStartedAt }: SessionSummary) {
+function newsOf(
+  before: SessionSummary | undefined,
+  { asks, lastTurn, turnStartedAt }: SessionSummary,
+  mayAnswer: boolean,
+) {
   const ask = asks.find(({ id }) => !before?.asks.some((known) => known.id === id));
-  if (ask) return `Needs you: ${ask.title}`;
+  if (ask && mayAnswer) return `Needs you: ${ask.title}`;
   if (!before || !lastTurn || lastTurn.id === before.lastTurn?.id) return undefined;
   return lastTurn.error ?? (turnStartedAt || lastTurn.stopReason === 'cancelled' ? undefined : 'Finished');
 }
@@ -17,7 +21,7 @@ const setIcon = (path: string) => document.querySelector('link[rel=icon]')?.setA
 
 /** Keeps the tab's title and icon true, and raises notifications. */
 export function Attention() {
-  const { client, online } = useHub();
+  const { client, person, online } = useHub();
   // Whoever turned notifications on was told then if push does not work here.
   useEffect(() => void subscribeToPush(client).catch(() => {}), [client]);
   const sessions = useSessions();
@@ -37,16 +41,17 @@ export function Attention() {
     return () => setIcon('/icon.svg');
   }, [calling]);
 
+  const mayAnswer = atLeast(person, 'approver');
   const known = useRef<Map<string, SessionSummary>>(undefined);
   useEffect(() => {
     const before = known.current;
     known.current = sessions && new Map(sessions.map((summary) => [summary.id, summary]));
     if (!before || document.hasFocus()) return;
     for (const summary of sessions ?? []) {
-      const news = newsOf(before.get(summary.id), summary);
+      const news = newsOf(before.get(summary.id), summary, mayAnswer);
       if (news) notify(summary.name, news, sessionPath(summary.id)).catch(reportError);
     }
-  }, [sessions]);
+  }, [sessions, mayAnswer]);
 
   return null;
 }
