@@ -150,6 +150,15 @@ const edit = (path) => ({
   content: [{ type: 'diff', path, oldText: '', newText: 'x' }],
 });
 
+test('an image that does not open says so in its diff', async () => {
+  const cutShort = Buffer.from(PIXEL.data, 'base64').subarray(0, 12);
+  const { hub, id } = await puppetTurn((cwd) => writeFiles(cwd, { 'logo.png': cutShort }));
+  const page = await open(ownerLink(hub, id));
+  await link(page, '1 file changed').click();
+  await region(page, 'Diffs').getByText('Does not open as an image').waitFor();
+  expect(await region(page, 'Diffs').locator('img').count()).toBe(0);
+});
+
 test("a turn ends with git's list, which a viewer opens on a phone, and comments outlast a reload", async () => {
   const { hub, id, agent } = await puppetTurn((cwd, agent) => {
     agent.update('tool_call', edit('/elsewhere/plans/plan.md'));

@@ -1,6 +1,7 @@
 import { type ChangedFile, messageOf, type Range } from '@acphub/client';
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import { VList, type VListHandle } from 'virtua';
+import { imageUrl, Picture } from '../content/Picture.tsx';
 import { useHub } from '../hub/context.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { Problem } from '../ui/Form.tsx';
@@ -38,7 +39,7 @@ function Other({ diff, path }: { diff: Loaded; path: string }) {
           data && (
             <figure key={side}>
               <figcaption className="eyebrow">{side}</figcaption>
-              <img className="picture" src={`data:${diff.mimeType};base64,${data}`} alt={`${side}: ${path}`} />
+              <Picture src={imageUrl({ mimeType: diff.mimeType, data })} alt={`${side}: ${path}`} />
             </figure>
           ),
       )}

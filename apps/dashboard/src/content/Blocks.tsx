@@ -4,8 +4,7 @@ import { baseName } from '../format.ts';
 import { Output } from './Code.tsx';
 import { Diff } from './Diff.tsx';
 import { Markdown } from './Markdown.tsx';
-
-export const imageUrl = ({ mimeType, data }: acp.ImageContent): string => `data:${mimeType};base64,${data}`;
+import { imageUrl, Picture } from './Picture.tsx';
 
 function Attachment({ name }: { name: string }) {
   return (
@@ -22,7 +21,7 @@ export function Block({ block }: { block: acp.ContentBlock }) {
     case 'text':
       return <p className="typed">{block.text}</p>;
     case 'image':
-      return <img className="picture" src={imageUrl(block)} alt="Attached" />;
+      return <Picture src={imageUrl(block)} alt="Attached" />;
     case 'resource_link':
       return <Attachment name={block.name} />;
     case 'resource':

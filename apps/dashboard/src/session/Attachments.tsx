@@ -1,7 +1,7 @@
 import { messageOf, randomId } from '@acphub/client';
 import { X } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import { imageUrl } from '../content/Blocks.tsx';
+import { imageUrl } from '../content/Picture.tsx';
 import { useDraft } from '../drafts/drafts.ts';
 import { forgetImages, type Image, keepImage, keptImage } from '../drafts/image-store.ts';
 import { IconButton } from '../ui/IconButton.tsx';
