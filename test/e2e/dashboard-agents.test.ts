@@ -242,3 +242,18 @@ test("a warning about the user's settings is on the page once, as text, also aft
   ]);
   await expectAccessible(page);
 });
+
+test('a usage limit says when it resets, and the session can be told to go on then', async () => {
+  const { hub, model, id } = await realSession('codex');
+  const resets = Math.floor(Date.now() / 1000) + 3600;
+  const headers = { 'x-codex-primary-used-percent': '100', 'x-codex-primary-reset-at': String(resets) };
+  model.plays({ status: 429, headers, body: { error: { type: 'usage_limit_reached', resets_at: resets } } });
+  const page = await open(ownerLink(hub, id));
+  await send(page, 'Go');
+  await button(page, 'Continue then').click();
+  await region(page, 'Going on')
+    .getByText(/^Limited until .*, and goes on then$/)
+    .waitFor();
+  await button(page, 'Do not go on').click();
+  await button(page, 'Continue then').waitFor();
+});

@@ -1,4 +1,4 @@
-import { mayRetry } from '@acphub/client';
+import { limitText, mayRetry, type SessionSummary } from '@acphub/client';
 import { moment } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
@@ -6,15 +6,14 @@ import { useSession, useSessionState } from './context.ts';
 import { mayRelease } from './may-release.ts';
 
 /** The ways to go on after a turn that failed. */
-export function Retry() {
+export function Retry({ summary }: { summary?: SessionSummary }) {
   const { person } = useHub();
   const session = useSession();
   const state = useSessionState();
   const { run, blocked } = useAction();
   const setupFailed = state.setup === 'failed' && !state.turn;
   if (state.archived || !(mayRetry(state) || setupFailed) || !mayRelease(person, state)) return null;
-  const resetsAt = state.lastTurn?.outcome.error?.resetsAt ?? 0;
-  const limited = resetsAt > Date.now();
+  const limit = summary && limitText(summary, moment);
   const button = (label: string, work: () => Promise<unknown>) => (
     <button key={label} type="button" className="button" disabled={blocked} onClick={() => run(work)}>
       {label}
@@ -22,9 +21,9 @@ export function Retry() {
   );
   return (
     <section className="actions" aria-label="Going on">
-      {limited && <small>{`Limited until ${moment(resetsAt)}${state.retry ? ', and goes on then' : ''}`}</small>}
+      {limit && <small>{limit}</small>}
       {state.retry && button('Do not go on', () => session.stop())}
-      {limited && !state.retry && button('Continue then', () => session.retry({ atReset: true }))}
+      {limit && !state.retry && button('Continue then', () => session.retry({ atReset: true }))}
       {button(mayRetry(state) ? 'Retry' : 'Retry the setup', () => session.retry())}
     </section>
   );

@@ -95,7 +95,7 @@ export function SessionPage({ id }: { id: string }) {
                     </Problem>
                     <MoveNotice summary={summary} />
                     <Asks view={view} />
-                    <Retry />
+                    <Retry summary={summary} />
                     <Queue />
                   </div>
                   <Checklist />
