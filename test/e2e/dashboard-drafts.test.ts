@@ -120,11 +120,18 @@ describe('the prompt box', () => {
 
   test("the first release's draft opens whole", async () => {
     const { id, page } = await inTurn();
-    const old = { [`acphub.draft.${id}`]: '"Old"', [`acphub.images.${id}`]: JSON.stringify([PIXEL]) };
+    const address = page.url();
+    const old = {
+      [`acphub.draft.${id}`]: '"Old"',
+      [`acphub.images.${id}`]: JSON.stringify([PIXEL]),
+      [`acphub.revision.${id}`]: '"Shorten the plan"',
+    };
+    // From a page that is not the dashboard, which would take them up before its reload.
+    await page.goto(new URL('/icon.svg', address).href);
     await page.evaluate((items) => void Object.assign(localStorage, items), old);
     for (const _ of ['moved', 'kept']) {
-      await page.reload();
-      await typed(page).toBe('Old');
+      await page.goto(address);
+      await typed(page).toBe('Old\n\nShorten the plan');
       await eventually(() => thumbnails(page)).toBe(1);
     }
   });
