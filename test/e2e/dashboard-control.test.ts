@@ -8,6 +8,7 @@ import { bareGateway } from '../kit/gateway.ts';
 import { puppetSession } from '../kit/hub.ts';
 import { begin, question, steps } from '../kit/puppets.ts';
 import { repository } from '../kit/scratch.ts';
+import { Inbox } from '../kit/waiting.ts';
 
 const { open, test } = withBrowser();
 
@@ -19,6 +20,23 @@ async function twoPeople() {
   const guest = await hub.invite('approver', id);
   const [first, second] = await Promise.all([open(ownerLink(hub, id)), open(guest.url)]);
   return { ...rig, turn, first, second, guest };
+}
+
+/** The owner's page on a session in a turn. Its requests for `method` wait until the test calls what `held` gives. */
+async function holding(method) {
+  const rig = await puppetSession();
+  await begin(rig.a, rig.id, rig.agent);
+  const held = new Inbox();
+  const page = await open(ownerLink(rig.hub, rig.id), {}, (context) =>
+    context.routeWebSocket(/./, (socket) => {
+      const server = socket.connectToServer();
+      socket.onMessage((message) => {
+        if (JSON.parse(message).method === method) held.put(() => server.send(message));
+        else server.send(message);
+      });
+    }),
+  );
+  return { ...rig, page, held };
 }
 
 /** Waits until the control takes presses, and gives a way to press where it is now. */
@@ -47,6 +65,20 @@ describe('answers', () => {
     await second.getByText('only just appeared or moved').waitFor();
     await button(first, 'No').click();
     expect(await Promise.all(answers)).toEqual(['yes', 'no']);
+  });
+
+  test('whoever answers second is told so, though the request has gone from the page', async () => {
+    const { hub, id, agent, page, held } = await holding('_acphub/answer');
+    const other = await open((await hub.invite('approver', id)).url);
+    agent.ask();
+    await button(page, 'Say why not…').click();
+    await page.getByLabel('What should it do instead?').fill('Not that');
+    await button(page, 'Reject and tell it').click();
+    const release = await held.next();
+    await button(other, 'Yes').click();
+    await region(page, 'Permission request').waitFor({ state: 'detached' });
+    release();
+    await page.locator('.toast[data-severity=warning]', { hasText: 'no longer open' }).waitFor();
   });
 
   test('a double click withdraws one prompt', async () => {
@@ -175,6 +207,18 @@ describe('the queue', () => {
     (await agent.prompts.next()).end();
     expect((await agent.prompts.next()).text).toBe('New');
   });
+});
+
+test('a refusal that comes after its dialog was closed is still shown', async () => {
+  const { hub, page, held } = await holding('_acphub/relocate');
+  await button(page, 'Session actions').click();
+  await button(page, 'Its folder has moved').click();
+  await page.getByLabel('Folder', { exact: true }).fill(join(hub.cwd, 'nowhere'));
+  await button(page, 'Use this folder').click();
+  const release = await held.next();
+  await button(page, 'Close').click();
+  release();
+  await page.locator('.toast[data-severity=error]').waitFor();
 });
 
 test('the overview says until when a session is limited and what quota is left, and filters by maker', async () => {

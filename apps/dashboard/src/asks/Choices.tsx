@@ -1,7 +1,6 @@
 import type { Answer, acp } from '@acphub/client';
 import type { ReactNode } from 'react';
 import { useAction } from '../hub/use-action.ts';
-import { toastIfLost } from './use-answer.ts';
 
 interface Props {
   options: acp.PermissionOption[];
@@ -11,7 +10,7 @@ interface Props {
 
 /** The agent's own options, in its own words. Only the narrowest yes stands out. */
 export function Choices({ options, answer, children }: Props) {
-  const { run, blocked } = useAction();
+  const { run, blocked } = useAction({ contested: true });
   return (
     <div className="actions">
       {options.map(({ optionId, name, kind }) => (
@@ -21,7 +20,7 @@ export function Choices({ options, answer, children }: Props) {
           className={kind === 'allow_once' ? 'button primary' : 'button'}
           data-lasting={kind.endsWith('always') || undefined}
           disabled={blocked}
-          onClick={() => run(() => answer({ action: 'select', optionId }).catch(toastIfLost))}
+          onClick={() => run(() => answer({ action: 'select', optionId }))}
         >
           {name}
         </button>

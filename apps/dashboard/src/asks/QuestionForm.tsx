@@ -3,7 +3,6 @@ import { useState } from 'react';
 import { useAction } from '../hub/use-action.ts';
 import { Choice, Form, Labelled } from '../ui/Form.tsx';
 import { useUnsent } from './unsent.ts';
-import { toastIfLost } from './use-answer.ts';
 
 /** By field: its text, or its chosen options. */
 type Entered = Record<string, string[]>;
@@ -105,7 +104,7 @@ interface Props {
 }
 
 export function QuestionForm({ sessionId, ask, answer }: Props) {
-  const { run } = useAction();
+  const { run } = useAction({ contested: true });
   const { unsent, write, submit } = useUnsent(sessionId, ask.id);
   // A secret is never stored, nor moved to the prompt box.
   const [secrets, setSecrets] = useState<Entered>({});
@@ -121,14 +120,20 @@ export function QuestionForm({ sessionId, ask, answer }: Props) {
     write({ text: wordsOf(fields, values), values });
   }
 
-  const reply = (given: Answer) => submit(() => answer(given)).catch(toastIfLost);
+  const reply = (given: Answer) => submit(() => answer(given));
   async function accept() {
     const content = valuesOf(fields, entered);
     if (Object.keys(content).length === 0) throw new Error('Choose or write an answer, or press Skip.');
     await reply({ action: 'accept', content });
   }
   return (
-    <Form submit="Answer" cancel="Skip" onSubmit={accept} onCancel={() => run(() => reply({ action: 'decline' }))}>
+    <Form
+      submit="Answer"
+      cancel="Skip"
+      contested
+      onSubmit={accept}
+      onCancel={() => run(() => reply({ action: 'decline' }))}
+    >
       {fields.map((field) => (
         <Input
           key={field.name}

@@ -2,7 +2,6 @@ import { type ComponentProps, useState } from 'react';
 import { Form, Labelled } from '../ui/Form.tsx';
 import { Choices } from './Choices.tsx';
 import { useUnsent } from './unsent.ts';
-import { toastIfLost } from './use-answer.ts';
 
 interface Props extends ComponentProps<typeof Choices> {
   sessionId: string;
@@ -26,9 +25,8 @@ export function ReasonedChoices({ sessionId, subject, wording, reject, ...choice
   async function send() {
     if (!reason.trim()) throw new Error('Write something first, or cancel.');
     setSending(true);
-    await submit(() => reject(reason.trim()))
-      .then(() => setAsked(false), toastIfLost)
-      .finally(() => setSending(false));
+    await submit(() => reject(reason.trim())).finally(() => setSending(false));
+    setAsked(false);
   }
 
   if (!asked && !reason) {
@@ -41,7 +39,7 @@ export function ReasonedChoices({ sessionId, subject, wording, reject, ...choice
     );
   }
   return (
-    <Form submit={wording.submit} onSubmit={send} onCancel={close}>
+    <Form submit={wording.submit} contested onSubmit={send} onCancel={close}>
       <Labelled label={wording.question}>
         {(id) => (
           <textarea

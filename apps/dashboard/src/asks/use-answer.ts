@@ -1,13 +1,7 @@
-import { type Answer, atLeast, ErrorCode, hasCode, messageOf } from '@acphub/client';
+import { type Answer, atLeast } from '@acphub/client';
 import { useEffect, useRef } from 'react';
 import { useHub } from '../hub/context.ts';
 import { toast } from '../ui/Toasts.tsx';
-
-/** The card goes when its request closes, and so cannot itself show that someone else was first. */
-export function toastIfLost(error: unknown): void {
-  if (!hasCode(error, ErrorCode.conflict)) throw error;
-  toast('warning', messageOf(error));
-}
 
 /** Sends an answer. Undefined for someone whose role may not. Whoever has `begun` one is told if the request closes. */
 export function useAnswer(sessionId: string, askId: string | undefined, begun = false) {

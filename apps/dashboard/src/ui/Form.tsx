@@ -44,14 +44,25 @@ interface FormProps {
   pending?: string;
   danger?: boolean;
   cancel?: string;
+  /** It answers a request that others may answer first. */
+  contested?: boolean;
   onSubmit(fields: FormData): Promise<unknown>;
   onCancel?(): void;
   children: ReactNode;
 }
 
 /** A form that asks the hub for something, and shows the refusal if there is one. */
-export function Form({ submit, pending = submit, danger, cancel = 'Cancel', onSubmit, onCancel, children }: FormProps) {
-  const { run, busy, blocked, error } = useAction({ inline: true });
+export function Form({
+  submit,
+  pending = submit,
+  danger,
+  cancel = 'Cancel',
+  contested,
+  onSubmit,
+  onCancel,
+  children,
+}: FormProps) {
+  const { run, busy, blocked, error } = useAction({ inline: true, contested });
   return (
     <form
       className="form"
