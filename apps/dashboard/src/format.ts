@@ -1,5 +1,3 @@
-export { projectOf } from '@acphub/client';
-
 const AGENT_NAMES = new Map([
   ['claude', 'Claude Code'],
   ['codex', 'Codex'],

@@ -8,7 +8,7 @@ interface Props {
   children?: ReactNode;
 }
 
-/** The agent's own options, in its own words. Only the narrowest yes stands out. */
+/** The agent's own options, in its own words. Only "allow once" is highlighted, as it grants the least. */
 export function Choices({ options, answer, children }: Props) {
   const { run, blocked } = useAction({ contested: true });
   return (

@@ -7,7 +7,7 @@ import { AwaitingApprover } from './Choices.tsx';
 import { ReasonedChoices } from './ReasonedChoices.tsx';
 import { useAnswer } from './use-answer.ts';
 
-const GO_AHEAD = [{ optionId: 'approve', name: 'Approve', kind: 'allow_once' as const }];
+const APPROVE_ONLY = [{ optionId: 'approve', name: 'Approve', kind: 'allow_once' as const }];
 const WORDING = { open: 'Revise…', question: 'What should change?', submit: 'Send changes' };
 
 interface Props {
@@ -30,7 +30,7 @@ function Verdict({ sessionId, ask, afterTurn }: Omit<Props, 'proposal'>) {
       sessionId={sessionId}
       subject={ask?.id ?? afterTurn ?? ''}
       wording={WORDING}
-      options={ask?.options ?? GO_AHEAD}
+      options={ask?.options ?? APPROVE_ONLY}
       answer={ask ? answer : () => say(PLAN_APPROVAL.text, true)}
       reject={(message) => (rejection?.action === 'select' ? answer({ ...rejection, message }) : say(message))}
     />

@@ -37,7 +37,7 @@ function wordsOf(fields: Field[], entered: Entered): string {
 }
 
 /** A question's "Other" stands in place of its single choice, so filling in either empties the other. */
-const rivalOf = (field: Field, fields: Field[]) =>
+const alternativeTo = (field: Field, fields: Field[]) =>
   fields.find((other) =>
     isSingleChoice(field)
       ? other.name === `${field.name}_other`
@@ -112,8 +112,8 @@ export function QuestionForm({ sessionId, ask, answer }: Props) {
   const entered = { ...unsent?.values, ...secrets };
 
   function change(field: Field, value: string[]) {
-    const rival = rivalOf(field, fields);
-    const next = Object.entries({ ...entered, [field.name]: value, ...(rival && { [rival.name]: [] }) });
+    const alternative = alternativeTo(field, fields);
+    const next = Object.entries({ ...entered, [field.name]: value, ...(alternative && { [alternative.name]: [] }) });
     const isSecret = ([name]: [string, unknown]) => fields.some((each) => each.name === name && each.secret);
     const values = Object.fromEntries(next.filter((each) => !isSecret(each)));
     setSecrets(Object.fromEntries(next.filter(isSecret)));

@@ -18,7 +18,7 @@ interface Unsent {
 
 const useAllUnsent = (sessionId: string) => useDraft<Unsent[]>('reasons', sessionId, []);
 
-/** Not left to the fields, which go with a reload, or when their card scrolls away. */
+/** A reply is kept as a draft, because its fields unmount on a reload and when their card scrolls away. */
 export function useUnsent(sessionId: string, subject: string) {
   const [all, setAll] = useAllUnsent(sessionId);
   const unsent = all.find((each) => each.subject === subject);
@@ -43,8 +43,8 @@ export function useUnsent(sessionId: string, subject: string) {
 const isOpen = ({ asks, turn, lastTurn }: SessionState, { subject }: Unsent) =>
   asks.some(({ id }) => id === subject) || (!turn && lastTurn?.id === subject);
 
-/** Hands over what was written about something that another has since decided, so that it can still be said. */
-export function useOvertakenReplies(take: (text: string) => void): void {
+/** Gives `take` the text of each unsent reply whose request has closed, so that it can still be sent as a prompt. */
+export function useRepliesToClosedAsks(take: (text: string) => void): void {
   const { client, person, online } = useHub();
   const session = useSession();
   const state = useSessionState();
@@ -75,7 +75,7 @@ export function useOvertakenReplies(take: (text: string) => void): void {
   useEffect(() => {
     if (!subjects || !online) return;
     let wanted = true;
-    // This tab may only be behind the one that is writing, so the hub says what is closed.
+    // Another tab may be writing about a request that this one has not heard of yet, so ask the hub what is closed.
     client.call('_acphub/state', { sessionId: session.id }, (reply) => {
       if (wanted && !reply.error) handOver(reply.result.state);
     });

@@ -3,7 +3,10 @@ import { useEffect, useRef } from 'react';
 import { useHub } from '../hub/context.ts';
 import { toast } from '../ui/Toasts.tsx';
 
-/** Sends an answer. Undefined for someone whose role may not. Whoever has `begun` one is told if the request closes. */
+/**
+ * Returns the function that sends an answer, or undefined if this person's role may not answer. A person who has
+ * `begun` to write one is told if the request closes before they send it.
+ */
 export function useAnswer(sessionId: string, askId: string | undefined, begun = false) {
   const { client, person } = useHub();
   const mine = useRef({ begun, sent: false });

@@ -5,7 +5,7 @@ import { Link } from 'wouter';
 import { Counts } from '../content/Diff.tsx';
 import { changesPath, sessionPath } from '../format.ts';
 import { navigate } from '../history.ts';
-import { useQuery } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { useRemembered } from '../storage.ts';
 import { Empty } from '../ui/Empty.tsx';

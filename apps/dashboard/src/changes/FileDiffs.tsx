@@ -5,13 +5,13 @@ import { imageUrl, Picture } from '../content/Picture.tsx';
 import { useHub } from '../hub/context.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { Problem } from '../ui/Form.tsx';
-import { following, useComments } from './comments.ts';
+import { reanchorComments, useComments } from './comments.ts';
 import { FileName } from './FileName.tsx';
 import { Lines } from './Lines.tsx';
 import { bodyOf, type Item, type Loaded, linesOf } from './layout.ts';
 
 /** A file that is only scrolled past is not fetched. */
-const LINGER_MS = 30;
+const FETCH_DELAY_MS = 30;
 
 const size = new Intl.NumberFormat('en', { notation: 'compact', style: 'unit', unit: 'byte', unitDisplay: 'narrow' });
 
@@ -19,13 +19,13 @@ function Loading({ file, load }: { file: ChangedFile; load(path: string): void }
   const { online } = useHub();
   const begin = useEffectEvent(() => load(file.path));
   useEffect(() => {
-    const timer = online ? setTimeout(begin, LINGER_MS) : undefined;
+    const timer = online ? setTimeout(begin, FETCH_DELAY_MS) : undefined;
     return () => clearTimeout(timer);
   }, [online]);
   return <div className="file-loading" aria-busy />;
 }
 
-function Other({ diff, path }: { diff: Loaded; path: string }) {
+function DiffWithoutLines({ diff, path }: { diff: Loaded; path: string }) {
   if (diff.kind === 'error') return <Problem>{diff.message}</Problem>;
   if (diff.kind === 'text') return <p className="file-note">No line has changed.</p>;
   if (diff.kind !== 'image')
@@ -82,7 +82,7 @@ export function FileDiffs({ range: { from, to }, files, split, sought }: Props) 
       .catch((error): Loaded => ({ kind: 'error', message: messageOf(error) }));
     setLoaded((now) => new Map(now).set(path, diff));
     if (isLatest && diff.kind === 'text' && comments.some((comment) => comment.path === path))
-      setComments((now) => following(now, path, diff.hunks.flatMap(linesOf)));
+      setComments((now) => reanchorComments(now, path, diff.hunks.flatMap(linesOf)));
   }
 
   // A file above it that loads late would push it out of view, so it is held in place until the reader moves.
@@ -113,7 +113,7 @@ export function FileDiffs({ range: { from, to }, files, split, sought }: Props) 
             {item.kind === 'head' && <FileName file={item.file} />}
             {item.kind === 'loading' && <Loading file={item.file} load={load} />}
             {item.kind === 'lines' && <Lines path={item.file.path} pairs={item.pairs} split={split} />}
-            {item.kind === 'other' && <Other diff={item.diff} path={item.file.path} />}
+            {item.kind === 'other' && <DiffWithoutLines diff={item.diff} path={item.file.path} />}
           </div>
         )}
       </VList>

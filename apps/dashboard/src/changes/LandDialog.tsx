@@ -8,16 +8,22 @@ import { useHub } from '../hub/context.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { useArchive } from '../session/use-archive.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
-import { Choice, Form, Labelled, Problem, textField } from '../ui/Form.tsx';
+import { Choice, Form, Labelled, Problem, textField, VERBATIM } from '../ui/Form.tsx';
 
 type Request = Omit<ParamsOf<'_acphub/land'>, 'sessionId'>;
+
+const METHODS = [
+  ['merge', 'Merge', 'with its commits'],
+  ['squash', 'Squash', 'as one commit'],
+  ['push', 'Push', 'its own branch, for a pull request'],
+] as const;
 
 export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Worktree; cwd: string }) {
   const { client } = useHub();
   const { id: sessionId } = useSession();
   const { title } = useSessionState();
   const archive = useArchive();
-  // It outlasts a hand-over, after which the dialog is opened again.
+  // The message is a draft, so that it is still there when the agent has resolved what stood in the way of landing.
   const [message, setMessage] = useDraft('landing', sessionId, '');
   const [last, setLast] = useState<{ request: Request; landing?: Landing }>({
     request: { how: 'merge', into: worktree.base },
@@ -94,39 +100,12 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
         </Labelled>
         <fieldset className="choices">
           <legend>How</legend>
-          <Choice
-            label="Merge"
-            hint="with its commits"
-            name="how"
-            value="merge"
-            defaultChecked={request.how === 'merge'}
-          />
-          <Choice
-            label="Squash"
-            hint="as one commit"
-            name="how"
-            value="squash"
-            defaultChecked={request.how === 'squash'}
-          />
-          <Choice
-            label="Push"
-            hint="its own branch, for a pull request"
-            name="how"
-            value="push"
-            defaultChecked={request.how === 'push'}
-          />
+          {METHODS.map(([how, label, hint]) => (
+            <Choice key={how} label={label} hint={hint} name="how" value={how} defaultChecked={request.how === how} />
+          ))}
         </fieldset>
         <Labelled label="Into" hint="The branch to merge or squash into.">
-          {(id) => (
-            <input
-              id={id}
-              name="into"
-              defaultValue={request.into}
-              autoComplete="off"
-              autoCapitalize="off"
-              spellCheck={false}
-            />
-          )}
+          {(id) => <input id={id} name="into" defaultValue={request.into} {...VERBATIM} />}
         </Labelled>
         {cwd !== worktree.root && (
           <label className="check">

@@ -9,7 +9,7 @@ import { Dialog } from '../ui/Dialog.tsx';
 import { type Comment, placeOf, promptOf, useComments, written } from './comments.ts';
 import { CommentBox } from './Lines.tsx';
 
-/** Not by the line's number, which follows the file's changes. */
+/** Line numbers are not compared, because a comment moves with its line as the file changes. */
 const saysTheSame = (a: Comment, b: Comment) => a.path === b.path && a.line.text === b.line.text && a.text === b.text;
 
 /** The comments so far, from whichever diffs they were made on, and the button that sends them as one prompt. */

@@ -2,7 +2,7 @@ import { type Changes, counted, SKIP_REASONS } from '@acphub/client';
 import { Link } from 'wouter';
 import { Counts } from '../content/Diff.tsx';
 import { changesPath } from '../format.ts';
-import { useQuery } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { useSession } from '../session/context.ts';
 import { useWork } from './context.ts';
 import { FileName } from './FileName.tsx';

@@ -1,5 +1,6 @@
 import { counted, listed, skippedText, unexplainedText } from '@acphub/client';
-import { useHub, useQuery } from '../hub/context.ts';
+import { useHub } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { useSession } from '../session/context.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Form, Problem } from '../ui/Form.tsx';

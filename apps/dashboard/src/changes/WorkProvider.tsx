@@ -1,6 +1,7 @@
 import { mayDelete, type SessionSummary, type TurnWork } from '@acphub/client';
 import { type ReactNode, useEffect, useMemo, useState } from 'react';
-import { useHub, useQuery } from '../hub/context.ts';
+import { useHub } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { WorkContext } from './context.ts';
 import { LandDialog } from './LandDialog.tsx';

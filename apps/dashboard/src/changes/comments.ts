@@ -26,7 +26,7 @@ export const placeOf = ({ path, line }: Comment): string =>
   line.new === undefined ? `${path}, removed line ${line.old}` : `${path}:${line.new}`;
 
 /** Moves each comment on a file to the nearest line that still has its text. */
-export function following(comments: Comment[], path: string, lines: Line[]): Comment[] {
+export function reanchorComments(comments: Comment[], path: string, lines: Line[]): Comment[] {
   return comments.map((comment) => {
     const { text, new: number } = comment.line;
     if (comment.path !== path || number === undefined) return comment;

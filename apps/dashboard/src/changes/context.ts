@@ -2,7 +2,7 @@ import type { TurnWork } from '@acphub/client';
 import { createContext } from 'react';
 import { useProvided } from '../hub/context.ts';
 
-export interface WorkView {
+interface WorkView {
   turns: TurnWork[];
   openUndo(turn: TurnWork): void;
   /** Absent unless this person can land this session. */

@@ -10,7 +10,7 @@ export interface Line {
   text: string;
   old?: number;
   new?: number;
-  /** What cannot be seen of it. */
+  /** What the text does not show, such as its line ending or that it was cut. */
   note?: string;
 }
 
@@ -82,7 +82,7 @@ export function bodyOf(file: ChangedFile, diff: Loaded | undefined, split: boole
   return items;
 }
 
-export interface TreeRow {
+interface TreeRow {
   path: string;
   name: string;
   depth: number;

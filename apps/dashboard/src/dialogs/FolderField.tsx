@@ -1,12 +1,12 @@
 import { CornerLeftUp, Folder, FolderGit2, History } from 'lucide-react';
 import { useState } from 'react';
 import { baseName } from '../format.ts';
-import { useQuery } from '../hub/context.ts';
-import { Labelled, Problem } from '../ui/Form.tsx';
+import { useQuery } from '../hub/use-query.ts';
+import { Labelled, Problem, VERBATIM } from '../ui/Form.tsx';
 
 const MAX_RECENT = 5;
 
-function Browser({ path, worker, onPick }: { path?: string; worker?: string; onPick(path: string): void }) {
+function FolderList({ path, worker, onPick }: { path?: string; worker?: string; onPick(path: string): void }) {
   const asked = useQuery('_acphub/folders', { path, worker });
   // A path that is half typed is looked for in the folder that it is in.
   const [, parent, start = ''] = (asked.error && /^(.*\/)(.*)$/.exec(path ?? '')) || [];
@@ -57,9 +57,7 @@ export function FolderField({ worker, recent = [], hint, path, onChange: setPath
               placeholder="/path/to/project"
               pattern="~|~?/.*"
               title="A path that starts with / or ~/"
-              autoComplete="off"
-              autoCapitalize="off"
-              spellCheck={false}
+              {...VERBATIM}
               required
               data-autofocus
             />
@@ -86,7 +84,7 @@ export function FolderField({ worker, recent = [], hint, path, onChange: setPath
           ))}
         </nav>
       )}
-      {browsing && <Browser path={/^(\/|~$|~\/)/.test(path) ? path : undefined} worker={worker} onPick={setPath} />}
+      {browsing && <FolderList path={/^(\/|~$|~\/)/.test(path) ? path : undefined} worker={worker} onPick={setPath} />}
     </div>
   );
 }

@@ -16,7 +16,7 @@ import { ShareDialog } from './ShareDialog.tsx';
 export function HubDialogs() {
   const { person } = useHub();
   const dialog = useObservable(currentDialog);
-  // Whoever signs in next may have another role.
+  // Close the dialog at sign-out: whoever signs in next may not have the role for it.
   useEffect(() => closeDialog, []);
   // A reload keeps a dialog's entry in the history, though most dialogs do not open again.
   useEffect(syncDialogEntry, []);

@@ -1,8 +1,9 @@
-import { LOCAL, machineOf, progressText } from '@acphub/client';
+import { LOCAL, machineOf, progressText, projectOf } from '@acphub/client';
 import { useRef } from 'react';
-import { agentName, projectOf, sessionPath } from '../format.ts';
+import { agentName, sessionPath } from '../format.ts';
 import { navigate } from '../history.ts';
-import { useHub, useObservable, useQuery, useSessions } from '../hub/context.ts';
+import { useHub, useObservable, useSessions } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, Problem, textField, VERBATIM } from '../ui/Form.tsx';
 import { FolderField } from './FolderField.tsx';
@@ -29,12 +30,12 @@ export function NewSessionDialog({
   const worker = machines && !workers.some(({ name }) => name === form.worker) ? '' : form.worker;
   const chosen = workers.find(({ name }) => name === worker);
   const hasLocal = workers[0]?.name === LOCAL;
-  const follows = hasLocal && chosen !== undefined && sends;
+  const sendsRepository = hasLocal && chosen !== undefined && sends;
   const progress = useObservable(client.progress);
   const offered = workers.flatMap(({ name, folders }) =>
-    !follows && name === (worker || (!hasLocal && name)) ? folders : [],
+    !sendsRepository && name === (worker || (!hasLocal && name)) ? folders : [],
   );
-  const machine = follows ? LOCAL : worker || (hasLocal || workers.length === 0 ? LOCAL : undefined);
+  const machine = sendsRepository ? LOCAL : worker || (hasLocal || workers.length === 0 ? LOCAL : undefined);
   const projects = machine ? projectsOn(machine) : sessions.map(projectOf);
   const folders = [...new Set([...projects, ...offered])];
   const cancelled = useRef(false);
@@ -51,7 +52,7 @@ export function NewSessionDialog({
       base: textField(fields, 'base') || undefined,
       branch: textField(fields, 'branch') || undefined,
       worker: worker || undefined,
-      inPlace: !follows,
+      inPlace: !sendsRepository,
     };
     client.progress.set(undefined);
     const { sessionId } = await submit(() =>
@@ -65,7 +66,7 @@ export function NewSessionDialog({
     <Dialog title="New session" onClose={cancel}>
       <Form
         submit="Start"
-        pending={follows && progress ? progressText(progress) : 'Starting the agent…'}
+        pending={sendsRepository && progress ? progressText(progress) : 'Starting the agent…'}
         onSubmit={create}
         onCancel={() => {
           discard();
@@ -105,16 +106,16 @@ export function NewSessionDialog({
           </label>
         )}
         <FolderField
-          worker={follows ? undefined : worker || undefined}
+          worker={sendsRepository ? undefined : worker || undefined}
           recent={folders}
           path={form.cwd}
           onChange={(cwd) => fill({ cwd })}
-          hint={`A full path on ${follows ? "the hub's machine" : 'the machine that runs the agent'}. Mode and model come next.`}
+          hint={`A full path on ${sendsRepository ? "the hub's machine" : 'the machine that runs the agent'}. Mode and model come next.`}
         />
         <Labelled label="Name (optional)">{(id) => <input id={id} {...text('name')} autoComplete="off" />}</Labelled>
         <label className="check">
           <input type="checkbox" checked={worktree} onChange={({ target }) => fill({ worktree: target.checked })} />
-          {follows
+          {sendsRepository
             ? 'Begin from a commit, and send no uncommitted files'
             : 'Work on a branch of its own, in a git worktree'}
         </label>

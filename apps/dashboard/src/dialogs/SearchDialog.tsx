@@ -1,8 +1,9 @@
 import type { SearchHit } from '@acphub/client';
+import { projectOf } from '@acphub/client';
 import { X } from 'lucide-react';
 import { Fragment, type KeyboardEvent, useEffect, useRef, useState } from 'react';
 import { Link } from 'wouter';
-import { agentName, baseName, projectOf, sessionPath } from '../format.ts';
+import { agentName, baseName, sessionPath } from '../format.ts';
 import { useHub, useSessions } from '../hub/context.ts';
 import { hitPath, notePick } from '../transcript/sought.ts';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
@@ -46,8 +47,6 @@ export function SearchDialog({ onClose }: Closable) {
   }, [entered, online, query, answered]);
 
   function onKeyDown(event: KeyboardEvent<HTMLElement>) {
-    // Safari sends the Enter that confirms a composition after its end, with this code.
-    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
     if (event.key === 'ArrowDown' || event.key === 'ArrowUp') {
       setEntered(false);
       stepFocus('.search :is(input, a, button)', event.key === 'ArrowDown' ? 1 : -1);

@@ -1,9 +1,10 @@
 import { type Invitation, isLoopback, type ResultOf } from '@acphub/client';
 import { useState } from 'react';
 import { moment } from '../format.ts';
-import { useHub, useQuery, useSessions } from '../hub/context.ts';
+import { useHub, useSessions } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
-import { CopyButton } from '../ui/CopyButton.tsx';
+import { useQuery } from '../hub/use-query.ts';
+import { CopyField } from '../ui/CopyButton.tsx';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, Problem, textField } from '../ui/Form.tsx';
 import { QrCode } from './QrCode.tsx';
@@ -73,10 +74,7 @@ function NewLink({ invited: { url, invitation }, onDone }: { invited: Invited; o
   return (
     <div className="new-link">
       <QrCode text={url} />
-      <div className="copyable">
-        <input aria-label="Link" value={url} readOnly autoFocus onFocus={({ target }) => target.select()} />
-        <CopyButton text={url} label="Copy the link" />
-      </div>
+      <CopyField text={url} label="Link" />
       <p className="muted">
         Anyone with this link signs in as {invitation.name}. It is shown only now.
         {isLoopback(new URL(url).hostname) && (

@@ -13,7 +13,7 @@ export const currentDialog = new Observable<{ name: Name; subject?: string } | u
 );
 currentDialog.subscribe(forgetReopening);
 
-/** For a dialog that has been written in. It holds until the dialog closes. */
+/** Makes a reload open this dialog again, until it is closed. It is for one that has been written in. */
 export const reopenAfterReload = (name: Name): void => remember('dialog', { name }, 'sessionStorage');
 
 /** `subject` is the agent to start, or the session to share. */

@@ -1,7 +1,8 @@
 import type { SearchPage } from '@acphub/client';
 import { useState } from 'react';
-import { useHub, useQuery } from '../hub/context.ts';
+import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
+import { useQuery } from '../hub/use-query.ts';
 
 /** The hits of a search, to which `loadMore` adds a page. Those of the search before stay, as `stale`, until it answers. */
 export function useHits(params: { query: string; sessionId?: string }) {

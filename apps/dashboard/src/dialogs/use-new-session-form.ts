@@ -8,7 +8,7 @@ const BLANK = { agent: '', worker: '', sends: true, name: '', worktree: false, b
 
 type Fields = typeof BLANK & {
   cwd?: string;
-  /** Set while Start has no reply: when the newest session before it was made, by the hub's clock. */
+  /** While Start has no reply, the time at which the newest session so far was made. The one that it starts is newer. */
   submittedAfter?: number;
 };
 

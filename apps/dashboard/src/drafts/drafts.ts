@@ -17,7 +17,7 @@ const SESSION_KINDS = [
 ] as const;
 const KINDS = [...SESSION_KINDS, 'new-session'] as const;
 
-/** Undefined while nobody is signed in. */
+/** Undefined while nobody is signed in. It is a new object for each sign-in, which is how `isMine` tells them apart. */
 let writer: { suffix: string } | undefined;
 type Writer = Pick<Person, 'id' | 'role'>;
 const suffixOf = ({ id, role }: Writer) => (role === 'owner' ? '' : `.${id}`);

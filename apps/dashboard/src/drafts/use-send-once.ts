@@ -1,6 +1,6 @@
 import { type acp, randomId, sameJson } from '@acphub/client';
 import { useEffect, useState } from 'react';
-import { useQuery } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { useSession, useSessionState } from '../session/context.ts';
 import { useDraft } from './drafts.ts';
 
@@ -14,10 +14,10 @@ export function useSendOnce<Part>(source: 'composer' | 'review' | 'queue', disca
   type Attempt = { key: string; part: Part } | undefined;
   const [attempt, setAttempt] = useDraft<Attempt>('sending', `${session.id}.${source}`, undefined);
   const [awaitingReply, setAwaitingReply] = useState(false);
-  const doubted = attempt && !awaitingReply ? { sessionId: session.id, key: attempt.key } : undefined;
-  // It may still be on its way, so the question is put again whenever the session gets a prompt.
+  const unconfirmed = attempt && !awaitingReply ? { sessionId: session.id, key: attempt.key } : undefined;
+  // The prompt may still be on its way to the hub, so ask for its receipt again whenever the session gets a prompt.
   const prompts = [queue.at(-1)?.id, turn?.prompts.at(-1)?.id, lastTurn?.id].join();
-  const { result, stale } = useQuery('_acphub/receipt', doubted, prompts);
+  const { result, stale } = useQuery('_acphub/receipt', unconfirmed, prompts);
 
   function settle(key: string) {
     let settled: Attempt;
@@ -30,13 +30,13 @@ export function useSendOnce<Part>(source: 'composer' | 'review' | 'queue', disca
   }
 
   useEffect(() => {
-    if (doubted && !stale && result?.received) settle(doubted.key);
+    if (unconfirmed && !stale && result?.received) settle(unconfirmed.key);
   });
 
   return {
     /** Until the hub has said whether it has the last prompt, the draft may hold words that were sent. */
-    checking: doubted !== undefined && stale,
-    /** For when the draft changes, so that less of it is what was sent. */
+    checking: unconfirmed !== undefined && stale,
+    /** Changes the record of what was sent. Call it when an edit replaces that part, so that the edit is not discarded. */
     amend: (change: (part: Part) => Part) => setAttempt((now) => now && { ...now, part: change(now.part) }),
     async send(part: Part, prompt: string | Promise<acp.ContentBlock[]> | acp.ContentBlock[], steer?: boolean) {
       const key = attempt && sameJson(attempt.part, part) ? attempt.key : randomId();

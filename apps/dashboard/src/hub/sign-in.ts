@@ -15,6 +15,7 @@ interface Saved extends Partial<Pick<Person, 'id' | 'role' | 'sessionId'>> {
 /** The page's one connection, or why there is none. */
 export const account = new Observable<{ client?: HubClient; refusal?: string; redeeming?: boolean }>({});
 
+/** Ranks a token by its role, with every token for the whole hub above those for one session. */
 const reachOf = ({ role, sessionId }: Person) => ROLES.indexOf(role) + (sessionId === undefined ? ROLES.length : 0);
 
 const savedLinks = () => recall<Saved[]>('links') ?? [];
@@ -102,7 +103,7 @@ async function isOwners(token: string): Promise<boolean> {
   return client?.status.get().person?.role === 'owner';
 }
 
-/** `acphub` opens the page with a code that is good once. It buys a token, unless this browser has the owner's already. */
+/** `acphub` opens the page with a code that is good once. It is exchanged for a token, unless this browser has the owner's already. */
 async function redeem(code: string): Promise<void> {
   account.get().client?.close();
   account.set({ redeeming: true });

@@ -37,6 +37,6 @@ export function useAction({ inline, contested }: ActionOptions = {}) {
     }
   }
 
-  // Without a link a request would wait, and take effect at some moment that nobody chose.
+  // Controls are blocked while offline: their request would wait for the link, and take effect at an unexpected time.
   return { run, busy, error, blocked: busy || !online };
 }

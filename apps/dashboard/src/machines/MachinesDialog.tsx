@@ -2,7 +2,7 @@ import { isLoopback, isWorkerName, joinCommand, nameForHost } from '@acphub/clie
 import { useState } from 'react';
 import { moment } from '../format.ts';
 import { useHub } from '../hub/context.ts';
-import { CopyButton } from '../ui/CopyButton.tsx';
+import { CopyField } from '../ui/CopyButton.tsx';
 import { type Closable, Dialog } from '../ui/Dialog.tsx';
 import { Choice, Form, Labelled, textField, VERBATIM } from '../ui/Form.tsx';
 import { MachineCards } from './MachineCards.tsx';
@@ -15,13 +15,9 @@ interface Invited {
 }
 
 function JoinCommand({ name, url, expiresAt }: Invited) {
-  const command = joinCommand(url);
   return (
     <div className="new-link">
-      <div className="copyable">
-        <input aria-label="Command" value={command} readOnly autoFocus onFocus={({ target }) => target.select()} />
-        <CopyButton text={command} label="Copy the command" />
-      </div>
+      <CopyField text={joinCommand(url)} label="Command" />
       <p className="muted">
         Run this on {name} before {moment(expiresAt)}. It works once, and is shown only now.
         {isLoopback(new URL(url).hostname) &&

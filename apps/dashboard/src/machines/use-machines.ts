@@ -1,5 +1,6 @@
 import { useEffect } from 'react';
-import { useQuery, useSessions } from '../hub/context.ts';
+import { useSessions } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 
 const REFRESH_MS = 3000;
 

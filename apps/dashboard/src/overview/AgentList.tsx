@@ -3,8 +3,9 @@ import { Play } from 'lucide-react';
 import { openDialog } from '../dialogs/current.ts';
 import { agentName, sessionPath } from '../format.ts';
 import { navigate } from '../history.ts';
-import { useHub, useQuery } from '../hub/context.ts';
+import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { CopyButton } from '../ui/CopyButton.tsx';
 import { Problem } from '../ui/Form.tsx';
 

@@ -1,4 +1,4 @@
-import { useQuery } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { Fold } from '../ui/Fold.tsx';
 import { Problem } from '../ui/Form.tsx';
 import { SessionCard } from './SessionCard.tsx';

@@ -1,8 +1,9 @@
 import type { OverviewEntry, Status } from '@acphub/client';
+import { projectOf } from '@acphub/client';
 import { useEffect } from 'react';
 import { useSearchParams } from 'wouter';
-import { agentName, baseName, projectOf } from '../format.ts';
-import { useQuery } from '../hub/context.ts';
+import { agentName, baseName } from '../format.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { STATUS_LABELS } from '../ui/Status.tsx';
 
 interface Facet {
@@ -42,7 +43,7 @@ export function Filters({ sessions }: { sessions: OverviewEntry[] }) {
     else next.delete(name);
     setFilters(next, { replace: true });
   }
-  // An address may have the project as a person types it, which only the hub can follow.
+  // The address may name the project with a ~, a symbolic link or a trailing slash, which only the hub can resolve.
   const typed = filters.get('project');
   const isKnown = !typed || sessions.some((session) => projectOf(session) === typed);
   const { result, stale } = useQuery('_acphub/sessions', isKnown ? undefined : { cwd: typed, limit: 1 });

@@ -12,12 +12,12 @@ import { ArchivedSessions } from './ArchivedSessions.tsx';
 import { Filters, passes } from './Filters.tsx';
 import { Quotas } from './Quotas.tsx';
 import { SessionCard } from './SessionCard.tsx';
-import { groupByUrgency, useWaitingLine } from './urgency.ts';
+import { groupByUrgency, useStableWaitingOrder } from './urgency.ts';
 import { Welcome } from './Welcome.tsx';
 
 function Board({ sessions }: { sessions: OverviewEntry[] }) {
   const filters = new URLSearchParams(useDeferredValue(useSearch()));
-  const groups = groupByUrgency(useWaitingLine(sessions).filter((session) => passes(session, filters)));
+  const groups = groupByUrgency(useStableWaitingOrder(sessions).filter((session) => passes(session, filters)));
   return (
     <>
       <div className="board-head">

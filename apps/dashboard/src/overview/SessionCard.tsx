@@ -4,10 +4,10 @@ import { Link } from 'wouter';
 import { AskCard } from '../asks/AskCard.tsx';
 import { Counts, Cwd } from '../content/Diff.tsx';
 import { moment, money, sessionPath } from '../format.ts';
-import { useQuery } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { Advice } from '../ui/Advice.tsx';
 import { Contained } from '../ui/Contained.tsx';
-import { Watchers, Whereabouts } from '../ui/Facts.tsx';
+import { AgentAndFolder, Watchers } from '../ui/Facts.tsx';
 import { Progress, Tally } from '../ui/Progress.tsx';
 import { StatusBadge } from '../ui/Status.tsx';
 import { Ago, Elapsed } from '../ui/Time.tsx';
@@ -58,7 +58,7 @@ export const SessionCard = memo(({ session }: { session: OverviewEntry }) => {
         <StatusBadge status={status} />
       </header>
       <div className="facts">
-        <Whereabouts summary={session} />
+        <AgentAndFolder summary={session} />
       </div>
       <div className="card-step">
         <p>

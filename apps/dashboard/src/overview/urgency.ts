@@ -18,8 +18,8 @@ export const groupByUrgency = (sessions: OverviewEntry[]) =>
     .map((title) => ({ title, members: sessions.filter(({ status }) => GROUP_OF[status] === title) }))
     .filter(({ members }) => members.length > 0);
 
-/** Those that wait for a person keep the order in which they began to, so that no new request slides under a finger. */
-export function useWaitingLine(sessions: OverviewEntry[]): OverviewEntry[] {
+/** Sessions that need a person stay in the order in which they began to, so that a new one moves no button that is about to be pressed. */
+export function useStableWaitingOrder(sessions: OverviewEntry[]): OverviewEntry[] {
   const [line, setLine] = useState<string[]>([]);
   const waiting = new Map(sessions.filter(({ status }) => status === 'needs_action').map((each) => [each.id, each]));
   const next = [...new Set([...line.filter((id) => waiting.has(id)), ...waiting.keys()])];

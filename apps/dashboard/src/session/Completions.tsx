@@ -1,7 +1,8 @@
 import { atLeast } from '@acphub/client';
 import { type KeyboardEvent, type RefObject, type SyntheticEvent, useId, useState } from 'react';
 import { flushSync } from 'react-dom';
-import { useHub, useQuery } from '../hub/context.ts';
+import { useHub } from '../hub/context.ts';
+import { useQuery } from '../hub/use-query.ts';
 import { useSession, useSessionState } from './context.ts';
 
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: 'nearest' });

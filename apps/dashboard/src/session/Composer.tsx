@@ -1,7 +1,7 @@
 import { counted, hasBackgroundWork, textBlock } from '@acphub/client';
 import { ArrowUp, ImagePlus, Square } from 'lucide-react';
 import { type ClipboardEvent, type KeyboardEvent, memo, useRef } from 'react';
-import { useOvertakenReplies } from '../asks/unsent.ts';
+import { useRepliesToClosedAsks } from '../asks/unsent.ts';
 import { useDraft } from '../drafts/drafts.ts';
 import { useSendOnce } from '../drafts/use-send-once.ts';
 import { useAction } from '../hub/use-action.ts';
@@ -36,8 +36,8 @@ export const Composer = memo(({ showOptions }: { showOptions: boolean }) => {
     setText(next);
   }
   const completions = useCompletions(text, edit, input);
-  // Each open tab hands the same words over.
-  useOvertakenReplies((words) =>
+  // Every open tab does this to the shared draft, so words that are already there are not added again.
+  useRepliesToClosedAsks((words) =>
     setText((now) => (`\n\n${now}`.endsWith(`\n\n${words}`) ? now : now ? `${now}\n\n${words}` : words)),
   );
   useDroppedFiles(document, async (files) => {

@@ -6,7 +6,7 @@ import { openDialog } from '../dialogs/current.ts';
 import { changesPath, money } from '../format.ts';
 import { useHub } from '../hub/context.ts';
 import { AccountMenu } from '../shell/AccountMenu.tsx';
-import { Watchers, Whereabouts } from '../ui/Facts.tsx';
+import { AgentAndFolder, Watchers } from '../ui/Facts.tsx';
 import { IconButton } from '../ui/IconButton.tsx';
 import { StatusBadge } from '../ui/Status.tsx';
 import { useSession, useSessionState } from './context.ts';
@@ -33,7 +33,7 @@ export function SessionHeader({ summary, status, watchers }: Props) {
         <h1 className="clip">{title}</h1>
         <div className="facts">
           <StatusBadge status={status} />
-          {summary && <Whereabouts summary={summary} />}
+          {summary && <AgentAndFolder summary={summary} />}
           {usage?.cost && <span className="figure">{money(usage.cost)}</span>}
           {usage && usage.size > 0 && (
             <span className="figure wide-only">{Math.round((100 * usage.used) / usage.size)}% of context</span>

@@ -2,18 +2,14 @@ import { atLeast, type ExportFormat, mayCreateSessions, mayDelete, type SessionS
 import { Archive, Download, Ellipsis, FolderInput, GitFork, GitMerge, Pencil, Server, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { useWork } from '../changes/context.ts';
-import { FolderField } from '../dialogs/FolderField.tsx';
-import { forgetDrafts } from '../drafts/drafts.ts';
-import { projectOf, sessionPath } from '../format.ts';
+import { sessionPath } from '../format.ts';
 import { navigate } from '../history.ts';
 import { useHub } from '../hub/context.ts';
 import { useAction } from '../hub/use-action.ts';
 import { MoveDialog } from '../machines/MoveDialog.tsx';
-import { Dialog } from '../ui/Dialog.tsx';
-import { Form, Labelled, textField } from '../ui/Form.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
-import { toast } from '../ui/Toasts.tsx';
 import { useSession, useSessionState } from './context.ts';
+import { DeleteDialog, RelocateDialog, RenameDialog } from './SessionDialogs.tsx';
 import { useArchive } from './use-archive.ts';
 
 const DOWNLOAD_KEPT_MS = 60_000;
@@ -27,12 +23,10 @@ async function download(name: string, pieces: AsyncIterable<string>) {
 }
 
 export function SessionMenu({ title, summary }: { title: string; summary?: SessionSummary }) {
-  const branch = summary?.worktree?.branch;
   const { client, person } = useHub();
   const session = useSession();
   const { run, blocked } = useAction();
   const [dialog, setDialog] = useState<'rename' | 'delete' | 'relocate' | 'move'>();
-  const [folder, setFolder] = useState('');
   const { archived } = useSessionState();
   const { openLanding } = useWork();
   const archive = useArchive();
@@ -44,14 +38,6 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
   async function fork() {
     const { sessionId } = await client.request('session/fork', { sessionId: session.id });
     navigate(sessionPath(sessionId));
-  }
-
-  async function remove() {
-    const { kept, because, away } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
-    void forgetDrafts(session.id);
-    if (kept) toast('info', `The worktree stays at ${kept}, because ${because}.`);
-    if (away) toast('info', `The worker ${away} is away, so the session's files stay on it.`);
-    navigate('/');
   }
 
   return (
@@ -99,61 +85,10 @@ export function SessionMenu({ title, summary }: { title: string; summary?: Sessi
           </>
         )}
       </Menu>
-      {dialog === 'rename' && (
-        <Dialog title="Rename the session" onClose={close}>
-          <Form
-            submit="Rename"
-            onSubmit={(fields) => session.rename(textField(fields, 'title')).then(close)}
-            onCancel={close}
-          >
-            <Labelled label="Name">
-              {(id) => (
-                <input
-                  id={id}
-                  name="title"
-                  defaultValue={title}
-                  autoComplete="off"
-                  required
-                  data-autofocus
-                  onFocus={({ target }) => target.select()}
-                />
-              )}
-            </Labelled>
-          </Form>
-        </Dialog>
-      )}
+      {dialog === 'rename' && <RenameDialog title={title} onClose={close} />}
       {dialog === 'move' && summary && <MoveDialog summary={summary} onClose={close} />}
-      {dialog === 'relocate' && summary && (
-        <Dialog title="Where is the folder now?" onClose={close}>
-          <Form
-            submit="Use this folder"
-            onSubmit={(fields) =>
-              client.request('_acphub/relocate', { sessionId: session.id, cwd: textField(fields, 'cwd') }).then(close)
-            }
-            onCancel={close}
-          >
-            <FolderField
-              path={folder}
-              onChange={setFolder}
-              worker={summary.worker}
-              hint={`It was ${projectOf(summary)}.`}
-            />
-          </Form>
-        </Dialog>
-      )}
-      {dialog === 'delete' && (
-        <Dialog title="Delete this session?" onClose={close}>
-          <Form submit="Delete" pending="Deleting…" danger onSubmit={remove} onCancel={close}>
-            <p>
-              <strong>{title}</strong> and its history are deleted for everyone, and its agent is stopped. This cannot
-              be undone.{' '}
-              {branch
-                ? `Its worktree stays if it has uncommitted files, and the branch ${branch} if it is not merged.`
-                : 'Files in its folder stay as they are.'}
-            </p>
-          </Form>
-        </Dialog>
-      )}
+      {dialog === 'relocate' && summary && <RelocateDialog summary={summary} onClose={close} />}
+      {dialog === 'delete' && <DeleteDialog title={title} branch={summary?.worktree?.branch} onClose={close} />}
     </>
   );
 }

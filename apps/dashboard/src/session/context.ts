@@ -3,7 +3,7 @@ import { createContext } from 'react';
 import { useProvided } from '../hub/context.ts';
 
 export const SessionContext = createContext<Session | undefined>(undefined);
-/** Apart from the session, because it changes and most rows have no need to hear of that. */
+/** The state has its own context, so that rows which need only the session do not render again when it changes. */
 export const StateContext = createContext<SessionState | undefined>(undefined);
 
 export const useSession = (): Session => useProvided(SessionContext);

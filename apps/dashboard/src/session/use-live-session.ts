@@ -48,7 +48,7 @@ export function useLiveSession(id: string): LiveSession | undefined {
     }
 
     const unsubscribe = session.view.subscribe((view) => {
-      // Only history changes a view without an event.
+      // A view that changed without an event has gained a page of earlier history.
       const isPage = latest.loaded && !advanced && !view.ended;
       advanced = false;
       if (isPage) return showPage(view);

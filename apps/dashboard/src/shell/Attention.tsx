@@ -5,7 +5,7 @@ import { sessionPath } from '../format.ts';
 import { useHub, useSessions } from '../hub/context.ts';
 import { notify, subscribeToPush } from './notifications.ts';
 
-/** What happened between two summaries of a session that is worth calling someone back for. */
+/** What happened between two summaries of a session that is worth needsPerson someone back for. */
 function newsOf(
   before: SessionSummary | undefined,
   { asks, lastTurn, turnStartedAt }: SessionSummary,
@@ -19,10 +19,10 @@ function newsOf(
 
 const setIcon = (path: string) => document.querySelector('link[rel=icon]')?.setAttribute('href', path);
 
-/** Keeps the tab's title and icon true, and raises notifications. */
+/** Keeps the tab's title and icon up to date, and raises notifications. */
 export function Attention() {
   const { client, person, online } = useHub();
-  // Whoever turned notifications on was told then if push does not work here.
+  // A failure is not shown again here: the person was told of it when they turned notifications on.
   useEffect(() => void subscribeToPush(client).catch(() => {}), [client]);
   const sessions = useSessions();
   const [, route] = useRoute('/sessions/:id');
@@ -34,12 +34,12 @@ export function Attention() {
     document.title = [flag, name, 'acphub'].filter(Boolean).join(' · ');
   }, [online, waiting, name]);
 
-  const calling = online && waiting > 0;
+  const needsPerson = online && waiting > 0;
   useEffect(() => {
-    if (!calling) return;
+    if (!needsPerson) return;
     setIcon('/icon-attention.svg');
     return () => setIcon('/icon.svg');
-  }, [calling]);
+  }, [needsPerson]);
 
   const mayAnswer = atLeast(person, 'approver');
   const known = useRef<Map<string, SessionSummary>>(undefined);

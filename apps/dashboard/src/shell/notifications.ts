@@ -17,15 +17,17 @@ function obstacle(): string | undefined {
     : 'This browser offers no notifications here.';
 }
 
+const isTurnedOn = () => canNotify && wantsNotifications.get() && Notification.permission === 'granted';
+
 const worker = () => navigator.serviceWorker.register('/notifications.js').then(() => navigator.serviceWorker.ready);
 
-/** Also after each sign-in, since a browser may replace its subscription, and a restored hub has none. */
+/** This runs again after each sign-in, since a browser may replace its subscription, and a restored hub has none. */
 export async function subscribeToPush(client: HubClient): Promise<void> {
-  if (!canNotify || !wantsNotifications.get() || Notification.permission !== 'granted') return;
+  if (!isTurnedOn()) return;
   const [{ pushManager }, { publicKey }] = await Promise.all([worker(), client.request('_acphub/push/key', {})]);
   const subscribe = () => pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: publicKey });
   const subscription = await subscribe().catch(async (error) => {
-    // It has one for another key.
+    // The browser already has a subscription, made with another hub's key.
     if (error.name !== 'InvalidStateError') throw error;
     await (await pushManager.getSubscription())?.unsubscribe();
     return subscribe();
@@ -39,7 +41,7 @@ export async function stopNotifications(client: HubClient): Promise<void> {
   const registration = canNotify ? await navigator.serviceWorker.getRegistration() : undefined;
   const subscription = await registration?.pushManager?.getSubscription();
   if (!subscription) return;
-  // If the hub is away, it learns this from the push service.
+  // The reply does not matter: a hub that misses this learns from the push service that the subscription is gone.
   client.call('_acphub/push/unsubscribe', { endpoint: subscription.endpoint }, () => {});
   await subscription.unsubscribe();
 }
@@ -57,7 +59,7 @@ export async function toggleNotifications(client: HubClient): Promise<void> {
 }
 
 export async function notify(title: string, body: string, path: string): Promise<void> {
-  if (!canNotify || !wantsNotifications.get() || Notification.permission !== 'granted') return;
+  if (!isTurnedOn()) return;
   // The tag makes several tabs, and a push, show one notification between them.
   await (await worker()).showNotification(title, { body, tag: path, icon: '/icon-192.png', data: { path } });
 }

@@ -3,7 +3,7 @@ import { toast } from '../ui/Toasts.tsx';
 
 const SETTLE_MS = 500;
 /** The controls that come, go and move because of what an agent or another person does. */
-const RESTLESS = ':is([data-ask], .dock-scroll, .composer .actions) button';
+const SHIFTING_BUTTONS = ':is([data-ask], .dock-scroll, .composer .actions) button';
 
 const places = new WeakMap<Element, string>();
 const settling = new WeakMap<Element, number>();
@@ -18,8 +18,8 @@ function placeOf(control: HTMLElement): string {
   return `${left + control.offsetWidth} ${top}`;
 }
 
-function survey() {
-  for (const control of document.querySelectorAll<HTMLElement>(RESTLESS)) {
+function disableMovedButtons() {
+  for (const control of document.querySelectorAll<HTMLElement>(SHIFTING_BUTTONS)) {
     const place = placeOf(control);
     if (places.get(control) === place) continue;
     places.set(control, place);
@@ -33,15 +33,16 @@ function survey() {
 }
 
 export function guardPresses(): void {
-  new MutationObserver(survey).observe(document.body, { childList: true, subtree: true });
-  for (const type of ['input', 'resize']) addEventListener(type, survey);
+  new MutationObserver(disableMovedButtons).observe(document.body, { childList: true, subtree: true });
+  for (const type of ['input', 'resize']) addEventListener(type, disableMovedButtons);
 
   let pressed: Element | null = null;
   function onClick(event: MouseEvent) {
     const control = event.target instanceof Element ? event.target.closest('button, a') : null;
-    // The keyboard's focus does not pass to what takes a control's place.
+    // A click by keyboard needs no guard: it goes to the focused control, and a new control does not inherit the focus.
     if (event.detail === 0) return;
-    const repeated = event.detail > 1 && pressed !== null && (control !== pressed || control.matches(RESTLESS));
+    // The second click of a double click would land on whatever the first one put there.
+    const repeated = event.detail > 1 && pressed !== null && (control !== pressed || control.matches(SHIFTING_BUTTONS));
     const unsettled = control?.ariaDisabled === 'true';
     if (event.detail === 1) pressed = control;
     if (!control || !(repeated || unsettled)) return;

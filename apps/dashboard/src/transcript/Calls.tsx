@@ -31,7 +31,7 @@ import { Spinner } from '../ui/Spinner.tsx';
 import type { Sought } from './sought.ts';
 
 /** A diff up to this long is shown without being asked for. */
-const GLANCE_LINES = 16;
+const UNFOLDED_DIFF_LINES = 16;
 
 const ENDINGS = new Map<string | undefined, string>([
   ['rejected', 'Rejected'],
@@ -82,7 +82,7 @@ const Call = memo(({ call, sought }: { call: CallEvent; sought: boolean }) => {
   const smallEdit =
     status === 'completed' &&
     diffs.length > 0 &&
-    diffs.flatMap((diff) => compare(diff).hunks.flat()).length <= GLANCE_LINES;
+    diffs.flatMap((diff) => compare(diff).hunks.flat()).length <= UNFOLDED_DIFF_LINES;
   const printing = kind === 'execute' && status === 'in_progress' && Boolean(content?.length);
   const summary = (
     <>

@@ -24,7 +24,7 @@ interface Props {
   row: Row;
   /** More of it may be on the way. */
   streaming?: boolean;
-  /** The agent's last word before it came to rest. */
+  /** The last row of the latest turn, which has ended. A plan there can be approved with a prompt. */
   closing?: boolean;
 }
 
@@ -60,10 +60,10 @@ function PromptRow({ row: { prompt, steered } }: { row: RowOf<'prompt'> }) {
 }
 
 function PlanRow({ row: { proposal }, closing }: { row: RowOf<'plan'>; closing?: boolean }) {
-  const ask = useSessionState()
-    .asks.filter((each) => each.kind === 'permission')
+  const { asks, lastTurn } = useSessionState();
+  const ask = asks
+    .filter((each) => each.kind === 'permission')
     .find(({ planId, sub }) => planId === proposal.planId && !sub);
-  const { lastTurn } = useSessionState();
   return (
     <PlanCard
       sessionId={useSession().id}

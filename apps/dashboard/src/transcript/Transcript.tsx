@@ -76,7 +76,7 @@ export function Transcript({ view, pages }: { view: SessionView; pages: number }
   useReveal({ scroller, list, sought, index: found, rowKey: path.at(-1)?.key, held, hold });
   useOnSend(toEnd);
 
-  // A turn that was cut short leaves its withdrawn request below its plan.
+  // Find the row before the last turn's end. Notes are skipped: a turn that was cut short leaves one below its plan.
   const said = rows.filter(({ kind }) => kind !== 'remark' && kind !== 'answer' && kind !== 'checklist');
   const closing = said.at(-1)?.kind === 'end' && !nextPrompt(state) ? said.at(-2) : undefined;
   return (

@@ -52,7 +52,7 @@ function ChangedFiles({ id, diffs, partial }: { id: string; diffs: acp.Diff[]; p
 
 export function TurnEnd({ row: { key, end, start, diffs, changes } }: { row: RowOf<'end'> }) {
   const { stopReason, error } = end.outcome;
-  // Its last snapshot is on its way.
+  // The turn's last snapshot is still being taken, and git's list of changes will follow.
   const awaited = useSessionState().work?.turn?.id === end.turnId;
   const ending = error?.code === ErrorCode.held ? 'The turn could not begin' : (ENDINGS[stopReason] ?? 'Ended');
   return (

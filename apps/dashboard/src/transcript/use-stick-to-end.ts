@@ -7,7 +7,7 @@ const GESTURE_MS = 400;
 const GESTURES = ['wheel', 'touchmove', 'keydown', 'pointerdown', 'focusin'];
 const UPWARD_KEYS = ['ArrowUp', 'PageUp', 'Home'];
 
-function headsUp(event: Event): boolean {
+function scrollsUp(event: Event): boolean {
   if (event instanceof WheelEvent) return event.deltaY < 0 && !event.ctrlKey;
   return event instanceof KeyboardEvent && UPWARD_KEYS.includes(event.key) && !isTyping(event);
 }
@@ -15,7 +15,7 @@ function headsUp(event: Event): boolean {
 /** Keeps a scroller at its end as its content grows, for as long as the reader leaves it there. */
 export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
   const stuck = useRef(true);
-  /** Something else has put the scroller where it is, and the reader has not touched it since. */
+  /** A search hit has put the scroller where it is, and the reader has not touched it since. */
   const held = useRef(false);
   const [away, setAway] = useState(false);
 
@@ -43,14 +43,14 @@ export function useStickToEnd(scroller: RefObject<HTMLElement | null>) {
     function onGesture(event: Event) {
       // A dialog that closes hands the focus back, which is not the reader's doing.
       if (event.type !== 'focusin') held.current = false;
-      // Its time runs from the next frame, which a busy page may be slow to reach.
+      // GESTURE_MS is counted from the next frame, which a busy page may be slow to reach.
       gestureAt = Number.POSITIVE_INFINITY;
       requestAnimationFrame(() => {
         gestureAt = performance.now();
       });
       if (event instanceof PointerEvent) pressed = event.type === 'pointerdown' && event.button === 0;
-      // Without waiting for the scroll, which may start so gently that following would undo it.
-      if (headsUp(event) && element?.scrollTop) stuck.current = false;
+      // Stop following at once: a smooth scroll may start so slowly that following would undo its first step.
+      if (scrollsUp(event) && element?.scrollTop) stuck.current = false;
       report();
     }
     // Whoever opens something wants to read it from its start.

@@ -18,3 +18,13 @@ export function CopyButton({ text, label }: { text: string; label: string }) {
   }
   return <IconButton icon={copied ? Check : Copy} label={copied ? 'Copied' : label} onClick={copy} />;
 }
+
+/** Text that is shown once to be copied. It starts selected, for where the browser does not let the button copy. */
+export function CopyField({ text, label }: { text: string; label: string }) {
+  return (
+    <div className="copyable">
+      <input aria-label={label} value={text} readOnly autoFocus onFocus={({ target }) => target.select()} />
+      <CopyButton text={text} label={`Copy the ${label.toLowerCase()}`} />
+    </div>
+  );
+}

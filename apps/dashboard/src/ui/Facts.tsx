@@ -1,9 +1,10 @@
 import type { OverviewEntry, SessionSummary } from '@acphub/client';
+import { projectOf } from '@acphub/client';
 import { Eye, Folder, GitBranch, Server } from 'lucide-react';
-import { agentName, baseName, projectOf } from '../format.ts';
+import { agentName, baseName } from '../format.ts';
 
 /** Which agent a session runs, and where. */
-export function Whereabouts({ summary }: { summary: SessionSummary }) {
+export function AgentAndFolder({ summary }: { summary: SessionSummary }) {
   return (
     <>
       <span className="fact">{agentName(summary.agent)}</span>

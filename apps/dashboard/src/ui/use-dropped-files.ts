@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent } from 'react';
 
-/** Takes the files that are dropped anywhere on the page. `document` hears of a drop first, and `window` only if it is left. */
+/** Takes the files that are dropped anywhere on the page. A `window` target gets only the drops that no `document` target took. */
 export function useDroppedFiles(target: Document | Window, take: (files: File[]) => void): void {
   const onDrag = useEffectEvent((event: DragEvent) => {
     if (event.defaultPrevented || !event.dataTransfer?.types.includes('Files')) return;

@@ -3,7 +3,7 @@ import { useEffect, useEffectEvent } from 'react';
 export const isTyping = ({ target }: Event): boolean =>
   target instanceof Element && target.matches('input, textarea, select');
 
-/** Single-key shortcuts. They rest while someone types or a dialog is open. */
+/** Single-key shortcuts. They are off while someone types or a dialog is open. */
 export function useKeys(bindings: Record<string, (() => void) | false | undefined>): void {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const action = bindings[event.key];
