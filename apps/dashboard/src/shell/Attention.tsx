@@ -5,7 +5,7 @@ import { sessionPath } from '../format.ts';
 import { useHub, useSessions } from '../hub/context.ts';
 import { notify, subscribeToPush } from './notifications.ts';
 
-/** What happened between two summaries of a session that is worth needsPerson someone back for. */
+/** What happened between two summaries of a session that is worth a notification. */
 function newsOf(
   before: SessionSummary | undefined,
   { asks, lastTurn, turnStartedAt }: SessionSummary,
