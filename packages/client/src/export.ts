@@ -18,14 +18,14 @@ import {
   type SessionSummary,
   type Slice,
 } from '@acphub/protocol';
-import type { HubClient } from './client.ts';
 import { wholeDiff } from './diffs.ts';
+import type { HubConnection } from './hub-connection.ts';
 
 export type ExportFormat = 'markdown' | 'jsonl';
 
 /** A session's events as the journal has them, a page at a time. */
 export async function* readEvents(
-  client: HubClient,
+  client: HubConnection,
   sessionId: string,
   through: number,
   whole: boolean,
@@ -119,7 +119,7 @@ async function* markdown(summary: SessionSummary, checklist: acp.PlanEntry[], sl
 }
 
 export async function* exportSession(
-  client: HubClient,
+  client: HubConnection,
   sessionId: string,
   format: ExportFormat,
 ): AsyncGenerator<string> {

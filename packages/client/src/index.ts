@@ -1,8 +1,9 @@
 export * from '@acphub/protocol';
 export type { Method, OverviewEntry, ParamsOf, Position, ResultOf } from '@acphub/protocol/methods';
-export { type ClientOptions, type ClientStatus, connect, HubClient, randomId } from './client.ts';
+export { connect, HubClient } from './client.ts';
 export { type Comparison, compare, diffsIn } from './diffs.ts';
 export { type ExportFormat, readEvents } from './export.ts';
+export { type ClientOptions, type ClientStatus, randomId } from './hub-connection.ts';
 export { Observable } from './observable.ts';
 export { Overview } from './overview.ts';
 export { readPatch } from './patches.ts';

@@ -1,14 +1,14 @@
 import type { OverviewEntry } from '@acphub/protocol/methods';
-import type { Follower, HubClient, Notification } from './client.ts';
+import type { Follower, HubConnection, Notification } from './hub-connection.ts';
 import { Observable } from './observable.ts';
 
 /** The sessions that this person may see, the latest first; undefined until the hub has answered. */
 export class Overview extends Observable<OverviewEntry[] | undefined> implements Follower {
-  readonly #client: HubClient;
+  readonly #client: HubConnection;
   readonly #cwd?: string;
 
   /** A client can have one of these. With `cwd` it has only that folder's sessions. */
-  constructor(client: HubClient, cwd?: string) {
+  constructor(client: HubConnection, cwd?: string) {
     super(undefined);
     this.#client = client;
     this.#cwd = cwd;

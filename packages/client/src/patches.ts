@@ -1,9 +1,9 @@
 import type { Range } from '@acphub/protocol';
-import type { HubClient } from './client.ts';
+import type { HubConnection } from './hub-connection.ts';
 
 /** The changes between two of a session's snapshots, as pieces of a patch that `git apply` takes. */
 export async function* readPatch(
-  client: HubClient,
+  client: HubConnection,
   sessionId: string,
   { from, to }: Range,
 ): AsyncGenerator<Uint8Array> {

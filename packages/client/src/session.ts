@@ -21,7 +21,7 @@ import {
   textBlock,
 } from '@acphub/protocol';
 import type { Attached, Position, ResultOf } from '@acphub/protocol/methods';
-import { type Follower, type HubClient, type Notification, randomId } from './client.ts';
+import { type Follower, type HubConnection, type Notification, randomId } from './hub-connection.ts';
 import { Observable } from './observable.ts';
 
 const REATTACH_MS = 1000;
@@ -53,7 +53,7 @@ const blocksOf = (prompt: PromptInput) => (typeof prompt === 'string' ? [textBlo
 export class Session implements Follower {
   readonly id: string;
   readonly view = new Observable<SessionView>({ loaded: false, state: initialState, entries: [], hasEarlier: false });
-  readonly #client: HubClient;
+  readonly #client: HubConnection;
   readonly #bytes?: number;
   readonly #listeners = new Set<(event: SessionEvent, state: SessionState) => void>();
   readonly #unfollow: () => void;
@@ -65,7 +65,7 @@ export class Session implements Follower {
   /** Events may still arrive for an earlier attachment, until the hub confirms the new one. */
   #attached = false;
 
-  constructor(client: HubClient, id: string, bytes?: number) {
+  constructor(client: HubConnection, id: string, bytes?: number) {
     this.id = id;
     this.#client = client;
     this.#bytes = bytes;

@@ -1,9 +1,18 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
-import type { Directory, Fleet, Host, Journal, Log, Roster, Search } from '@acphub/protocol';
+import type { Directory, Fleet, Host, Invitation, Journal, Log, Roster, Search } from '@acphub/protocol';
 import type { ResultOf } from '@acphub/protocol/methods';
-import type { Owner } from './access/identity.ts';
 import type { Feeds } from './delivery/feed.ts';
+
+/** The owner's credentials. They belong to the hub's home rather than to its directory, and only hashes are kept. */
+export interface Owner {
+  name: string;
+  /** The id of the owner's credential that has this hash. A one-time proof is used up by the question. */
+  recognize(hash: string): string | undefined;
+  tokens(): Invitation[];
+  issue(name: string): { invitation: Invitation; token: string };
+  revoke(id: string): boolean;
+}
 
 /** What every connection shares. */
 export interface Services {

@@ -5,8 +5,8 @@ import type {
   PermissionOption,
   ToolCallUpdate,
 } from '@agentclientprotocol/sdk/unstable';
-import { hubMeta } from './events.ts';
-import { isTextOutput } from './tool-calls.ts';
+import { hubMeta } from './hub-meta.ts';
+import { isTextOutput } from './tool-output.ts';
 
 export interface PermissionAsk {
   kind: 'permission';

@@ -1,6 +1,6 @@
 import type { PlanEntry } from '@agentclientprotocol/sdk/unstable';
-import { escapeMarkdown } from './content.ts';
-import { hubMeta } from './events.ts';
+import { hubMeta } from './hub-meta.ts';
+import { escapeMarkdown } from './text.ts';
 
 /** A step reads "Running the tests" while it is in progress, if its agent gave that form. */
 export const wordingOf = (step: PlanEntry): string =>

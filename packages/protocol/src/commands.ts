@@ -1,9 +1,9 @@
 import type { ContentBlock, McpServer } from '@agentclientprotocol/sdk/unstable';
 import type { Answer } from './asks.ts';
 import type { Env } from './environment.ts';
-import type { Author, Outcome } from './events.ts';
-import type { Move } from './moving.ts';
+import type { Move, Outcome } from './events.ts';
 import type { OptionValue } from './options.ts';
+import type { Author } from './people.ts';
 
 /** What a person can ask of a session. */
 export type Command = {

@@ -1,16 +1,9 @@
 import type { ContentBlock, SessionUpdate, StopReason, Usage } from '@agentclientprotocol/sdk/unstable';
 import type { Answer, Ask } from './asks.ts';
 import { ErrorCode, type Failure } from './errors.ts';
-import type { Move } from './moving.ts';
+import type { Author } from './people.ts';
+import type { Remark } from './remarks.ts';
 import type { Changes, Work } from './work.ts';
-
-export interface Author {
-  /** `owner`, or the id of an invitation. */
-  id: string;
-  name: string;
-  /** The client that the person used. One person may have several. */
-  client: string;
-}
 
 export interface Prompt {
   id: string;
@@ -73,22 +66,23 @@ export interface ProposalEvent {
   messageMeta?: Record<string, unknown>;
 }
 
-/** Something that the agent or the hub tells people. Unlike ACP's notice, it stays in the history. */
-export interface Remark {
-  type: 'remark';
-  severity: 'info' | 'warning' | 'error';
-  title: string;
-  description?: string;
-  /** Names a standing condition, such as a broken settings file, which a session is told of once. */
-  key?: string;
-}
-
 /** One of the allowances of the agent's account, such as that for five hours or for a week. */
 export interface UsageLimit {
   name: string;
   usedPercent?: number;
   resetsAt?: number;
   reached: boolean;
+}
+
+/** While a session has one, no turn starts, and prompts wait in its queue. */
+export interface Move {
+  id: string;
+  to: string;
+  by: Author;
+  /** The session was made just to go there. With `clean`, it takes a commit along and no uncommitted files. */
+  fresh?: { clean?: boolean; base?: string; branch?: string };
+  /** Present once its files are on their way. Each try has a higher number, and only the latest can succeed. */
+  attempt?: number;
 }
 
 /** Everything that the journal holds: ACP session updates, and the facts that ACP v1 lacks. */
@@ -149,38 +143,7 @@ export const updateEvent = <Update extends SessionUpdate>(update: Update, sub?: 
 export const noticeEvent = (severity: 'info' | 'warning' | 'error', title: string, description?: string) =>
   updateEvent({ sessionUpdate: 'notice', severity, title, description });
 
-export const remark = (severity: Remark['severity'], title: string, description?: string | null): Remark => ({
-  type: 'remark',
-  severity,
-  title,
-  description: description || undefined,
-});
-
-/** FNV-1a, so that a long warning takes little room in the state. */
-function digest(text: string): string {
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
-  return `${text.length}-${(hash >>> 0).toString(36)}`;
-}
-
-/** A warning that agents repeat at every start or turn, and that people need to read once. */
-export const standingWarning = (title: string, description?: string | null): Remark => ({
-  ...remark('warning', title, description),
-  key: digest(`${title}\n${description}`),
-});
-
-export const topicKey = (topic: string, key: string): string => `${topic}\n${key}`;
-
-/** A standing warning that is lifted once its topic is found in order, and so is given again if the fault returns. */
-export function topicWarning(topic: string, title: string, description?: string | null): Remark & { key: string } {
-  const warning = standingWarning(title, description);
-  return { ...warning, key: topicKey(topic, warning.key ?? '') };
-}
-
-export const remarkText = ({ title, description }: { title: string; description?: string | null }): string =>
-  description ? `${title.replace(/[.:]$/, '')}: ${description}` : title;
-
-export const HELD: Outcome = {
+const HELD: Outcome = {
   stopReason: 'held',
   error: {
     code: ErrorCode.held,
@@ -195,38 +158,4 @@ export function settledPrompts(event: SessionEvent): { promptIds: string[]; outc
   if (event.type === 'prompts_held') return { promptIds: event.promptIds, outcome: HELD };
   if (event.type === 'prompt_withdrawn') return { promptIds: [event.promptId], outcome: { stopReason: 'cancelled' } };
   return undefined;
-}
-
-/** What acphub adds to ACP objects, under `_meta.acphub`. */
-export interface HubMeta {
-  /** Checklist entries: the agent's own id for the task, and its wording while in progress. */
-  taskId?: string;
-  activeForm?: string;
-  /** Tool output: not Markdown. */
-  verbatim?: boolean;
-  /** Tool output: how many characters were left out. */
-  omitted?: number;
-  /** A request's content: why it is made, or what it would grant, rather than what the call does. */
-  reason?: boolean;
-  /** A call that counts as failed: a person `rejected` it, or it was `stopped`. */
-  ending?: string;
-  /** Question fields: the answer goes to the agent but is not recorded. */
-  secret?: boolean;
-}
-
-const META_TYPES = {
-  taskId: 'string',
-  activeForm: 'string',
-  verbatim: 'boolean',
-  omitted: 'number',
-  reason: 'boolean',
-  ending: 'string',
-  secret: 'boolean',
-};
-
-/** An ACP agent may put anything there, so only fields of the right type count. */
-export function hubMeta(value: { _meta?: Record<string, unknown> | null }): HubMeta {
-  if (!value._meta?.acphub) return {};
-  const fields = Object.entries(value._meta.acphub);
-  return Object.fromEntries(fields.filter(([name, field]) => typeof field === META_TYPES[name as keyof HubMeta]));
 }

@@ -1,31 +1,12 @@
 // Taking a session, or the work that it is to land, from one machine to another.
 import type { Env } from './environment.ts';
 import { ErrorCode, HubError } from './errors.ts';
-import type { Author, DriverMemory, Remark } from './events.ts';
+import type { DriverMemory } from './events.ts';
+import type { Author } from './people.ts';
+import type { Remark } from './remarks.ts';
 import type { Journal } from './seams.ts';
 import type { SessionIdentity, Worktree } from './summary.ts';
 import type { Landing, WorkParams } from './work.ts';
-
-/** The name of the hub's own machine. Its sessions are stored with no worker. */
-export const LOCAL = 'local';
-
-export const machineOf = ({ worker }: { worker?: string }): string => worker ?? LOCAL;
-
-export const isWorkerName = (name: string): boolean => /^\w[\w-]{0,63}$/.test(name);
-
-export const isSshUrl = (url: string): boolean =>
-  /^ssh:\/\/(\w[\w.+-]*@)?(\w[\w.-]*|\[[\da-fA-F:.]+\])(:\d{1,5})?$/.test(url) && URL.canParse(url);
-
-/** While a session has one, no turn starts, and prompts wait in its queue. */
-export interface Move {
-  id: string;
-  to: string;
-  by: Author;
-  /** The session was made just to go there. With `clean`, it takes a commit along and no uncommitted files. */
-  fresh?: { clean?: boolean; base?: string; branch?: string };
-  /** Present once its files are on their way. Each try has a higher number, and only the latest can succeed. */
-  attempt?: number;
-}
 
 /** The repository that a session came from, and lands in. */
 export interface Origin {
@@ -169,32 +150,4 @@ export interface Shipping {
   readParcel(parcel: string, file: string, offset: number, bytes: number): Promise<string>;
   writeParcel(parcel: string, file: string, offset: number, data: string): Promise<void>;
   dropParcel(parcel: string): Promise<void>;
-}
-
-/** How far a long request has come. */
-export interface Progress {
-  text: string;
-  bytes?: { sent: number; total: number };
-}
-
-export function progressText({ text, bytes }: Progress): string {
-  const megabytes = (count: number) => (count / 2 ** 20).toFixed(1);
-  return bytes ? `${text}: ${megabytes(bytes.sent)} of ${megabytes(bytes.total)} MB` : `${text}…`;
-}
-
-export const joinCommand = (url: string): string => `acphub worker --join '${url}'`;
-
-/** For a host as a person types it for ssh: its address, and a name for its worker. */
-export function nameForHost(typed: string): { ssh: string; name: string } {
-  const ssh = (typed.includes('://') ? typed : `ssh://${typed}`).replace(/\/$/, '');
-  if (!isSshUrl(ssh))
-    throw new HubError(
-      ErrorCode.invalidParams,
-      `"${typed}" is not an address for ssh. Give one such as ssh://user@box.`,
-    );
-  const host = ssh.replace(/^ssh:\/\/(.*@)?|:\d+$/g, '');
-  return {
-    ssh,
-    name: /^([\d.]+$|\[)/.test(host) ? (host.match(/\w+/g) ?? []).join('-') : (host.split('.')[0] as string),
-  };
 }

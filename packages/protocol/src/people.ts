@@ -12,6 +12,14 @@ export interface Person {
   expiresAt?: number;
 }
 
+export interface Author {
+  /** `owner`, or the id of an invitation. */
+  id: string;
+  name: string;
+  /** The client that the person used. One person may have several. */
+  client: string;
+}
+
 /** What a token grants. Only the owner's tokens do not expire. */
 export interface Invitation extends Person {
   createdAt: number;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { textBlock as text } from './content.ts';
 import { wordsOf } from './prompt-words.ts';
+import { textBlock as text } from './text.ts';
 
 const file = (uri: string) => ({ type: 'resource' as const, resource: { uri, text: 'const a = 1;' } });
 const link = (name: string) => ({ type: 'resource_link' as const, name, uri: `file:///shop/${name}` });

@@ -1,11 +1,11 @@
 import type { McpServer } from '@agentclientprotocol/sdk/unstable';
 import type { Acknowledgement, Command } from './commands.ts';
 import type { Env } from './environment.ts';
-import type { Author, SessionEvent } from './events.ts';
-import type { Move, Progress } from './moving.ts';
-import type { Invitation } from './people.ts';
+import type { Move, SessionEvent } from './events.ts';
+import type { Progress, WorkerInfo, WorkerSettings } from './machines.ts';
+import type { Author, Invitation } from './people.ts';
 import type { SessionState } from './state.ts';
-import type { Maker, SessionSummary } from './summary.ts';
+import type { ListQuery, Maker, SessionSummary } from './summary.ts';
 import type { FolderListing, WorkOperation, WorkParams, WorkResult, WorktreeRemains } from './work.ts';
 
 export type Unsubscribe = () => void;
@@ -113,32 +113,6 @@ export interface Removal extends WorktreeRemains {
   away?: string;
 }
 
-export interface WorkerInfo {
-  name: string;
-  /** One that is `invited` has never been heard. */
-  state: 'ready' | 'away' | 'invited';
-  labels: Record<string, string>;
-  agents: string[];
-  folders: string[];
-  /** How many agents it will run at once, and how many it is running. */
-  capacity: number;
-  live: number;
-  draining: boolean;
-  version?: string;
-  heardAt?: number;
-  /** Why it cannot be used, where more is known than that it is silent. */
-  problem?: string;
-  /** The address that the hub reaches it at, if that is through ssh. */
-  ssh?: string;
-}
-
-/** What a worker is started with. */
-export interface WorkerSettings {
-  labels?: Record<string, string>;
-  folders?: string[];
-  capacity?: number;
-}
-
 /** The workers that dial one hub. */
 export interface Roster {
   /** The token is good once. */
@@ -196,23 +170,6 @@ export interface Host {
   folders(path?: string, worker?: string): Promise<FolderListing>;
   /** Where a typed folder leads, with `~` and links followed: on the hub's machine, or else on each worker. */
   realPaths(folder: string): Promise<string[]>;
-}
-
-export interface ListQuery {
-  cwd?: string;
-  /** Other paths of the folder `cwd`. */
-  aliases?: string[];
-  /** A session's name, or the start of its id. */
-  matching?: string;
-  /** Includes the sessions that were never prompted or named. */
-  unlisted?: boolean;
-  /** Only the sessions that are archived, or only the others. */
-  archived?: boolean;
-  /** Only the sessions that wait to move. */
-  moving?: boolean;
-  /** The last session of the page before. */
-  after?: Pick<SessionSummary, 'updatedAt' | 'id'>;
-  limit: number;
 }
 
 /** Someone who is attached to a session. A script may answer its requests without looking. */

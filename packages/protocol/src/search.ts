@@ -1,4 +1,5 @@
-import { isTextChunk, textOf } from './content.ts';
+import { isTextChunk } from './chunks.ts';
+import { textOf } from './text.ts';
 import { isCall } from './tool-calls.ts';
 import type { Entry } from './transcript.ts';
 

@@ -7,11 +7,11 @@ import type {
 } from '@agentclientprotocol/sdk/unstable';
 import type { Ask } from './asks.ts';
 import { doneIn } from './checklist.ts';
-import { headline, isTextChunk } from './content.ts';
+import { isTextChunk } from './chunks.ts';
 import type {
-  Author,
   DriverMemory,
   EventOf,
+  Move,
   Outcome,
   Prompt,
   ProposalEvent,
@@ -20,19 +20,12 @@ import type {
   UpdateEvent,
   UsageLimit,
 } from './events.ts';
-import { hubMeta } from './events.ts';
-import type { Move } from './moving.ts';
+import { hubMeta } from './hub-meta.ts';
+import type { Author } from './people.ts';
 import { type QueuedPrompt, reduceQueue } from './queue.ts';
-import {
-  addedOutput,
-  type CallEvent,
-  extendOutput,
-  isCall,
-  isSettled,
-  markdownOutput,
-  soleOutput,
-  type TextOutput,
-} from './tool-calls.ts';
+import { headline } from './text.ts';
+import { addedOutput, type CallEvent, isCall, isSettled } from './tool-calls.ts';
+import { extendOutput, markdownOutput, soleOutput, type TextOutput } from './tool-output.ts';
 import { type StepTime, timeSteps, type Work } from './work.ts';
 
 const RECENT_STEPS = 8;

@@ -1,10 +1,10 @@
 import { askTitle } from './asks.ts';
 import { activeStep, doneIn, wordingOf } from './checklist.ts';
-import { headline } from './content.ts';
-import type { Author, UsageLimit } from './events.ts';
+import type { UsageLimit } from './events.ts';
+import type { Author } from './people.ts';
 import { heldPrompts } from './queue.ts';
-import type { ListQuery } from './seams.ts';
 import { backgroundWork, hasBackgroundWork, type SessionState } from './state.ts';
+import { headline } from './text.ts';
 import { hasChanges, type Tally } from './work.ts';
 
 export type Status =
@@ -149,6 +149,23 @@ export const projectOf = ({ realProject, worktree, cwd }: SessionSummary): strin
 
 export const isInFolder = ({ cwd, worktree, realProject }: SessionSummary, paths: string[]): boolean =>
   paths.some((path) => path === cwd || path === worktree?.project || path === realProject);
+
+export interface ListQuery {
+  cwd?: string;
+  /** Other paths of the folder `cwd`. */
+  aliases?: string[];
+  /** A session's name, or the start of its id. */
+  matching?: string;
+  /** Includes the sessions that were never prompted or named. */
+  unlisted?: boolean;
+  /** Only the sessions that are archived, or only the others. */
+  archived?: boolean;
+  /** Only the sessions that wait to move. */
+  moving?: boolean;
+  /** The last session of the page before. */
+  after?: Pick<SessionSummary, 'updatedAt' | 'id'>;
+  limit: number;
+}
 
 export const fitsQuery = (
   summary: SessionSummary,

@@ -1,14 +1,11 @@
-import type { ToolCall, ToolCallContent, ToolCallStatus } from '@agentclientprotocol/sdk/unstable';
-import { safeCut, textBlock } from './content.ts';
-import { hubMeta, type SessionEvent, type UpdateEvent, type UpdateOf } from './events.ts';
+import type { ToolCall, ToolCallStatus } from '@agentclientprotocol/sdk/unstable';
+import type { SessionEvent, UpdateEvent, UpdateOf } from './events.ts';
+import { hubMeta } from './hub-meta.ts';
+import { extendOutput, keptText, OUTPUT_LIMIT, soleOutput, type TextOutput } from './tool-output.ts';
 
 export type CallUpdate = UpdateOf<'tool_call' | 'tool_call_update'>;
 export type CallEvent = UpdateEvent<CallUpdate>;
 export type ToolCallFields = Omit<ToolCall, 'toolCallId'>;
-export type TextOutput = Extract<ToolCallContent, { type: 'content' }> & { content: { type: 'text' } };
-
-/** Characters of a tool's output that clients get without asking for more. */
-export const OUTPUT_LIMIT = 64 * 1024;
 
 export const isCall = (event: SessionEvent | undefined): event is CallEvent =>
   event?.type === 'update' &&
@@ -16,38 +13,6 @@ export const isCall = (event: SessionEvent | undefined): event is CallEvent =>
 
 export const isSettled = (status: ToolCallStatus | null | undefined): boolean =>
   status === 'completed' || status === 'failed';
-
-export const isTextOutput = (content: ToolCallContent | undefined): content is TextOutput =>
-  content?.type === 'content' && content.content.type === 'text';
-
-export const markdownOutput = (text: string): TextOutput => ({ type: 'content', content: textBlock(text) });
-
-export const verbatimOutput = (text: string): TextOutput => ({
-  ...markdownOutput(text),
-  _meta: { acphub: { verbatim: true } },
-});
-
-/** A call's content when that is a single text, which is the only shape that `append` extends. */
-export const soleOutput = (content: ToolCallContent[] | null | undefined): TextOutput | undefined =>
-  content?.length === 1 && isTextOutput(content[0]) ? content[0] : undefined;
-
-const omissionLabel = (omitted: number) =>
-  omitted ? `[acphub shortened this output: the first ${omitted} characters are left out]\n` : '';
-
-/** The text that an output has kept, without the label that says how much it has not. */
-export const keptText = (output: TextOutput | undefined): string =>
-  output?.content.text.slice(omissionLabel(hubMeta(output).omitted ?? 0).length) ?? '';
-
-/** Adds text to an output and keeps its end. The result is the same however the text was split. */
-export function extendOutput(output: TextOutput | undefined, suffix: string, limit = OUTPUT_LIMIT): TextOutput {
-  const base = output ?? verbatimOutput('');
-  const meta = hubMeta(base);
-  const text = keptText(base) + suffix;
-  const cut = text.length > limit ? safeCut(text, text.length - limit) : 0;
-  const omitted = (meta.omitted ?? 0) + cut;
-  const extended = { ...base, content: { ...base.content, text: omissionLabel(omitted) + text.slice(cut) } };
-  return omitted ? { ...extended, _meta: { ...base._meta, acphub: { ...meta, omitted } } } : extended;
-}
 
 /** What an event adds to a command's output. Undefined if it puts anything there that a terminal could not append. */
 export function addedOutput(earlier: TextOutput | undefined, { update, append = '' }: CallEvent): string | undefined {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fenced } from './content.ts';
-import { extendOutput, verbatimOutput } from './tool-calls.ts';
+import { fenced } from './text.ts';
+import { extendOutput, verbatimOutput } from './tool-output.ts';
 import { Transcript } from './transcript.ts';
 
 const word = fc.constantFrom('a', 'bb', 'é', '😀');

@@ -1,6 +1,7 @@
 import type { Answer } from './asks.ts';
-import { continues, isTextChunk, withText } from './content.ts';
-import type { Author, EventOf, ProposalEvent, SessionEvent, UpdateEvent } from './events.ts';
+import { continues, isTextChunk, withText } from './chunks.ts';
+import type { EventOf, ProposalEvent, SessionEvent, UpdateEvent } from './events.ts';
+import type { Author } from './people.ts';
 import { isCall, isSettled, mergeCall } from './tool-calls.ts';
 
 /** An ask, together with how it ended. */

@@ -1,6 +1,7 @@
 // What a session has changed in its folder, and what can be done with that.
 import type { PlanEntry } from '@agentclientprotocol/sdk/unstable';
-import { hubMeta } from './events.ts';
+import { hubMeta } from './hub-meta.ts';
+import { counted, listed } from './text.ts';
 
 /** Two snapshots of a session's folder, by their ids. */
 export interface Range {
@@ -95,22 +96,8 @@ export const sameRange = (a: Range | undefined, b: Range | undefined): boolean =
 
 export const hasChanges = (tally: Tally | undefined): boolean => Boolean(tally?.files || tally?.skipped);
 
-export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${count.toLocaleString('en')} ${count === 1 ? noun : plural}`;
-
 export const tallyText = ({ files, added, removed, skipped }: Tally): string =>
   `${counted(files, 'file')} changed, +${added} −${removed}${skipped ? `, and ${skipped} left out` : ''}`;
-
-export function duration(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  const minutes = Math.floor(seconds / 60);
-  if (minutes === 0) return `${seconds}s`;
-  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
-}
-
-/** The first few, for a sentence. */
-export const listed = (names: string[], most = 10): string =>
-  names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 
 /** The ids of the tool calls that show a worktree's setup begin so. The hub runs them, not the agent. */
 export const SETUP_CALL = 'acphub-setup-';

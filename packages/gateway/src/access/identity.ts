@@ -1,18 +1,8 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
-import { type Invitation, isLoopback, type Person, TOKEN_SUBPROTOCOL } from '@acphub/protocol';
+import { isLoopback, type Person, TOKEN_SUBPROTOCOL } from '@acphub/protocol';
 import type { Services } from '../services.ts';
 import { hashToken } from './tokens.ts';
-
-/** The owner's credentials. They belong to the hub's home rather than to its directory, and only hashes are kept. */
-export interface Owner {
-  name: string;
-  /** The id of the owner's credential that has this hash. A one-time proof is used up by the question. */
-  recognize(hash: string): string | undefined;
-  tokens(): Invitation[];
-  issue(name: string): { invitation: Invitation; token: string };
-  revoke(id: string): boolean;
-}
 
 export interface Identity {
   person: Person;
