@@ -14,16 +14,18 @@ import type { Method, Notifications, ParamsOf, ResultOf } from '@acphub/protocol
 import { Observable } from './observable.ts';
 import { type Address, ReconnectingSocket, type SocketLoss } from './reconnecting-socket.ts';
 
+const FOLLOW_AGAIN_MS = 1000;
+
 export type ClientOptions = (Address | { address(): Address | Promise<Address> }) & {
   heartbeatMs?: number;
-  /** Gives a link up after one silent heartbeat that follows a request, in place of three. */
+  /** For a person who is waiting: after a request, one silent heartbeat gives the link up, in place of three. */
   alert?: boolean;
   /** The environment for the agents of sessions that this client makes. A hub on another machine ignores it. */
   env?: Env;
 };
 
 export interface ClientStatus {
-  /** `closed` is final: the client was closed, or its token is no good. */
+  /** `closed` is final: the client was closed, or the hub has refused its token or its options. */
   state: 'connecting' | 'open' | 'closed';
   /** Whom the token belongs to; known from the first connection on. */
   person?: Person;
@@ -42,7 +44,10 @@ export interface ClientStatus {
 
 /** Something that the hub keeps up to date, and that has to be asked for again on every new connection. */
 export interface Follower {
-  follow(): void;
+  /** Asks the hub once. */
+  follow(): Promise<void>;
+  /** Whether to ask again, after the hub has said this many times that its storage is unavailable. */
+  keepsTrying(failures: number): boolean;
   receive(notification: Notification): void;
   end(error: HubError): void;
 }
@@ -64,30 +69,30 @@ export class HubConnection {
   readonly #clientId = randomId();
   protected readonly followers = new Set<Follower>();
   readonly #env?: Env;
-  readonly #link: ReconnectingSocket;
+  readonly #socket: ReconnectingSocket;
   #peer?: RpcPeer;
   #away?: ParamsOf<'_acphub/away'>;
-  /** What requests failed with at the latest restart, before which the hub had not begun them. */
-  #restart?: HubError;
+  /** The error that open requests got at the latest restart. The hub never began those, so they can be sent again. */
+  #restartError?: HubError;
 
   constructor(options: ClientOptions) {
     this.#env = options.env;
-    this.#link = new ReconnectingSocket({
+    this.#socket = new ReconnectingSocket({
       address: 'address' in options ? options.address : () => options,
       heartbeatMs: options.heartbeatMs,
       alert: options.alert,
-      onOpen: () => this.#greet(),
+      onOpen: () => this.#initialize(),
       onMessage: (json) => this.#peer?.receive(json),
-      onLoss: (loss) => this.#lose(loss),
+      onLoss: (loss) => this.#lose(loss, loss.error.code === ErrorCode.forbidden),
     });
   }
 
-  /** Waits for the link if it is down, and rides through a restart. Fails with `unavailable` if the link breaks under it. */
+  /** Waits for the link if it is down, and outlasts a restart of the hub. Fails with `unavailable` if the link breaks meanwhile. */
   request<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
-    return this.#requestAgainIf(method, params, (error) => error === this.#restart && method !== 'session/prompt');
+    return this.#requestAgainIf(method, params, (error) => error === this.#restartError && method !== 'session/prompt');
   }
 
-  /** For a request that is safe to repeat: sends it again whenever the link breaks under it. */
+  /** For a request that is safe to repeat: sends it again whenever the link breaks before the reply. */
   requestWithRetry<M extends Method>(method: M, params: ParamsOf<M>): Promise<ResultOf<M>> {
     return this.#requestAgainIf(
       method,
@@ -107,7 +112,7 @@ export class HubConnection {
       });
   }
 
-  /** While a client is away it does not count as looking, so notifications go out, but not for requests if it `answers` them. */
+  /** A client that is away does not count as looking, so people are notified. With `answers`, they are not for requests. */
   setAway(away: boolean, answers?: boolean): void {
     this.#away = { away, answers };
     this.call('_acphub/away', this.#away, () => {});
@@ -115,21 +120,30 @@ export class HubConnection {
 
   /** Tries to connect now rather than after the usual wait. */
   reconnect(): void {
-    this.#link.retryNow();
+    this.#socket.retryNow();
   }
 
   close(): void {
-    this.#link.close();
-    this.#lose({ error: new HubError(ErrorCode.cancelled, 'The client was closed.') });
+    this.#closeWith(new HubError(ErrorCode.cancelled, 'The client was closed.'));
   }
 
   /** Returns a function that stops the following. */
   addFollower(follower: Follower): () => void {
     const { state, error } = this.status.get();
     this.followers.add(follower);
-    if (state === 'open') follower.follow();
+    if (state === 'open') this.#follow(follower);
     else if (state === 'closed' && error) queueMicrotask(() => follower.end(error));
     return () => this.followers.delete(follower);
+  }
+
+  /** The tries end with the link, since the next link makes its own, and with the follower. */
+  #follow(follower: Follower): void {
+    const peer = this.#peer;
+    const isWanted = () => this.#peer === peer && this.followers.has(follower);
+    withRetry(async () => isWanted() && follower.follow(), {
+      waitMs: FOLLOW_AGAIN_MS,
+      retries: (error, failures) => isWanted() && isUnavailable(error) && follower.keepsTrying(failures),
+    }).catch((error) => isWanted() && follower.end(error));
   }
 
   #requestAgainIf<M extends Method>(method: M, params: ParamsOf<M>, retries: (error: unknown) => boolean) {
@@ -142,16 +156,17 @@ export class HubConnection {
     return withRetry(attempt, { waitMs: 0, retries });
   }
 
-  #greet(): void {
+  #initialize(): void {
     this.#peer = new RpcPeer(
-      (json) => this.#link.send(json),
+      (json) => this.#socket.send(json),
       (call) => this.#receive(call),
     );
     const acphub = { clientId: this.#clientId, env: this.#env, attended: true };
     this.call('initialize', { protocolVersion: 1, _meta: { acphub } }, (reply) => {
-      if (reply.error) return;
+      // If the link is still there, the hub has refused this client's options, and would do so again.
+      if (reply.error) return this.#peer ? this.#closeWith(reply.error) : undefined;
       if (this.#away?.away) this.setAway(true, this.#away.answers);
-      for (const follower of this.followers) follower.follow();
+      for (const follower of this.followers) this.#follow(follower);
       this.status.set({ state: 'open', ...reply.result._meta.acphub });
     });
   }
@@ -160,14 +175,19 @@ export class HubConnection {
     if (method === '_acphub/progress') this.progress.set(params as Progress);
     else if (method.startsWith('_acphub/'))
       for (const follower of this.followers) follower.receive({ method, params } as Notification);
-    // Asks are in each session's state. One also comes as a request in the moment between creating and opening.
+    // This client finds asks in each session's state. So it refuses the ACP request for one, which can come between
+    // creating a session and opening it.
     fail(new HubError(ErrorCode.methodNotFound, `This client does not serve ${method}.`));
   }
 
-  #lose({ error, intent }: SocketLoss): void {
-    if (intent === 'restarting') this.#restart = error;
+  #closeWith(error: HubError): void {
+    this.#socket.close();
+    this.#lose({ error }, true);
+  }
+
+  #lose({ error, intent }: SocketLoss, final: boolean): void {
+    if (intent === 'restarting') this.#restartError = error;
     const peer = this.#peer;
-    const final = error.code === ErrorCode.forbidden || error.code === ErrorCode.cancelled;
     this.#peer = undefined;
     this.status.set({ ...this.status.get(), state: final ? 'closed' : 'connecting', error, intent });
     peer?.close(error);

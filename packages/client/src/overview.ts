@@ -15,16 +15,23 @@ export class Overview extends Observable<OverviewEntry[] | undefined> implements
     client.addFollower(this);
   }
 
-  follow(): void {
-    this.#client.call('_acphub/sessions', { watch: true, cwd: this.#cwd }, (reply) => {
-      if (!reply.error) this.set(reply.result.sessions);
+  follow(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#client.call('_acphub/sessions', { watch: true, cwd: this.#cwd }, (reply) =>
+        reply.error ? reject(reply.error) : resolve(this.set(reply.result.sessions)),
+      );
     });
   }
 
+  keepsTrying(): boolean {
+    return true;
+  }
+
   receive({ method, params }: Notification): void {
-    if (method !== '_acphub/sessions/changed') return;
+    const known = this.get();
+    if (method !== '_acphub/sessions/changed' || !known) return;
     const outdated = new Set([...params.removed, ...params.sessions.map(({ id }) => id)]);
-    const rest = (this.get() ?? []).filter(({ id }) => !outdated.has(id));
+    const rest = known.filter(({ id }) => !outdated.has(id));
     this.set([...params.sessions, ...rest].sort((a, b) => b.updatedAt - a.updatedAt));
   }
 

@@ -24,7 +24,6 @@ import type { Attached, Position, ResultOf } from '@acphub/protocol/methods';
 import { type Follower, type HubConnection, type Notification, randomId } from './hub-connection.ts';
 import { Observable } from './observable.ts';
 
-const REATTACH_MS = 1000;
 const OPENING_TRIES = 3;
 const LARGE_PAGE_BYTES = 1024 * 1024;
 
@@ -61,7 +60,6 @@ export class Session implements Follower {
   #state = initialState;
   #position?: Position;
   #earlier = 0;
-  #refusals = 0;
   /** Events may still arrive for an earlier attachment, until the hub confirms the new one. */
   #attached = false;
 
@@ -98,7 +96,7 @@ export class Session implements Follower {
     const outcomes = new Map<string, Outcome>();
     const stopListening = this.onEvent((event) => {
       const settled = settledPrompts(event);
-      // A prompt that failed before it was sent is held next, and the failure says more.
+      // The first outcome counts: a prompt that failed before it was sent is held next, and the failure says more.
       if (settled)
         for (const promptId of settled.promptIds) if (!outcomes.has(promptId)) outcomes.set(promptId, settled.outcome);
     });
@@ -200,18 +198,22 @@ export class Session implements Follower {
     this.end(new HubError(ErrorCode.cancelled, 'The session was closed.'));
   }
 
-  follow(): void {
+  follow(): Promise<void> {
     this.#attached = false;
-    this.#client.call('_acphub/attach', { sessionId: this.id, after: this.#position, bytes: this.#bytes }, (reply) => {
-      if (this.view.get().ended) return;
-      if (!reply.error) return this.#adopt(reply.result);
-      if (reply.error.code !== ErrorCode.unavailable) return this.end(reply.error);
-      // If the link itself broke, its return calls this again.
-      if (this.#client.status.get().state !== 'open') return;
-      // A session that is open waits for the hub's storage however long it is away. Opening one does not.
-      if (!this.view.get().loaded && ++this.#refusals >= OPENING_TRIES) return this.end(reply.error);
-      setTimeout(() => this.#attached || this.follow(), REATTACH_MS);
+    const params = { sessionId: this.id, after: this.#position, bytes: this.#bytes };
+    return new Promise((resolve, reject) => {
+      // The snapshot has to be in place before the events that follow it, which an `await` would let in first.
+      this.#client.call('_acphub/attach', params, (reply) => {
+        if (reply.error) return reject(reply.error);
+        if (!this.view.get().ended) this.#adopt(reply.result);
+        resolve();
+      });
     });
+  }
+
+  /** A session that is open waits for the hub's storage however long that is away. Opening one gives up. */
+  keepsTrying(failures: number): boolean {
+    return this.view.get().loaded || failures < OPENING_TRIES;
   }
 
   receive({ method, params }: Notification): void {
@@ -255,7 +257,7 @@ export class Session implements Follower {
       loaded: true,
       state: this.#state,
       hasEarlier: this.#earlier > 0,
-      // Joined only for those who look, so that following a long session costs no more than its events.
+      // The list is built only when it is read, so that an update costs no more in a long session than in a short one.
       get entries() {
         return entries();
       },
