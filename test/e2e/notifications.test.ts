@@ -56,6 +56,7 @@ test('it fires once for each occasion that nobody is looking at, with a link and
   await (await hub.connect()).request('session/set_title', { sessionId: id, title: 'Renamed' });
   await hub.kill('SIGTERM');
   expect(calls.all.map(({ body }) => JSON.parse(body).event)).toEqual(['needs_action', 'finished', 'failed']);
+  expect(calls.all.map(({ body }) => JSON.parse(body).stopReason)).toEqual([undefined, 'end_turn', 'failed']);
   expect(JSON.stringify(calls.all)).not.toMatch(new RegExp(`hunter2|${hub.token}`));
 });
 

@@ -6,7 +6,7 @@ import { Authorizer } from './access/authorizer.ts';
 import { Feeds } from './delivery/feed.ts';
 import { Presence } from './delivery/presence.ts';
 import { createDispatcher } from './methods/dispatch.ts';
-import { type Call, startNotifier } from './notifications/notifier.ts';
+import { type Channel, startNotifier } from './notifications/notifier.ts';
 import { postPublicly } from './notifications/public-https.ts';
 import { pushChannel } from './notifications/push.ts';
 import { callWebhook, type Webhook } from './notifications/webhook.ts';
@@ -107,10 +107,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     if (change.type === 'session_removed') for (const connection of connections) connection.sessionRemoved(change.id);
     if (change.type === 'invitation_revoked') disconnect(change.id);
   });
-  const stopNotifier = startNotifier(services, async (summary) => {
+  const stopNotifier = startNotifier(services, async () => {
     const target = webhook();
-    const pushes = await pushChannel(services, postPush, summary);
-    return target ? [...pushes, (call: Call) => callWebhook(target, call, log)] : pushes;
+    const webhookChannel: Channel | undefined = target && ((notification) => callWebhook(target, notification, log));
+    return [await pushChannel(services, postPush), webhookChannel].filter((channel) => channel !== undefined);
   });
   const heartbeat = setInterval(() => {
     for (const connection of connections) connection.heartbeat();

@@ -1,6 +1,6 @@
 import { ErrorCode, HubError } from '@acphub/protocol';
 import { isPublicHttps } from '../notifications/public-https.ts';
-import { dropDevices, holders } from '../notifications/push.ts';
+import { deviceHolders, dropDevices } from '../notifications/push.ts';
 import type { Handlers } from './define.ts';
 
 const DEVICES = { each: 10, all: 400 };
@@ -24,7 +24,7 @@ export const pushMethods = {
           'The hub pushes only to public HTTPS addresses. Use a browser whose push service has one.',
         );
       const { credential, person } = context.connection;
-      const holderOf = await holders(context);
+      const holderOf = await deviceHolders(context);
       await context.directory.changePush((settings) => {
         const valid = settings.devices.filter(holderOf);
         const others = valid.filter((device) => device.credential !== credential);
@@ -32,7 +32,7 @@ export const pushMethods = {
         if (others.length >= DEVICES.all)
           throw new HubError(
             ErrorCode.overloaded,
-            `This hub calls ${DEVICES.all} devices already. Revoke invitations that are not needed.`,
+            `This hub notifies ${DEVICES.all} devices already. Revoke invitations that are not needed.`,
           );
         const device = { credential, owner: person.role === 'owner', endpoint, keys };
         return { ...settings, devices: [...others, ...[...own, device].slice(-DEVICES.each)] };
@@ -42,7 +42,7 @@ export const pushMethods = {
 
   '_acphub/push/unsubscribe': {
     role: 'viewer',
-    // Only the browser itself knows its endpoint.
+    // This needs no check of whose device it is: only the browser itself knows its endpoint.
     handle: async ({ endpoint }, context) =>
       void (await dropDevices(context, (device) => device.endpoint === endpoint)),
   },

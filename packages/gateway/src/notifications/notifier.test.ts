@@ -48,3 +48,12 @@ test('a fork calls nobody for the turn that it has copied', async () => {
   const copied = { createdAt: Date.now(), lastTurn: { id: 't', stopReason: 'failed', error: 'Broken' } };
   expect(await after(0, copied)).toEqual([]);
 });
+
+test.each([
+  ['failed', 'Broken', 'agent failed: Work'],
+  ['interrupted', 'The hub stopped', 'agent was interrupted: Work'],
+  ['max_tokens', undefined, 'agent stopped early: Work'],
+])('a turn that ends as %s is called what it was', async (stopReason, error, text) => {
+  const after = await watchedBy();
+  expect(await after(0, { lastTurn: { id: 't', stopReason, error } })).toEqual([text]);
+});

@@ -3,7 +3,7 @@ import { lookup } from 'node:dns';
 import { request } from 'node:https';
 import { BlockList, isIP, type LookupFunction } from 'node:net';
 
-const TIMEOUT_MS = 10_000;
+const notPublic = () => Object.assign(new Error('the address is not public'), { code: 'NOT_PUBLIC' });
 
 function listOf(family: 'ipv4' | 'ipv6', subnets: string): BlockList {
   const list = new BlockList();
@@ -38,8 +38,7 @@ export const publicLookup: LookupFunction = (hostname, options, done) =>
   lookup(hostname, { ...options, all: true }, (error, addresses) => {
     const [first] = addresses ?? [];
     if (error || !first) done(error, []);
-    else if (!addresses.every(({ address }) => isPublicAddress(address)))
-      done(new Error('the address is not public'), []);
+    else if (!addresses.every(({ address }) => isPublicAddress(address))) done(notPublic(), []);
     else done(null, options.all ? addresses : first.address, first.family);
   });
 
@@ -50,10 +49,10 @@ export interface Post {
 }
 
 /** Resolves to the status. Follows no redirect. */
-export const postPublicly = ({ endpoint, headers, body }: Post): Promise<number> =>
+export const postPublicly = ({ endpoint, headers, body }: Post, signal: AbortSignal): Promise<number> =>
   new Promise((resolve, reject) => {
-    if (!isPublicHttps(endpoint)) throw new Error('the address is not public');
-    const options = { method: 'POST', headers, lookup: publicLookup, signal: AbortSignal.timeout(TIMEOUT_MS) };
+    if (!isPublicHttps(endpoint)) throw notPublic();
+    const options = { method: 'POST', headers, lookup: publicLookup, signal };
     request(endpoint, options, (response) => resolve(response.destroy().statusCode ?? 0))
       .on('error', reject)
       .end(body);

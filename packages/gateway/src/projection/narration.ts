@@ -17,7 +17,7 @@ import {
 import type { Viewpoint } from './audience.ts';
 
 /** Such an editor joins all messages into one text, so each brings its own blank lines. */
-const told = (text: string): UpdateEvent[] => [
+const narration = (text: string): UpdateEvent[] => [
   updateEvent({
     sessionUpdate: 'agent_message_chunk',
     content: textBlock(`\n\n${text}\n\n`),
@@ -25,24 +25,24 @@ const told = (text: string): UpdateEvent[] => [
   }),
 ];
 
-/** A message cannot be changed later. So a list is told whole once, and after that only its steps that change. */
+/** A message cannot be changed later. So a list is sent whole once, and after that only its steps that change. */
 export function checklistMessage(earlier: acp.PlanEntry[], steps: acp.PlanEntry[]): UpdateEvent[] {
   const continued = earlier.every(({ content }, index) => steps[index]?.content === content);
   const news = continued ? steps.filter(({ status }, index) => earlier[index]?.status !== status) : steps;
   if (news.length === 0) return [];
-  return told(`**Checklist: ${doneIn(steps)} of ${steps.length} done**\n${markdownChecklist(news)}`);
+  return narration(`**Checklist: ${doneIn(steps)} of ${steps.length} done**\n${markdownChecklist(news)}`);
 }
 
 const promptMessage = ({ author, content }: Prompt) =>
-  told(`**From ${escapeMarkdown(author.name)}, outside this chat:**\n${fenced(wordsOf(content) || '(an attachment)')}`);
+  narration(
+    `**From ${escapeMarkdown(author.name)}, outside this chat:**\n${fenced(wordsOf(content) || '(an attachment)')}`,
+  );
+
+const ENDINGS: Record<string, string> = { cancelled: 'was stopped', failed: 'failed', interrupted: 'was interrupted' };
 
 function endingMessage({ outcome: { stopReason, error } }: EventOf<'turn_ended'>) {
-  const ending = error
-    ? `failed: ${escapeMarkdown(error.message)}`
-    : stopReason === 'cancelled'
-      ? 'was stopped.'
-      : 'ended.';
-  return told(`**That turn ${ending}**\n\n---`);
+  const cause = error ? `: ${escapeMarkdown(error.message)}` : '.';
+  return narration(`**That turn ${ENDINGS[stopReason] ?? 'ended'}${cause}**\n\n---`);
 }
 
 export function narrate({ client }: Viewpoint, event: SessionEvent, before: SessionState): UpdateEvent[] {
@@ -53,7 +53,7 @@ export function narrate({ client }: Viewpoint, event: SessionEvent, before: Sess
         : [];
     case 'turn_started':
     case 'prompt_steered':
-      return event.prompt ? promptMessage(event.prompt) : told('**The agent went on by itself:**');
+      return event.prompt ? promptMessage(event.prompt) : narration('**The agent went on by itself:**');
     case 'turn_ended':
       return before.turn?.prompts.some(({ author }) => author.client === client) ? [] : endingMessage(event);
     default:
