@@ -91,7 +91,7 @@ test("every frame, field and tool that the Claude driver relies on is in Claude'
     import type * as Tools from ${JSON.stringify(join(testModules, '@anthropic-ai/claude-code/sdk-tools.js'))};
     type Control = Sdk.SDKControlRequest['request'];
     // These are on the wire but not in the types; the end-to-end suite and the recordings cover them.
-    type Unpublished = 'is_api_error_message' | 'abandoned_blocks' | 'local_command';
+    type Unpublished = 'is_api_error_message' | 'abandoned_blocks' | 'local_command' | 'stopped_by_permission_check';
     export type Checks = [
       None<Exclude<Lacks<Ours.AssistantFrame, Sdk.SDKAssistantMessage> | Lacks<Ours.StreamFrame, Sdk.SDKPartialAssistantMessage>, Unpublished>>,
       None<Exclude<Lacks<Ours.ResultFrame, Sdk.SDKResultMessage> | Lacks<Ours.UserFrame, Sdk.SDKUserMessage>, Unpublished>>,

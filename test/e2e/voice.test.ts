@@ -64,6 +64,19 @@ describe('requests', () => {
     expect(session.a.calls(session.id)).toHaveLength(2);
   });
 
+  // The model stub has no safety check, so auto mode refuses every call that needs one.
+  test.each([
+    ['goes on to reply', 1],
+    ['gives up', 12],
+  ])('when auto mode refuses calls and Claude %s, the turn fails for that reason', async (_, calls) => {
+    const prepare = (hub) => claudeSettings(hub, { permissions: { defaultMode: 'auto' } });
+    const { model, a, id } = await realSession('claude', { prepare });
+    model.plays(...Array.from({ length: calls }, (_, index) => bash(`node -e "${index}"`)), 'An ordinary reply.');
+    const { message } = await a.prompt(id, 'Work').catch((error) => error);
+    expect(message).toMatch(/^claude failed: Auto mode .* another permission mode\. .*`acphub retry SESSION`/);
+    expect(message).not.toMatch(/ordinary reply|\[/);
+  });
+
   test("approving Claude's plan goes back to the mode from before, across a restart too", async () => {
     const prepare = (hub) => claudeSettings(hub, { permissions: { defaultMode: 'auto' } });
     const { hub, model, a, id } = await realSession('claude', { prepare });

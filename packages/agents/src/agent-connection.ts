@@ -5,7 +5,7 @@ import { claudeDriver } from './claude/driver.ts';
 import { codexDriver } from './codex/driver.ts';
 import { prepareCodex } from './codex/launch.ts';
 import type { AgentCommand, AgentEvent, Driver, Setup, Wire } from './driver.ts';
-import { exitFailure, startTimeout } from './failures.ts';
+import { exitFailure, startTimeout, withRetryAdvice } from './failures.ts';
 import { linesOf } from './lines.ts';
 import { runAgentCommand } from './one-shot.ts';
 import { Previews, type ShownEdits } from './previews.ts';
@@ -67,7 +67,12 @@ function restoredState(saved: object, fresh: object): object {
   return { ...saved, ...Object.fromEntries(records) };
 }
 
-/** Puts an agent's driver on its pipes. */
+function adviseIfFailed(ending: Extract<AgentEvent, { type: 'agent.turn_ended' }>): AgentEvent {
+  const { outcome } = ending;
+  return outcome.error ? { ...ending, outcome: { ...outcome, error: withRetryAdvice(outcome.error) } } : ending;
+}
+
+/** Connects an agent's driver to its process. */
 export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: ConnectOptions): AgentConnection {
   const { profile, cwd } = setup;
   const driver = drivers[profile.driver];
@@ -83,7 +88,9 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
     state: saved ? restoredState(saved.state, fresh) : fresh,
     emit(event) {
       if (event.type === 'agent.ready' || event.type === 'agent.failed') startingUp = false;
-      const checked = wellFormed(previews.fromDriver(event));
+      const checked = wellFormed(
+        previews.fromDriver(event.type === 'agent.turn_ended' ? adviseIfFailed(event) : event),
+      );
       if (checked) events.push(checked);
       else skip({ event: event.type }, 'it does not have the expected shape');
     },
@@ -126,7 +133,7 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
   async function explain(exit: Exit): Promise<Failure> {
     const mayBeOld = startingUp && exit.cause === 'exited' && profile.driver !== 'acp';
     const tooOld = mayBeOld && versionFailure(profile, (await runAgentCommand(profile, ['--version'])).stdout);
-    return tooOld || exitFailure(profile, cwd, exit);
+    return tooOld || exitFailure(profile, cwd, exit, !startingUp);
   }
 
   const { args, env } = driver.launch(setup);

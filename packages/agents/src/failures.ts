@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Exit } from '@acphub/keeper';
-import { ErrorCode, type Failure } from '@acphub/protocol';
+import { ErrorCode, type Failure, RETRY_ADVICE } from '@acphub/protocol';
 import { loginCommand, type Profile } from './profiles.ts';
 
 export type Cause = 'auth' | 'quota' | 'overloaded' | 'context' | 'blocked' | 'environment' | 'start' | 'other';
@@ -29,9 +29,9 @@ export function agentFailure(profile: Profile, cause: Cause, detail: string): Fa
     case 'environment':
       return { code: ErrorCode.authRequired, message: `${name} lacks a variable: ${said} ${SET_ENV}` };
     case 'start':
-      return { code: ErrorCode.internal, message: `${name} could not start: ${said} Mend that, then try again.` };
+      return { code: ErrorCode.internal, message: `${name} could not start: ${said} Fix that, then try again.` };
     case 'quota': {
-      const remedy = 'Wait for the limit to reset or choose another model, then send the prompt again.';
+      const remedy = 'Wait for the limit to reset, or choose another model.';
       return { code: ErrorCode.quotaExceeded, message: `${name} hit a rate or usage limit: ${said} ${remedy}` };
     }
     case 'overloaded':
@@ -46,9 +46,14 @@ export function agentFailure(profile: Profile, cause: Cause, detail: string): Fa
         message: `One of ${name}'s hooks stopped the prompt: ${said} Change the prompt, or the hook.`,
       };
     case 'other':
-      return { code: ErrorCode.internal, message: `${name} failed: ${said} Send the prompt again to retry.` };
+      return { code: ErrorCode.internal, message: `${name} failed: ${said}` };
   }
 }
+
+export const withRetryAdvice = (failure: Failure): Failure => ({
+  ...failure,
+  message: `${failure.message} ${RETRY_ADVICE}`,
+});
 
 export const refusal = ({ name }: Profile, detail: string): Failure => ({
   code: ErrorCode.invalidParams,
@@ -65,10 +70,12 @@ export function startTimeout({ name }: Profile, stderr: string): Failure {
   return withStderr({ code: ErrorCode.internal, message }, stderr);
 }
 
-export function exitFailure(profile: Profile, cwd: string, exit: Exit): Failure {
+/** `wasReady` says that the agent had started for a session, and so may have had a turn to retry. */
+export function exitFailure(profile: Profile, cwd: string, exit: Exit, wasReady = false): Failure {
   const failure = (message: string) => ({ code: ErrorCode.internal, message });
   const { name, command, install } = profile;
   const repoint = `set "agents.${name}.command" in config.json`;
+  const remedy = wasReady ? RETRY_ADVICE : 'Check that its command runs in a terminal.';
   switch (exit.cause) {
     case 'no_folder':
       return failure(
@@ -82,11 +89,8 @@ export function exitFailure(profile: Profile, cwd: string, exit: Exit): Failure 
     case 'not_started':
       return failure(`${name} cannot start "${command}": ${exit.detail}. Check that it can be run, or ${repoint}.`);
     case 'endless_line':
-      return failure(`${name} was stopped: it wrote a line of over ${exit.detail}. Send a prompt to start it again.`);
+      return failure(`${name} was stopped: it wrote a line of over ${exit.detail}. ${remedy}`);
     case 'exited':
-      return withStderr(
-        failure(`${name} stopped unexpectedly (${exit.detail}). Send a prompt to start it again.`),
-        exit.stderr,
-      );
+      return withStderr(failure(`${name} stopped unexpectedly (${exit.detail}). ${remedy}`), exit.stderr);
   }
 }

@@ -29,6 +29,9 @@ export interface Failure {
   resetsAt?: number;
 }
 
+/** How the message of a turn that failed or was interrupted ends. */
+export const RETRY_ADVICE = 'To go on, use Retry (`acphub retry SESSION`) or send a prompt.';
+
 export class HubError extends Error implements Failure {
   readonly code: number;
 

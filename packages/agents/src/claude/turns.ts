@@ -103,7 +103,9 @@ export const apiFailure = (
 function outcomeOf(wire: ClaudeWire, frame: ResultFrame): Outcome {
   const { state } = wire;
   const usage = frame.usage && usageOf(frame.usage);
-  if (frame.terminal_reason?.startsWith('aborted')) return { stopReason: 'cancelled', usage };
+  // Claude also calls a turn aborted when it gives up by itself, after auto mode has refused too many calls.
+  if (frame.terminal_reason?.startsWith('aborted') && !frame.stopped_by_permission_check)
+    return { stopReason: 'cancelled', usage };
   if (frame.subtype === 'error_max_turns') return { stopReason: 'max_turn_requests', usage };
   if (frame.stop_reason === 'refusal' || frame.stop_reason === 'max_tokens')
     return { stopReason: frame.stop_reason, usage };
@@ -125,7 +127,13 @@ export const vetoed = ({ setup }: ClaudeWire, said = 'it gave no reason'): Outco
   error: agentFailure(setup.profile, 'blocked', said.replace(ORIGINAL_PROMPT, '')),
 });
 
-const detailOf = ({ result, errors, subtype }: ResultFrame) => result || errors?.join(' ') || subtype;
+/** Why a turn failed. `result` says so after an API error, but is the model's last reply if the turn ran to its end. */
+function detailOf({ result, errors = [], terminal_reason, subtype }: ResultFrame): string {
+  if (result && terminal_reason !== 'completed') return result;
+  // Claude puts its own diagnostics and error codes in brackets.
+  const forPeople = errors.filter((error) => !error.startsWith('[ede_diagnostic]'));
+  return forPeople.map((error) => error.replace(/ \[\w+\]$/, '')).join(' ') || errors.join(' ') || subtype;
+}
 
 export function receiveResult(wire: ClaudeWire, frame: ResultFrame) {
   const { state, setup } = wire;
@@ -135,7 +143,7 @@ export function receiveResult(wire: ClaudeWire, frame: ResultFrame) {
     /^No conversation found/.test(frame.errors?.[0] ?? '');
   if (frame.startup_failure_reason || forgotten) {
     if (forgotten) wire.emit({ type: 'plan.cleared' });
-    return wire.emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'other', detailOf(frame)), forgotten });
+    return wire.emit({ type: 'agent.failed', error: agentFailure(setup.profile, 'start', detailOf(frame)), forgotten });
   }
 
   const total = typeof frame.total_cost_usd === 'number' ? frame.total_cost_usd : state.cost.total;

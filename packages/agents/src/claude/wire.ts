@@ -65,6 +65,7 @@ export interface ResultFrame {
   errors?: string[];
   stop_reason?: string | null;
   terminal_reason?: string;
+  stopped_by_permission_check?: boolean;
   api_error_status?: number | null;
   startup_failure_reason?: string;
   local_command?: string;
