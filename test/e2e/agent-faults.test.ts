@@ -47,7 +47,7 @@ describe('an agent that goes wrong', () => {
     agent.ask();
     const ask = await a.asks.next();
     agent.order('exit', { code: 3, stderr: 'panic: out of cheese\n' });
-    await expect(turn.response).rejects.toThrow(/exit code 3.*out of cheese/s);
+    await expect(turn.response).rejects.toThrow(/exit code 3.*use Retry.*out of cheese/s);
     await ask.withdrawn;
     expect(a.calls(id)[0].status).toBe('failed');
     expect((await promptNewAgent(a, id, puppets)).methods).toContain('session/load');

@@ -60,8 +60,8 @@ export interface ConnectOptions {
 export const prepareProfile = async (profile: Profile): Promise<Profile> =>
   profile.driver === 'codex' ? prepareCodex(profile) : profile;
 
-/** JSON loses the fact that some records have no prototype. */
-function restoredState(saved: object, fresh: object): object {
+/** A saved state, with its `emptyRecord`s made again: JSON gives them a prototype, which an agent's key could reach. */
+function withBareRecords(saved: object, fresh: object): object {
   const bare = Object.entries(fresh).filter(([, value]) => isRecord(value) && !Object.getPrototypeOf(value));
   const records = bare.map(([name]) => [name, Object.assign(emptyRecord(), Reflect.get(saved, name))]);
   return { ...saved, ...Object.fromEntries(records) };
@@ -85,7 +85,7 @@ export function connectAgent({ setup, saved, open, log, wireLog, onEvents }: Con
 
   const wire: Wire<object> = {
     setup,
-    state: saved ? restoredState(saved.state, fresh) : fresh,
+    state: saved ? withBareRecords(saved.state, fresh) : fresh,
     emit(event) {
       if (event.type === 'agent.ready' || event.type === 'agent.failed') startingUp = false;
       const checked = wellFormed(

@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { type DriverMemory, ErrorCode, HubError } from '@acphub/protocol';
 import type { Profile } from './profiles.ts';
 
-export interface Whereabouts {
+export interface ConversationPlace {
   profile: Profile;
   nativeId: string;
   cwd: string;
@@ -15,9 +15,9 @@ export interface Whereabouts {
 
 export interface ConversationFiles {
   /** Copies them into a folder of their own. */
-  gather(where: Whereabouts, folder: string): Promise<void>;
+  gather(where: ConversationPlace, folder: string): Promise<void>;
   /** Puts such a copy where the agent will look for it, and resolves to what that changes in its driver's memory. */
-  install(where: Whereabouts, folder: string): Promise<{ changed?: DriverMemory; displaced?: string }>;
+  install(where: ConversationPlace, folder: string): Promise<{ changed?: DriverMemory; displaced?: string }>;
 }
 
 /** The id names files, and may have come from another machine. */
@@ -36,8 +36,9 @@ export async function copyIfPlain(from: string, to: string): Promise<void> {
 }
 
 /**
- * A conversation only grows, so the longer of two copies stands. If each has gone its own way, this machine's is kept
- * beside it, or stays in place if the conversation is not the session's own. Resolves to where it is kept.
+ * Puts an arriving transcript in place. A conversation only grows, so if one copy begins with the other, the longer
+ * wins. If they have diverged, this machine's copy is renamed, and the result is its new path. But the copy of a
+ * borrowed conversation stays as it is, since another session uses it.
  */
 export async function installTranscript(from: string, to: string, { isBorrowed = false }): Promise<string | undefined> {
   if (!(await isPlain(from))) return;

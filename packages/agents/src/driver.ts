@@ -95,7 +95,7 @@ export type AgentOutput =
   | PlanInput
   /** A title that the person who prompted gave, through one of the agent's commands. */
   | { type: 'renamed'; title: string }
-  /** The latest prompt that steered this turn, and has not been reported so yet, was dropped before the model had it. */
+  /** A prompt that steered this turn was dropped before the model had it. Each of these names one more, latest first. */
   | { type: 'steer_unheard' }
   /** Of the warnings on this topic, only these still hold. */
   | { type: 'warnings_checked'; topic: string; keys: string[] }
@@ -119,7 +119,7 @@ export type AgentOutput =
 
 export type AgentEvent = AgentSignal | AgentOutput;
 
-/** A driver's whole world: its own JSON state, and two outboxes. */
+/** All that a driver can reach: its own JSON state, `emit` to the session, and `send` to the agent. */
 export interface Wire<State> {
   readonly setup: Setup;
   readonly state: State;

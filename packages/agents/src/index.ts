@@ -1,5 +1,5 @@
 export * from './agent-connection.ts';
-export { checkAgent } from './checkup.ts';
+export { checkAgent } from './check-agent.ts';
 export { projectAutomation } from './claude/trust.ts';
 export { assertNativeId } from './conversation-files.ts';
 export type * from './driver.ts';

@@ -1,4 +1,4 @@
-// A person's way to the agent's own login, with the profile's program and environment.
+// Runs an agent's own login for a person at a terminal, with the profile's program and environment.
 import { type acp, ErrorCode, HubError } from '@acphub/protocol';
 import { execa } from 'execa';
 import { INITIALIZE } from './acp/startup.ts';
@@ -26,7 +26,7 @@ function choose({ name }: Profile, methods: acp.AuthMethod[], wanted: string | u
 export async function logIn(profile: Profile, methodId?: string): Promise<void> {
   const { driver, args, login } = profile;
   const words = login?.split(' ').slice(1);
-  // What comes before an option may name the program, as with npx.
+  // The arguments before the first option or subcommand are kept, since they may name the program, as with npx.
   const program = args.slice(
     0,
     [...args, '-'].findIndex((arg) => /^(-|acp$|app-server$)/.test(arg)),

@@ -24,7 +24,7 @@ export const runAgentCommand = (profile: Profile, more: string[]) =>
 export function openRpcAgent(profile: Profile, lineage: string, deadlineMs: number) {
   const { name, command, args } = profile;
   const cwd = homedir();
-  // Codex's notifications lack "jsonrpc", and the peer's complaints about that are not for Codex.
+  // Only calls are sent. The peer would also answer each of Codex's notifications with an error, as they lack "jsonrpc".
   const peer = new RpcPeer(
     (json) => json.includes('"method"') && child.write(`${json}\n`),
     () => {},

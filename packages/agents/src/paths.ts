@@ -14,7 +14,7 @@ export function projectRoot(cwd: string): string {
   return cwd;
 }
 
-/** For a linked worktree, the checkout that it belongs to. Both must say so, since a download can claim anything. */
+/** For a linked worktree, the checkout that it belongs to. Each must point at the other, since a downloaded folder could claim to be a worktree of a trusted project. */
 export function mainCheckout(root: string): string {
   try {
     const link = join(root, '.git');

@@ -67,7 +67,7 @@ function diffsOf(edit: FileEdit, place: Place): acp.Diff[] {
   }
 }
 
-/** Where that cannot be done, the request says why, and keeps what the agent itself has said of that file. */
+/** The ask with its diffs made from the files. Where one cannot be, the ask says why and keeps the agent's own diff. */
 function withTrueDiffs(ask: Ask, edits: FileEdit[], place: Place): Ask {
   if (ask.kind !== 'permission') return ask;
   const given = ask.toolCall.content ?? [];
@@ -91,7 +91,7 @@ const digestOf = (ask: Ask) => createHash('sha256').update(JSON.stringify(ask)).
 
 /** Stands between a driver and its session, and keeps the diffs of open requests true. */
 export class Previews {
-  /** JSON, for the next hub. */
+  /** This is JSON, and is saved so that the next hub can take the open requests over. */
   open: ShownEdits;
   readonly #place: Place;
 

@@ -11,7 +11,7 @@ export interface Profile {
   command: string;
   args: string[];
   env: Env;
-  /** What lies under `env`: the hub's environment, and that of whoever made the session. */
+  /** The hub's environment, and that of whoever made the session. `env` overrides it. */
   inherited?: Env;
   /** The id of the ACP authentication method to call when the agent asks for one. */
   authMethod?: string;
@@ -24,7 +24,7 @@ export interface Profile {
 
 export const envOf = ({ inherited, env }: Pick<Profile, 'env' | 'inherited'>): Env => ({ ...inherited, ...env });
 
-/** The agent's own login command knows nothing of a config folder or a program that the profile names. */
+/** The agent's own login command, unless the profile has a program or variables that only `acphub login` would use. */
 export function loginCommand({ name, command, env, login }: Profile): string {
   return login?.split(' ')[0] === command && Object.keys(env).length === 0 ? login : `acphub login ${name}`;
 }

@@ -20,21 +20,21 @@ export const CUT_OFF: Outcome = {
   error: { code: ErrorCode.unavailable, message: "The agent's own record of this turn has no end." },
 };
 
-/** A turn that has no end yet must not be stored as one that was cut off. */
+/** The refusal to read a conversation whose last turn is still running, and would be stored as one that was cut off. */
 export const busyElsewhere = ({ name }: Profile): HubError =>
   new HubError(
     ErrorCode.conflict,
     `This conversation has a turn under way in another ${name}, such as a terminal's. Try again once that has ended.`,
   );
 
-/** How far a session has a conversation. */
-export interface Known {
+/** How much of an agent's conversation a session has already. */
+export interface KnownTurns {
   memory: DriverMemory;
   /** Whatever began before this moment is in the session. */
   since: number;
 }
 
-export interface Reading {
+export interface ConversationToRead {
   profile: Profile;
   lineage: string;
   nativeId: string;
@@ -51,7 +51,7 @@ export interface History {
     limit: number,
   ): Promise<FoundConversation[]>;
   /** The turns that the model has, or with `known` those that were added elsewhere. Finding none of those is quick. */
-  read(reading: Reading, known?: Known): AsyncIterable<StoredTurn>;
+  read(reading: ConversationToRead, known?: KnownTurns): AsyncIterable<StoredTurn>;
 }
 
 /** The whole lines among a file's last `bytes`, and whether they are all of it. */

@@ -15,3 +15,24 @@ test("a wire log's limit counts bytes, over all starts of the agent", async () =
   }
   expect(statSync(path).size).toBeLessThan(10_000);
 });
+
+test('a secret is hidden whole, although another variable has a part of it', async () => {
+  const path = join(scratchFolder(), 'wire.jsonl');
+  const env = { ACCOUNT: 'deployer', LOGIN: 'deployer:made-up-password' };
+  const log = openWireLog(path, { profile: { env }, mcpServers: [] });
+  log.write('out', JSON.stringify(env.LOGIN));
+  log.close();
+  await expect.poll(() => readFileSync(path, 'utf8')).toBe('{"dir":"out","msg":"(hidden)"}\n');
+});
+
+test("the keys in an agent's report of its own settings are hidden, and their names stay", async () => {
+  const path = join(scratchFolder(), 'wire.jsonl');
+  const settings = (secret) => ({
+    effective: { model: 'opus', env: { ANTHROPIC_API_KEY: secret } },
+    config: { mcp_servers: { vault: { http_headers: { Authorization: secret } } }, experimental_bearer_token: secret },
+  });
+  const log = openWireLog(path, { profile: { env: {} }, mcpServers: [] });
+  log.write('out', JSON.stringify(settings('made-up-key')));
+  log.close();
+  await expect.poll(() => JSON.parse(readFileSync(path, 'utf8')).msg).toEqual(settings('(hidden)'));
+});

@@ -1,8 +1,8 @@
 import { type acp, ErrorCode, isRecord, type Outcome, type RpcMessage, textBlock } from '@acphub/protocol';
 import { conforms } from '@acphub/protocol/acp-schema';
 import type { Driver } from '../driver.ts';
-import { leaveOut, promptParts } from '../event-builders.ts';
 import { refusal } from '../failures.ts';
+import { leaveOut, promptParts } from '../prompt-parts.ts';
 import { emptyRecord, notify, request, take } from '../requests.ts';
 import { answerAsk, cancelAsks, openAsk, withdrawAsk } from './asks.ts';
 import { detailOf, failureFrom, type RpcError } from './errors.ts';

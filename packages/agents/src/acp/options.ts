@@ -1,6 +1,6 @@
 import { type acp, isRecord, modeOption, type OptionValue, withValue } from '@acphub/protocol';
 import type { AgentCommand } from '../driver.ts';
-import { selectOption } from '../event-builders.ts';
+import { selectOption } from '../option-builders.ts';
 import { request } from '../requests.ts';
 import type { AcpState, AcpWire, SessionOpened } from './wire.ts';
 

@@ -88,7 +88,7 @@ function alwaysChoice({
 function choicesFor({ state }: ClaudeWire, request: PermissionRequest): Choice[] {
   if (request.tool_name === 'ExitPlanMode') return planChoices(state.modeBeforePlan);
   const allowing = [ALLOW, ...alwaysChoice(request)];
-  // Clients put the first option under the finger, and on the first key.
+  // Clients make the first option the easiest to press, so Reject goes first where Claude advises care.
   return request.default_to_no || request.requires_user_interaction ? [REJECT, ...allowing] : [...allowing, REJECT];
 }
 

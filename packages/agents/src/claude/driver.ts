@@ -7,7 +7,7 @@ import { emptyRecord, take } from '../requests.ts';
 import { answerAsk, receiveRequest, withdrawAsk } from './asks.ts';
 import { offerMcpLogin, reportMcpServers } from './mcp.ts';
 import { receiveAssistant, receiveStream, receiveUser } from './messages.ts';
-import { noteRateLimit, receiveAside } from './remarks.ts';
+import { noteRateLimit, receiveSideFrame } from './remarks.ts';
 import { configure, noteMode, readSettings, receiveSettings } from './settings.ts';
 import { checkVersion, finishStartup, initialized, launch, open, serversSet } from './startup.ts';
 import { receiveSystem } from './system.ts';
@@ -104,7 +104,7 @@ export const claudeDriver: Driver<ClaudeState, Frame> = {
       case 'auth_status':
       case 'active_goal':
       case 'tool_progress':
-        return receiveAside(wire, frame);
+        return receiveSideFrame(wire, frame);
       default:
         return assertKnown('claudeFrames', (frame as { type: string }).type);
     }

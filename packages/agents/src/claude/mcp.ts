@@ -7,13 +7,14 @@ const loginKey = (server: string) => `mcp-login ${server}`;
 
 export const readMcpStatus = (wire: ClaudeWire) => control(wire, { subtype: 'mcp_status' }, { for: 'mcp_status' });
 
-const unwell = (servers: McpStatus[]) =>
+const notConnected = (servers: McpStatus[]) =>
   servers.filter(({ status }) => status !== 'connected' && status !== 'disabled');
-const statusesOf = (servers: McpStatus[]) => JSON.stringify(unwell(servers).map(({ name, status }) => [name, status]));
+const statusesOf = (servers: McpStatus[]) =>
+  JSON.stringify(notConnected(servers).map(({ name, status }) => [name, status]));
 
-/** Every turn opens with the statuses, but not their reasons. */
+/** Each turn's `init` frame has the servers' statuses without their reasons, so those are asked for after a change. */
 export function noteMcpStatuses(wire: ClaudeWire, servers: McpStatus[]) {
-  if (unwell(servers).length > 0 && statusesOf(servers) !== wire.state.mcpStatuses) readMcpStatus(wire);
+  if (notConnected(servers).length > 0 && statusesOf(servers) !== wire.state.mcpStatuses) readMcpStatus(wire);
 }
 
 export function reportMcpServers(wire: ClaudeWire, { mcpServers = [] }: { mcpServers?: McpStatus[] }) {

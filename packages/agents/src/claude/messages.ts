@@ -85,7 +85,7 @@ function finishCall(wire: ClaudeWire, result: ToolResult, structured: Record<str
   const { name, sub, input = {} } = call;
   const failure = () => ({ status: 'failed' as const, content: resultContent(result.content) });
 
-  // The Stop hook has the true count, but a turn that is cut short never gets there.
+  // The Stop hook reports the true count of jobs, but does not run for a turn that is cut short. So count here too.
   if (SCHEDULING_TOOLS.has(name) && !result.is_error) noteScheduledJobs(wire, wire.state.scheduledJobs + 1);
   if (isTaskTool(name)) {
     const succeeded = returnTaskTool(wire, { id, name, input, sub }, result, structured);

@@ -45,7 +45,7 @@ export function remarkIn(frame: SystemFrame): Remark | undefined {
   }
 }
 
-export function receiveAside(
+export function receiveSideFrame(
   { emit }: ClaudeWire,
   frame: Extract<Frame, { type: 'auth_status' | 'active_goal' | 'tool_progress' }>,
 ) {

@@ -1,12 +1,13 @@
 import { type acp, type OptionValue, standingWarning, topicWarning } from '@acphub/protocol';
 import type { AgentCommand } from '../driver.ts';
-import { commandsOffered, effortChoice, fastOption, modelOption, SETTINGS, selectOption } from '../event-builders.ts';
+import { commandsOffered, SETTINGS } from '../event-builders.ts';
+import { effortChoice, fastOption, modelOption, selectOption } from '../option-builders.ts';
 import { readMcpStatus } from './mcp.ts';
 import {
   type ClaudeState,
   type ClaudeWire,
   control,
-  remember,
+  emitMemory,
   type SettingsReport,
   type SlashCommand,
 } from './wire.ts';
@@ -80,7 +81,7 @@ export function noteMode(wire: ClaudeWire, mode: string | undefined) {
   const { state } = wire;
   if (!mode || mode === state.settings.mode) return;
   state.settings.mode = mode;
-  if (mode === 'plan') remember(wire);
+  if (mode === 'plan') emitMemory(wire);
   else state.modeBeforePlan = mode;
   announceOptions(wire);
 }

@@ -1,7 +1,8 @@
 import { type acp, standingWarning } from '@acphub/protocol';
 import type { Setup } from '../driver.ts';
-import { asText, byName, mcpFailure, modeBeforePlan } from '../event-builders.ts';
+import { asText, byName, mcpFailure } from '../event-builders.ts';
 import { agentFailure } from '../failures.ts';
+import { modeBeforePlan } from '../option-builders.ts';
 import { versionFailure } from '../versions.ts';
 import { offerCommands, readSettings } from './settings.ts';
 import { clearTasks } from './tasks.ts';
@@ -21,7 +22,7 @@ export function launch({ memory, additionalDirectories, privatePaths }: Setup) {
       ...STREAM_JSON,
       ...(resume ? ['--resume', resume] : []),
       ...(resume && memory?.fork ? ['--fork-session'] : []),
-      // A fork is written only with its first turn, by when its parent may have gone on.
+      // Claude copies the conversation only at the fork's first turn. The parent may have grown by then, so name the end.
       ...(memory?.fork && memory.lastMessage ? ['--resume-session-at', String(memory.lastMessage)] : []),
       ...additionalDirectories.flatMap((folder) => ['--add-dir', folder]),
       ...denied.flatMap((rule) => ['--disallowedTools', rule]),
@@ -62,7 +63,7 @@ export function checkVersion(wire: ClaudeWire, { version }: { version?: string }
   const { state, setup } = wire;
   const error = versionFailure(setup.profile, version);
   if (error) return wire.emit({ type: 'agent.failed', error });
-  // A resumed Claude counts on from the total that it last saved, which after a kill is not its last.
+  // A resumed Claude adds costs to the total that it last saved. After a kill that is not the last one we saw, so ask.
   if (state.sessionId) control(wire, { subtype: 'get_usage', skip_behaviors: true }, { for: 'cost' });
   // Over stdin rather than as an argument, where any user of the machine could read their secrets.
   const servers = Object.fromEntries(setup.mcpServers.map((server) => [server.name, mcpConfig(server)]));

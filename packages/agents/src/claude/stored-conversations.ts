@@ -6,12 +6,12 @@ import { asText, entryStatus } from '../event-builders.ts';
 import { envOf, type Profile } from '../profiles.ts';
 import {
   busyElsewhere,
+  type ConversationToRead,
   CUT_OFF,
   type FoundConversation,
   type History,
-  type Known,
+  type KnownTurns,
   lastLines,
-  type Reading,
   type StoredTurn,
 } from '../stored-turns.ts';
 import { configFolder } from './folders.ts';
@@ -27,12 +27,16 @@ const filesIn = async (folder: string, extension = '') =>
 const projectFolders = (profile: Profile) => filesIn(join(configFolder(profile), 'projects'));
 
 /** Where Claude keeps a conversation that it has in this folder. */
-export async function usualTranscript({ profile, nativeId, cwd }: Omit<Reading, 'lineage'>): Promise<string> {
+export async function usualTranscript({
+  profile,
+  nativeId,
+  cwd,
+}: Omit<ConversationToRead, 'lineage'>): Promise<string> {
   const slug = (await realpath(cwd).catch(() => cwd)).replace(/[^a-zA-Z0-9]/g, '-');
   return join(configFolder(profile), 'projects', slug, `${nativeId}.jsonl`);
 }
 
-export async function transcriptOf(reading: Omit<Reading, 'lineage'>): Promise<string | undefined> {
+export async function transcriptOf(reading: Omit<ConversationToRead, 'lineage'>): Promise<string | undefined> {
   const usual = await usualTranscript(reading);
   if (existsSync(usual)) return usual;
   return (await projectFolders(reading.profile)).map((folder) => join(folder, basename(usual))).find(existsSync);
@@ -64,8 +68,11 @@ async function describe(file: string, modifiedAt: number): Promise<FoundConversa
   };
 }
 
-/** The files know what subagents did to these tasks. Having no subjects here, their own tasks are not adopted. */
-async function storedTasks({ profile, nativeId }: Reading): Promise<StoredTurn['items']> {
+/**
+ * The tasks' statuses from Claude's task files, which unlike the transcript show what subagents did. Subjects are left
+ * out, so that a subagent's own tasks do not join the checklist.
+ */
+async function storedTasks({ profile, nativeId }: ConversationToRead): Promise<StoredTurn['items']> {
   const files = await filesIn(
     join(configFolder(profile), 'tasks', envOf(profile).CLAUDE_CODE_TASK_LIST_ID || nativeId),
     '.json',
@@ -85,7 +92,7 @@ async function storedTasks({ profile, nativeId }: Reading): Promise<StoredTurn['
 }
 
 /** Each running Claude keeps a file that names its conversation, and says whether it is idle. */
-async function isAtWork({ profile, nativeId }: Reading): Promise<boolean> {
+async function isAtWork({ profile, nativeId }: ConversationToRead): Promise<boolean> {
   for (const file of await filesIn(join(configFolder(profile), 'sessions'), '.json')) {
     try {
       const { pid, sessionId, status } = JSON.parse(await readFile(file, 'utf8'));
@@ -97,7 +104,7 @@ async function isAtWork({ profile, nativeId }: Reading): Promise<boolean> {
   return false;
 }
 
-const isNew = (uuid: string | undefined, at: number | undefined, { memory, since }: Known) =>
+const isNew = (uuid: string | undefined, at: number | undefined, { memory, since }: KnownTurns) =>
   at !== undefined &&
   at > since &&
   !String(memory.ownPrompts)
@@ -105,14 +112,14 @@ const isNew = (uuid: string | undefined, at: number | undefined, { memory, since
     .includes(uuid ?? '-');
 
 /** Reads back only as far as the last row that the session has. */
-async function mayHaveGrown(file: string, known: Known): Promise<boolean> {
+async function mayHaveGrown(file: string, known: KnownTurns): Promise<boolean> {
   for (let bytes = TAIL_BYTES; ; bytes *= 8) {
     const { lines, whole } = await lastLines(file, bytes);
     for (const line of lines.reverse()) {
       const row = line.includes('"uuid":') ? parseRow(line) : undefined;
       if (!row || (row.type !== 'user' && row.type !== 'assistant' && !row.promptSubmitEnding)) continue;
       if ((timeOf(row) ?? 0) <= known.since) return false;
-      // Changing the model from here writes such a command too.
+      // Claude also writes a /model row when the hub changes the model, and that is no turn of a terminal's.
       if (opensTurn(row) && isNew(row.uuid, timeOf(row), known) && !textOf(promptIn(row)).startsWith('/model'))
         return true;
     }

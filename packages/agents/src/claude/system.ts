@@ -8,7 +8,7 @@ import { retractMessages } from './messages.ts';
 import { noteRateLimit, remarkIn } from './remarks.ts';
 import { noteFastMode, noteMode, noteModelInUse, offerCommands, readSettings } from './settings.ts';
 import { reportUsage } from './turns.ts';
-import { type ClaudeWire, remember, type SystemFrame } from './wire.ts';
+import { type ClaudeWire, emitMemory, type SystemFrame } from './wire.ts';
 
 type Frame<Subtype> = Extract<SystemFrame, { subtype: Subtype }>;
 
@@ -25,7 +25,7 @@ function startTurn(wire: ClaudeWire, frame: Frame<'init'>) {
   // Only now is there a conversation to resume, and /clear starts another under a new id.
   if (session_id === state.sessionId) return;
   state.sessionId = session_id;
-  remember(wire);
+  emitMemory(wire);
 }
 
 function noteStatus(wire: ClaudeWire, frame: Frame<'status'>) {

@@ -9,7 +9,7 @@ import { claudeDriver } from './driver.ts';
 import { receiveAssistant, receiveUser } from './messages.ts';
 import { remarkIn } from './remarks.ts';
 import { promptIn, type Row, tagged, timeOf, typedContent } from './transcript-file.ts';
-import { apiFailure, vetoed } from './turns.ts';
+import { apiFailure, hookFailure } from './turns.ts';
 import type { ClaudeWire } from './wire.ts';
 
 export interface ClaudeTurn extends StoredTurn {
@@ -54,7 +54,7 @@ function readReply(wire: ClaudeWire, turn: ClaudeTurn, row: Extract<Row, { type:
   else turn.outcome = reason === 'tool_use' || content.at(-1)?.type !== 'text' ? CUT_OFF : ENDED;
 }
 
-/** Adds a row to its turn, and says whether that was still going on then. Other rows are written around turns. */
+/** Adds a row to its turn. Returns whether the row's time counts towards the turn's end: some are written between turns. */
 function readRow(wire: ClaudeWire, turn: ClaudeTurn, row: Row): boolean {
   switch (row.type) {
     case 'assistant':
@@ -76,7 +76,7 @@ function readRow(wire: ClaudeWire, turn: ClaudeTurn, row: Row): boolean {
         return true;
       }
       if (row.subtype === 'informational' && row.promptSubmitEnding) {
-        turn.outcome = vetoed(wire, row.content);
+        turn.outcome = hookFailure(wire, row.content);
         return true;
       }
       const said = row.subtype === 'compact_boundary' ? compaction(row.uuid, 'completed') : remarkIn(row);

@@ -11,7 +11,7 @@ const RUNS_SOMETHING = /^(hooks|env|statusLine|fileSuggestion)$|(Helper|Refresh|
 const ancestors = (folder: string): string[] =>
   folder === dirname(folder) ? [folder] : [folder, ...ancestors(dirname(folder))];
 
-/** A file that cannot be read here may still be one that Claude can, so that counts as having it. */
+/** Whether a JSON file passes the test. One that cannot be parsed here passes, since Claude might still accept it. */
 function has(file: string, test: (content: Record<string, unknown>) => boolean): boolean {
   try {
     return existsSync(file) && test(JSON.parse(readFileSync(file, 'utf8')));
@@ -50,7 +50,7 @@ export function projectAutomation(profile: Profile, folder: string): { project: 
   const root = projectRoot(cwd);
   const project = mainCheckout(root);
   const upwards = ancestors(cwd);
-  // A repository inside a trusted folder is somebody else's all the same.
+  // Trust in a parent folder does not cover a repository inside it, which may have been cloned from anyone.
   const covering = existsSync(join(root, '.git')) ? upwards.slice(0, upwards.indexOf(root) + 1) : upwards;
   const home = userHome(profile);
   const files = [

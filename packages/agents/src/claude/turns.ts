@@ -1,11 +1,12 @@
 import { type acp, type Outcome, remark, textOf, updateEvent } from '@acphub/protocol';
 import type { AgentCommand } from '../driver.ts';
-import { compaction, leaveOut, type PromptPart, promptParts } from '../event-builders.ts';
+import { compaction } from '../event-builders.ts';
 import { agentFailure, type Cause, causeOfStatus } from '../failures.ts';
 import { envOf } from '../profiles.ts';
+import { leaveOut, type PromptPart, promptParts } from '../prompt-parts.ts';
 import { readMcpStatus } from './mcp.ts';
 import { readSettings } from './settings.ts';
-import { type ClaudeWire, control, type ResultFrame, remember, type TokenCounts } from './wire.ts';
+import { type ClaudeWire, control, emitMemory, type ResultFrame, type TokenCounts } from './wire.ts';
 
 const TITLE_SOURCE = 1000;
 
@@ -37,16 +38,17 @@ export function sendPrompt(wire: ClaudeWire, { content, literal }: Extract<Agent
   if (state.running || state.prompts.length > 0) state.unheard = [...(state.unheard ?? []), uuid];
   state.prompts.push(uuid);
   state.renaming = /^\/rename\b/.test(text);
-  remember(wire);
-  // Claude takes up a changed settings file as it runs, and says nothing if that is broken.
+  emitMemory(wire);
+  // Claude reloads a changed settings file as it runs, but reports mistakes in it only when asked.
   if (!opensConversation) readSettings(wire);
-  // Claude would read any file that follows an @, unasked. This mark costs the turn its reminders, so it is not always set.
+  // Claude reads any file that follows an @ without asking, unless the prompt is marked `client_composed`. The mark
+  // also drops Claude's own reminders from the turn, so it is set only when needed.
   const mentions = literal && message.content.some(({ text }) => text?.includes('@'));
   wire.send({ type: 'user', uuid, message, parent_tool_use_id: null, client_composed: mentions || undefined });
   if (opensConversation && !text.startsWith('/')) askForTitle(wire, text);
 }
 
-/** Claude names a conversation by itself, but tells only when asked. Where a user has turned that off, asking would undo it. */
+/** Claude gives a conversation's title only when asked. It is not asked if the user has turned titles off. */
 function askForTitle(wire: ClaudeWire, prompt: string) {
   const env = envOf(wire.setup.profile);
   if (env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC || env.CLAUDE_CODE_DISABLE_TERMINAL_TITLE) return;
@@ -62,7 +64,7 @@ export function noteScheduledJobs({ state, emit }: ClaudeWire, jobs: number) {
   emit({ type: 'schedule_changed', jobs });
 }
 
-/** A prompt that is interrupted before it starts gets no `result`, only this. */
+/** Handles `command_lifecycle`, which is all that comes for a prompt that is interrupted before it starts. */
 export function finishPrompt(wire: ClaudeWire, uuid: string, lifecycle: string) {
   const { state } = wire;
   if (lifecycle === 'cancelled' && state.unheard?.includes(uuid)) wire.emit({ type: 'steer_unheard' });
@@ -109,7 +111,7 @@ function outcomeOf(wire: ClaudeWire, frame: ResultFrame): Outcome {
   if (frame.subtype === 'error_max_turns') return { stopReason: 'max_turn_requests', usage };
   if (frame.stop_reason === 'refusal' || frame.stop_reason === 'max_tokens')
     return { stopReason: frame.stop_reason, usage };
-  if (stoppedByHook(wire, frame)) return vetoed(wire, state.hookVeto);
+  if (stoppedByHook(wire, frame)) return hookFailure(wire, state.hookVeto);
   // An API error has the subtype "success".
   if (!frame.is_error) return { stopReason: 'end_turn', usage };
   const kind = frame.terminal_reason === 'prompt_too_long' ? frame.terminal_reason : state.apiError;
@@ -122,7 +124,7 @@ const stoppedByHook = ({ state }: ClaudeWire, frame: ResultFrame) =>
 
 export const ORIGINAL_PROMPT = /\s*Original prompt: (.*)/s;
 
-export const vetoed = ({ setup }: ClaudeWire, said = 'it gave no reason'): Outcome => ({
+export const hookFailure = ({ setup }: ClaudeWire, said = 'it gave no reason'): Outcome => ({
   stopReason: 'failed',
   error: agentFailure(setup.profile, 'blocked', said.replace(ORIGINAL_PROMPT, '')),
 });
@@ -137,7 +139,7 @@ function detailOf({ result, errors = [], terminal_reason, subtype }: ResultFrame
 
 export function receiveResult(wire: ClaudeWire, frame: ResultFrame) {
   const { state, setup } = wire;
-  // Earlier releases give no reason beside the words.
+  // Earlier releases have no `startup_failure_reason`, only the error's text.
   const forgotten =
     frame.startup_failure_reason === 'resume_target_not_found' ||
     /^No conversation found/.test(frame.errors?.[0] ?? '');
@@ -152,7 +154,7 @@ export function receiveResult(wire: ClaudeWire, frame: ResultFrame) {
   const model = models[state.settings.resolvedModel ?? ''] ?? Object.values(models)[0];
   state.contextWindow = model?.contextWindow ?? state.contextWindow;
   reportUsage(wire);
-  remember(wire);
+  emitMemory(wire);
   if (frame.local_command) readSettings(wire);
   if (state.mcpStatuses?.includes('"pending"')) readMcpStatus(wire);
   if (frame.deferred_tool_use)

@@ -275,7 +275,7 @@ export interface ClaudeState extends Requests<ControlNote> {
 
   /** Prompts that Claude has not finished with. A steered turn may take several of Claude's. */
   prompts: string[];
-  /** Those of them that steer a turn, and that the model has yet to get. */
+  /** Those of `prompts` that steer a turn, and that the model has yet to get. */
   unheard?: string[];
   running: boolean;
   /** The latest turn's prompts, so that they are not taken for a terminal's in Claude's transcript. */
@@ -316,7 +316,8 @@ export function control(wire: ClaudeWire, request: { subtype: string } & Record<
 export const respond = (wire: ClaudeWire, requestId: string, response: object) =>
   wire.send({ type: 'control_response', response: { subtype: 'success', request_id: requestId, response } });
 
-export function remember({ state: { sessionId, lastMessage, ownPrompts, modeBeforePlan }, setup, emit }: ClaudeWire) {
+/** Has the session store what a later process needs to resume this conversation. */
+export function emitMemory({ state: { sessionId, lastMessage, ownPrompts, modeBeforePlan }, setup, emit }: ClaudeWire) {
   // A fork has its parent's id until its first turn.
   const fork = sessionId === setup.memory?.conversationId ? setup.memory?.fork : undefined;
   const memory = { conversationId: sessionId, fork, lastMessage, ownPrompts: ownPrompts.join(' '), modeBeforePlan };

@@ -1,5 +1,6 @@
 import { type acp, remark } from '@acphub/protocol';
-import { commandsOffered, leaveOut, type PromptPart, promptParts } from '../event-builders.ts';
+import { commandsOffered } from '../event-builders.ts';
+import { leaveOut, type PromptPart, promptParts } from '../prompt-parts.ts';
 import { collaborationMode } from './settings.ts';
 import type { CodexWire, Note } from './wire.ts';
 

@@ -9,12 +9,12 @@ import { receiveLog, receiveRemark } from './remarks.ts';
 import { changeFor, configure, settleConfigure } from './settings.ts';
 import { continueStartup, finishStartup, listSkills, open } from './startup.ts';
 import { noteSubagentTurn } from './subagents.ts';
-import { continueThread, offerThread, openThread } from './thread.ts';
+import { continueThread, openThread, releaseThreadIfIdle } from './thread.ts';
 import { describeChanges } from './tools.ts';
 import {
   cancel,
   decidePlan,
-  noteHeard,
+  notePromptReceived,
   noteTurnCompleted,
   noteTurnStarted,
   noteUsage,
@@ -26,7 +26,7 @@ import {
 } from './turns.ts';
 import { type CodexState, type CodexWire, type Message, type Notification, type Response, subOf } from './wire.ts';
 
-function obey(wire: CodexWire, command: AgentCommand) {
+function runCommand(wire: CodexWire, command: AgentCommand) {
   const { state } = wire;
   if (state.deferred) return void state.deferred.push(command);
   if (state.released && command.type !== 'cancel') {
@@ -52,7 +52,7 @@ function threadOpened(wire: CodexWire) {
   const { deferred = [] } = wire.state;
   Object.assign(wire.state, { released: false, deferred: undefined });
   finishStartup(wire);
-  for (const command of deferred) obey(wire, command);
+  for (const command of deferred) runCommand(wire, command);
 }
 
 function receiveResponse(wire: CodexWire, response: Response) {
@@ -68,7 +68,7 @@ function receiveResponse(wire: CodexWire, response: Response) {
     case 'configure':
       settleConfigure(wire, note, response);
       if (note.andStart) return startApprovedPlan(wire, response);
-      return wire.state.turn ? undefined : offerThread(wire);
+      return wire.state.turn ? undefined : releaseThreadIfIdle(wire);
     case 'thread':
     case 'own_choice':
     case 'thread_settings':
@@ -93,7 +93,7 @@ function receiveNotification(wire: CodexWire, notification: Notification) {
       if (params.summaryIndex > 0) extendItem(wire, 'item/reasoning/summaryTextDelta', params.itemId, '\n\n', sub);
       return;
     case 'item/started':
-      if (!sub && (params.item.type as string) === 'userMessage') noteHeard(wire);
+      if (!sub && (params.item.type as string) === 'userMessage') notePromptReceived(wire);
       return startItem(wire, params.item, sub);
     case 'item/completed':
       return completeItem(wire, params.item, sub);
@@ -164,5 +164,5 @@ export const codexDriver: Driver<CodexState, Message> = {
   },
 
   receiveLog,
-  command: obey,
+  command: runCommand,
 };

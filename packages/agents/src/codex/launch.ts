@@ -1,4 +1,4 @@
-// What the `codex` command does for itself, and its app-server leaves to its client.
+// The `codex` command reads `--profile` and API keys by itself. Its app-server does not, so the hub does it here.
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';

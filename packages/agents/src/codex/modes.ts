@@ -1,4 +1,4 @@
-// A mode changes which of the user's sandboxes is in force, and nothing about that sandbox.
+// A mode chooses among the sandboxes that the user's settings define. It never changes what one of them allows.
 import type { acp } from '@acphub/protocol';
 import type { CodexState, ThreadOpened } from './wire.ts';
 

@@ -1,9 +1,9 @@
 import type { acp, OptionValue } from '@acphub/protocol';
-import { effortChoice, fastOption, modelOption, selectOption } from '../event-builders.ts';
 import { refusal } from '../failures.ts';
+import { effortChoice, fastOption, modelOption, selectOption } from '../option-builders.ts';
 import { request } from '../requests.ts';
 import { modeChoices, permissionsFor } from './modes.ts';
-import { type CodexState, type CodexWire, type Note, type Response, remember, type Settings } from './wire.ts';
+import { type CodexState, type CodexWire, emitMemory, type Note, type Response, type Settings } from './wire.ts';
 
 /** Codex's configuration calls this tier "fast". */
 const FAST_TIER = 'priority';
@@ -95,7 +95,7 @@ export function settleConfigure(wire: CodexWire, { ticket, previous }: Configure
   const { state, setup, emit } = wire;
   if (error) state.settings = previous;
   const { mode } = state.settings;
-  if (mode !== previous.mode && mode === 'plan') remember(wire);
+  if (mode !== previous.mode && mode === 'plan') emitMemory(wire);
   else if (mode !== previous.mode) state.modeBeforePlan = mode;
   announceOptions(wire);
   if (ticket) emit({ type: 'agent.configured', ticket, error: error && refusal(setup.profile, error.message) });

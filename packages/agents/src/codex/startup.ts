@@ -10,7 +10,7 @@ import { openThread } from './thread.ts';
 import { adoptConfig, type ConfigReport } from './thread-config.ts';
 import type { CodexWire, Hook, Model, Response, Skill, StartupStep } from './wire.ts';
 
-/** Codex says much more of these, and the state is saved with every commit. */
+/** Only these fields of models and skills are kept, because the state is saved with every commit. */
 const MODEL_FIELDS = [
   'id',
   'displayName',
@@ -24,7 +24,7 @@ const SKILL_FIELDS = ['name', 'description', 'path', 'enabled'] as const;
 const pick = <Whole, Name extends keyof Whole>(whole: Whole, names: readonly Name[]) =>
   Object.fromEntries(names.map((name) => [name, whole[name]])) as Pick<Whole, Name>;
 
-/** Plan mode and the clean-up of terminals are experimental. */
+/** Plan mode and the clean-up of terminals need the experimental API. */
 export const INITIALIZE = { clientInfo: CLIENT_INFO, capabilities: { experimentalApi: true } };
 
 export const open = (wire: CodexWire) => request(wire, 'initialize', INITIALIZE, { for: 'initialize' });
@@ -32,7 +32,7 @@ export const open = (wire: CodexWire) => request(wire, 'initialize', INITIALIZE,
 export const listSkills = (wire: CodexWire) =>
   request(wire, 'skills/list', { cwds: [wire.setup.cwd] }, { for: 'skills' });
 
-function survey(wire: CodexWire) {
+function requestStartupFacts(wire: CodexWire) {
   const { cwd } = wire.setup;
   request(wire, 'config/read', { cwd }, { for: 'config' });
   request(wire, 'account/read', {}, { for: 'account' });
@@ -49,7 +49,7 @@ function initialized(wire: CodexWire, { userAgent }: { userAgent?: string }) {
   notify(wire, 'initialized');
   const apiKey = profile.codex?.apiKey;
   if (apiKey) request(wire, 'account/login/start', { type: 'apiKey', apiKey }, { for: 'login' });
-  else survey(wire);
+  else requestStartupFacts(wire);
 }
 
 function noteHooks({ state, emit }: CodexWire, found: { hooks: Hook[]; warnings?: string[] }[]) {
@@ -75,7 +75,7 @@ export function continueStartup(wire: CodexWire, step: StartupStep, { result, er
     case 'initialize':
       return initialized(wire, result ?? {});
     case 'login':
-      return survey(wire);
+      return requestStartupFacts(wire);
     case 'config':
       // A configuration that cannot be read stops the thread too, with the same words.
       adoptConfig(wire, (result as ConfigReport | undefined) ?? { config: {} });

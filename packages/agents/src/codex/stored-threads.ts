@@ -3,7 +3,7 @@ import { MESSAGE_KINDS } from '../message-kinds.ts';
 import { offlineWire } from '../offline-wire.ts';
 import { openRpcAgent } from '../one-shot.ts';
 import type { Profile } from '../profiles.ts';
-import { busyElsewhere, CUT_OFF, type History, type Known, lastLines, type StoredTurn } from '../stored-turns.ts';
+import { busyElsewhere, CUT_OFF, type History, type KnownTurns, lastLines, type StoredTurn } from '../stored-turns.ts';
 import { codexDriver } from './driver.ts';
 import { completeItem, startItem } from './items.ts';
 import { launchArguments, prepareCodex } from './launch.ts';
@@ -79,13 +79,16 @@ async function* pages<Each>(profile: Profile, lineage: string, method: string, p
 }
 
 /** Asking Codex takes a process, so first see whether the last turn that its file names is the session's own. */
-async function mayHaveGrown({ memory: { rollout, lastTurn } }: Known): Promise<boolean> {
+async function mayHaveGrown({ memory: { rollout, lastTurn } }: KnownTurns): Promise<boolean> {
   const tail = await lastLines(String(rollout), TAIL_BYTES).catch(() => undefined);
   const named = tail?.lines.findLast((line) => line.includes('"turn_id":'));
   return !named?.includes(`"turn_id":"${lastTurn}"`);
 }
 
-async function turnsAfter(newestFirst: AsyncIterable<ListedTurn>, { memory, since }: Known): Promise<ListedTurn[]> {
+async function turnsAfter(
+  newestFirst: AsyncIterable<ListedTurn>,
+  { memory, since }: KnownTurns,
+): Promise<ListedTurn[]> {
   const added: ListedTurn[] = [];
   for await (const turn of newestFirst) {
     if (turn.id === memory.lastTurn) return added;
@@ -125,7 +128,7 @@ export const codexHistory: History = {
     return found;
   },
 
-  // Codex keeps no checklist.
+  // These turns have no checklist, because Codex does not store one.
   async *read({ profile, lineage, nativeId: threadId, cwd }, known) {
     if (known && !(await mayHaveGrown(known))) return;
     const { wire, takeOutput } = offlineWire(codexDriver, profile, cwd);

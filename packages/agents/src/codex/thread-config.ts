@@ -26,7 +26,10 @@ function merged(base: Table, over: Table): Table {
   return { ...base, ...Object.fromEntries(entries) };
 }
 
-/** A `--profile` lies under the project's settings and the command line's, but a thread's configuration lies over them. */
+/**
+ * A `--profile`'s settings without those that the project or the command line sets. Those two should win over a
+ * profile, but the profile is sent as the thread's configuration, which would win over them.
+ */
 function notOverridden(table: Table, origins: ConfigReport['origins'], prefix = ''): Table {
   const entries = Object.entries(table).flatMap(([key, value]) => {
     if (/^(project|sessionFlags)$/.test(origins?.[prefix + key]?.name.type ?? '')) return [];

@@ -1,11 +1,12 @@
 // Codex lets one process write a thread. So between turns the driver lets go of it, and a terminal can go on with it.
 import { ErrorCode, type Failure, headline, sameJson } from '@acphub/protocol';
-import { asText, modeBeforePlan } from '../event-builders.ts';
+import { asText } from '../event-builders.ts';
 import { agentFailure, refusal } from '../failures.ts';
+import { modeBeforePlan } from '../option-builders.ts';
 import { request } from '../requests.ts';
 import { modeOf } from './modes.ts';
 import { updateThread, withValidEffort } from './settings.ts';
-import { type CodexWire, type Response, remember, type ThreadOpened, type ThreadStep } from './wire.ts';
+import { type CodexWire, emitMemory, type Response, type ThreadOpened, type ThreadStep } from './wire.ts';
 
 function threadParams({ state, setup: { cwd, additionalDirectories } }: CodexWire) {
   const { default_permissions: profile, sandbox_workspace_write: table } = state.config;
@@ -80,7 +81,7 @@ function opened(wire: CodexWire, result: ThreadOpened) {
   state.threadId = id;
   state.rollout = path ?? undefined;
   if (name) emit({ type: 'titled', title: headline(name) });
-  if (state.remembered) remember(wire);
+  if (state.remembered) emitMemory(wire);
   // A thread that is loaded again has its saved settings, which a terminal may have changed.
   const { mode, ...rest } = state.settings;
   const unchanged = mode === state.configured?.mode && sameJson(modeOf(result), state.configured);
@@ -108,7 +109,7 @@ export function continueThread(wire: CodexWire, step: ThreadStep, { result, erro
 }
 
 /** Lets go of the thread, unless that would end something: a command, an MCP server, a subagent or a grant. */
-export function offerThread(wire: CodexWire) {
+export function releaseThreadIfIdle(wire: CodexWire) {
   const { threadId, pinned, remembered, released, subagents } = wire.state;
   if (!remembered || released || pinned || Object.keys(subagents).length > 0) return;
   request(wire, 'thread/backgroundTerminals/list', { threadId }, { for: 'terminals' });

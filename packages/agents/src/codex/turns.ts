@@ -5,8 +5,8 @@ import { emptyRecord, request } from '../requests.ts';
 import { inputOf, turnRequest } from './commands.ts';
 import { moveCommandsToBackground } from './items.ts';
 import { announceOptions, configure } from './settings.ts';
-import { offerThread } from './thread.ts';
-import { type CodexTurn, type CodexWire, type Response, remember, type TokenCounts, type TurnError } from './wire.ts';
+import { releaseThreadIfIdle } from './thread.ts';
+import { type CodexTurn, type CodexWire, emitMemory, type Response, type TokenCounts, type TurnError } from './wire.ts';
 
 const APPROVED = textBlock('The plan is approved. Implement it.');
 
@@ -36,7 +36,7 @@ export function sendPrompt(wire: CodexWire, content: acp.ContentBlock[]) {
   }
   turn.held.push(content);
   if (turn.phase === 'running') steerHeld(wire);
-  else advance(wire);
+  else continueTurn(wire);
 }
 
 function steerHeld(wire: CodexWire) {
@@ -49,7 +49,7 @@ function steerHeld(wire: CodexWire) {
 }
 
 /** Between Codex's turns: starts another, asks about a plan, or ends the hub's turn. */
-function advance(wire: CodexWire) {
+function continueTurn(wire: CodexWire) {
   const { state, emit } = wire;
   const { turn, threadId } = state;
   if (turn?.phase !== 'between' || Object.values(state.sent).some((note) => note.for === 'steer')) return;
@@ -83,7 +83,7 @@ function advance(wire: CodexWire) {
     if (turn.cancelled) state.runningCommands = emptyRecord();
     moveCommandsToBackground(wire);
     emit({ type: 'agent.turn_ended', outcome });
-    offerThread(wire);
+    releaseThreadIfIdle(wire);
   }
 }
 
@@ -93,7 +93,7 @@ function finishNativeTurn(wire: CodexWire, outcome?: Outcome) {
   const changed = turn.mode !== undefined && turn.mode !== wire.state.settings.mode;
   Object.assign(turn, { phase: 'between', outcome, mode: undefined });
   if (changed) announceOptions(wire);
-  advance(wire);
+  continueTurn(wire);
 }
 
 export function settleTurnStart(wire: CodexWire, { error }: Response) {
@@ -105,7 +105,7 @@ export function settleRename(wire: CodexWire, title: string, { error }: Response
   finishNativeTurn(wire, error && failed(wire, error));
 }
 
-export function noteHeard({ state: { turn } }: CodexWire) {
+export function notePromptReceived({ state: { turn } }: CodexWire) {
   if (turn?.unheard) turn.unheard--;
 }
 
@@ -114,9 +114,9 @@ export function settleSteer(wire: CodexWire, content: acp.ContentBlock[], { erro
   const { turn } = wire.state;
   if (error) {
     turn?.held.push(content);
-    noteHeard(wire);
+    notePromptReceived(wire);
   }
-  advance(wire);
+  continueTurn(wire);
 }
 
 export function noteTurnStarted(wire: CodexWire, { id }: CodexTurn) {
@@ -124,7 +124,7 @@ export function noteTurnStarted(wire: CodexWire, { id }: CodexTurn) {
   state.turn = { held: [], ...state.turn, phase: 'running', id, hookVeto: undefined };
   wire.emit({ type: 'agent.turn_started' });
   Object.assign(state, { remembered: true, lastTurn: id });
-  remember(wire);
+  emitMemory(wire);
   if (state.modelInUse) {
     state.modelInUse = undefined;
     announceOptions(wire);

@@ -247,7 +247,7 @@ export interface CodexState extends Requests<Note> {
   /** A thread is released between turns, and commands wait while it is loaded again. */
   released: boolean;
   deferred?: AgentCommand[];
-  /** The thread has something that would be lost with its release. */
+  /** The thread is never released, because that would end an MCP server, a grant or a goal, or run session hooks again. */
   pinned?: boolean;
   /** Its saved permission profile no longer exists, so it is given what a new thread would have. */
   repairing?: boolean;
@@ -305,7 +305,8 @@ export type CodexWire = Wire<CodexState>;
 export const subOf = ({ state }: CodexWire, threadId?: string | null): string | undefined =>
   threadId && threadId !== state.threadId ? threadId : undefined;
 
-export function remember({ state: { threadId, rollout, lastTurn, modeBeforePlan, remembered }, emit }: CodexWire) {
+/** Has the session store what a later process needs to resume this thread. */
+export function emitMemory({ state: { threadId, rollout, lastTurn, modeBeforePlan, remembered }, emit }: CodexWire) {
   const conversation = remembered ? { conversationId: threadId, rollout, lastTurn } : {};
   emit({ type: 'memory_changed', memory: { ...conversation, modeBeforePlan } });
 }
