@@ -1,7 +1,7 @@
 import type { acp } from '@acphub/protocol';
 import { structuredPatch } from 'diff';
 
-/** Beyond this many changed lines, finding the smallest diff would hold up the screen. */
+/** Beyond this many changed lines, finding the smallest diff would freeze the screen, so the whole text counts as replaced. */
 const MAX_EDITS = 600;
 
 export interface Comparison {
@@ -13,7 +13,7 @@ export interface Comparison {
 
 const comparisons = new WeakMap<acp.Diff, Comparison>();
 
-const ended = (text: string) => (text === '' || text.endsWith('\n') ? text : `${text}\n`);
+const withFinalNewline = (text: string) => (text === '' || text.endsWith('\n') ? text : `${text}\n`);
 const marked = (sign: string, text: string) =>
   text
     .split('\n')
@@ -22,7 +22,7 @@ const marked = (sign: string, text: string) =>
 
 /** The lines that an edit changes, with `context` unchanged ones around each change. */
 function hunksOf({ oldText, newText }: acp.Diff, context: number): string[][] {
-  const [before, after] = [ended(oldText ?? ''), ended(newText)];
+  const [before, after] = [withFinalNewline(oldText ?? ''), withFinalNewline(newText)];
   const patch = structuredPatch('', '', before, after, '', '', { context, maxEditLength: MAX_EDITS });
   return patch?.hunks.map(({ lines }) => lines) ?? [[...marked('-', before), ...marked('+', after)]];
 }

@@ -86,15 +86,12 @@ function entryMarkdown(entry: Entry): string[] {
         ...(reason ? [quoted(escapeMarkdown(reason))] : []),
       ];
     }
-    case 'turn_ended':
-      return entry.outcome.stopReason === 'end_turn'
+    case 'turn_ended': {
+      const { stopReason, error } = entry.outcome;
+      return stopReason === 'end_turn'
         ? []
-        : [
-            `*Turn ${entry.outcome.stopReason}. ${escapeMarkdown(entry.outcome.error?.message.replace(/\s+/g, ' ') ?? '')}*`.replace(
-              ' *',
-              '*',
-            ),
-          ];
+        : [`*Turn ${stopReason}.${error ? ` ${escapeMarkdown(error.message.trim())}` : ''}*`];
+    }
     case 'remark':
       return [`*${escapeMarkdown(remarkText(entry))}*`];
     case 'context_lost':

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { micromark } from 'micromark';
 import { gfm, gfmHtml } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
-import { piecesOf } from './pieces.ts';
+import { piecesOf } from './markdown-pieces.ts';
 
 test('prose is cut without losing a character, and more text moves no earlier cut', () => {
   const fragments = fc.array(fc.constantFrom('word '.repeat(90), 'x'.repeat(900), '\n', '\n\n', '- item\n'), {

@@ -1,8 +1,11 @@
-import { withReferences } from './references.ts';
+import { withReferences } from './markdown-references.ts';
 
-/** A piece ends at the first paragraph break after this many characters, */
+/** A piece ends at the first paragraph break after this many characters. */
 const USUAL = 1500;
-/** at any line's end after this many (twice as many before an indented line), and inside a line that is this long by itself. */
+/**
+ * Failing that, it ends at any line's end after this many, or twice as many if the next line is indented. A line that
+ * is this long by itself is cut too.
+ */
 const LONGEST = 4000;
 
 const FENCE = /^\s*(`{3,}|~{3,})(.*)/;

@@ -2,6 +2,7 @@ import { CloseCode, ErrorCode, encodeRpc, HubError, messageOf, SUBPROTOCOL, TOKE
 import { dropWebSocket, openWebSocket } from '#websocket';
 
 const HEARTBEAT_MS = 8000;
+/** An attempt to connect that has taken this long counts as hanging, for `retryNow`. */
 const HANGING_MS = 500;
 const RETRY_MS = { first: 100, last: 3000 };
 const PING = encodeRpc({ id: 'ping', method: '_acphub/ping' });
@@ -47,7 +48,7 @@ export class ReconnectingSocket {
   #socket?: WebSocket;
   #retry?: ReturnType<typeof setTimeout>;
   #heartbeat?: ReturnType<typeof setInterval>;
-  #doubt?: ReturnType<typeof setTimeout>;
+  #answerTimer?: ReturnType<typeof setTimeout>;
   #onSilence = () => {};
   #attemptedAt = 0;
   #failures = 0;
@@ -79,15 +80,15 @@ export class ReconnectingSocket {
     this.#release()?.close();
   }
 
-  /** Someone has just acted, so a dead link is found within one beat. A large message may still be on its way out. */
+  /** Pings after half a silent beat and gives the link up after a whole one, unless a large message is still being sent. */
   #expectAnswer(): void {
     const half = (this.#options.heartbeatMs ?? HEARTBEAT_MS) / 2;
     const giveUp = () => {
-      this.#doubt = undefined;
+      this.#answerTimer = undefined;
       if (!this.#socket?.bufferedAmount) this.#onSilence();
     };
-    this.#doubt ??= setTimeout(() => {
-      this.#doubt = setTimeout(giveUp, half);
+    this.#answerTimer ??= setTimeout(() => {
+      this.#answerTimer = setTimeout(giveUp, half);
       this.send(PING);
     }, half);
   }
@@ -117,8 +118,8 @@ export class ReconnectingSocket {
     socket.onopen = () => this.#options.onOpen();
     socket.onmessage = ({ data }) => {
       silentBeats = this.#failures = 0;
-      clearTimeout(this.#doubt);
-      this.#doubt = undefined;
+      clearTimeout(this.#answerTimer);
+      this.#answerTimer = undefined;
       if (!data.startsWith(PONG)) this.#options.onMessage(data);
     };
     socket.onerror = (event) => {
@@ -156,8 +157,8 @@ export class ReconnectingSocket {
     const socket = this.#socket;
     clearTimeout(this.#retry);
     clearInterval(this.#heartbeat);
-    clearTimeout(this.#doubt);
-    this.#socket = this.#retry = this.#doubt = undefined;
+    clearTimeout(this.#answerTimer);
+    this.#socket = this.#retry = this.#answerTimer = undefined;
     if (socket) socket.onopen = socket.onmessage = socket.onclose = null;
     return socket;
   }

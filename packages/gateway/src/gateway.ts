@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { CloseCode, InFlight } from '@acphub/protocol';
-import { CONNECTION_LIMITS, type ConnectionLimits } from './access/admission.ts';
+import { CONNECTION_LIMITS, type ConnectionLimits } from './access/anonymous-limiter.ts';
 import { Authorizer } from './access/authorizer.ts';
 import { Feeds } from './delivery/feed.ts';
 import { Presence } from './delivery/presence.ts';
@@ -17,7 +17,7 @@ import { type Listen, openListeners } from './transport/listeners.ts';
 import { createMetrics } from './transport/metrics.ts';
 
 const HEARTBEAT_MS = 15_000;
-/** How long clients have to confirm a close. At a restart, the others wait meanwhile. */
+/** How long clients have to confirm a close. It is short at a restart, because every client waits for the slowest. */
 const CLOSE_GRACE_MS = { stop: 500, restart: 100 };
 const HAND_OVER_MS = 10_000;
 
@@ -39,10 +39,10 @@ export interface Gateway {
   port: number;
   /** Tells a session's clients something that cannot go through the journal. */
   warn(sessionId: string, title: string, description: string): void;
-  /** `last` runs once nothing more is accepted, just before the clients are told. */
-  close(last?: () => Promise<void> | void, how?: 'stopping' | 'broken'): Promise<void>;
+  /** `beforeClosing` runs once nothing more is accepted, just before the clients are told. */
+  close(beforeClosing?: () => Promise<void> | void, how?: 'stopping' | 'broken'): Promise<void>;
   /** Closes at a moment when no request is half done, so that clients can send the next hub what this one never began. */
-  handOver(last?: () => void): Promise<void>;
+  handOver(beforeClosing?: () => void): Promise<void>;
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
@@ -55,9 +55,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     heartbeatMs,
     postPush = postPublicly,
     limits = CONNECTION_LIMITS,
-    ...edges
+    ...given
   } = options;
-  const { journal, directory, log } = edges;
+  const { journal, directory, log } = given;
   const listeners = await openListeners(listen);
   const { servers, url, localUrl } = listeners;
   const presence = new Presence(directory, log);
@@ -72,7 +72,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         );
     }
   };
-  const services: Services = { ...edges, feeds: new Feeds(journal), url: publicUrl ?? url, disconnect };
+  const services: Services = { ...given, feeds: new Feeds(journal), url: publicUrl ?? url, disconnect };
 
   const authorizer = new Authorizer({
     listeners,
@@ -80,15 +80,15 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     limits,
     services,
     connections,
-    onArrival(arrival) {
-      const connection = new Connection({ ...arrival, services, presence, dispatch: createDispatcher(requests) });
+    onAccepted(accepted) {
+      const connection = new Connection({ ...accepted, services, presence, dispatch: createDispatcher(requests) });
       connections.add(connection);
       connection.onGone(() => connections.delete(connection));
     },
   });
   const metrics = createMetrics(services, () => connections.size);
   const onRequest = httpListener({
-    screen: authorizer.screen,
+    refusalOf: authorizer.refusalOf,
     identify: authorizer.identify,
     dashboard,
     healthy,
@@ -125,11 +125,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     return closed;
   }
 
-  async function dismissClients(code: number, reason: string, closed: Promise<unknown>, graceMs: number) {
+  async function closeClients(code: number, reason: string, closed: Promise<unknown>, graceMs: number) {
     for (const connection of connections) connection.close(code, reason);
-    const impatience = setTimeout(() => authorizer.terminateAll(), graceMs);
+    const deadline = setTimeout(() => authorizer.terminateAll(), graceMs);
     await closed;
-    clearTimeout(impatience);
+    clearTimeout(deadline);
   }
 
   return {
@@ -137,20 +137,20 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     localUrl,
     port: listeners.port,
     warn,
-    async close(last, how = 'stopping') {
+    async close(beforeClosing, how = 'stopping') {
       // The responses to interrupted prompts are still on their way out.
       await nextTick();
       const closed = stopAccepting();
       try {
-        await last?.();
+        await beforeClosing?.();
       } finally {
-        await dismissClients(CloseCode[how], 'The hub is stopping.', closed, CLOSE_GRACE_MS.stop);
+        await closeClients(CloseCode[how], 'The hub is stopping.', closed, CLOSE_GRACE_MS.stop);
       }
     },
-    async handOver(last) {
+    async handOver(beforeClosing) {
       const code = (await requests.quiet(HAND_OVER_MS)) ? CloseCode.restarting : CloseCode.broken;
-      const dismissed = dismissClients(code, 'The hub is restarting.', stopAccepting(), CLOSE_GRACE_MS.restart);
-      last?.();
+      const dismissed = closeClients(code, 'The hub is restarting.', stopAccepting(), CLOSE_GRACE_MS.restart);
+      beforeClosing?.();
       await dismissed;
     },
   };

@@ -7,7 +7,7 @@ import type { Feeds } from './delivery/feed.ts';
 /** The owner's credentials. They belong to the hub's home rather than to its directory, and only hashes are kept. */
 export interface Owner {
   name: string;
-  /** The id of the owner's credential that has this hash. A one-time proof is used up by the question. */
+  /** The id of the owner's credential that has this hash. Asking uses up a one-time proof. */
   recognize(hash: string): string | undefined;
   tokens(): Invitation[];
   issue(name: string): { invitation: Invitation; token: string };

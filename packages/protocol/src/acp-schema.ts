@@ -37,7 +37,7 @@ function validator(definition: Definition): ValidateFunction {
 
 export const conforms = (definition: Definition, value: unknown): boolean => validator(definition)(value) === true;
 
-/** The value without the optional fields that break the schema, as the SDK reads it; undefined if that is no cure. */
+/** The value without the optional fields that break the schema, as the SDK reads it; undefined if it is still invalid then. */
 export function repaired<Value extends object>(definition: Definition, value: Value): Value | undefined {
   const validate = validator(definition);
   let rest = value as Record<string, unknown>;

@@ -107,7 +107,7 @@ export function answerProblem(ask: Ask, answer: Answer): string | undefined {
   return undefined;
 }
 
-/** The answer as the journal, and so every viewer, may have it. */
+/** The answer with its secret fields hidden, for the journal, which every viewer can read. */
 export function withoutSecrets(ask: Ask, answer: Answer): Answer {
   if (ask.kind !== 'question' || answer.action !== 'accept') return answer;
   const content = { ...answer.content };
@@ -139,7 +139,7 @@ export function plainAnswer(ask: Ask, verdict: 'allow' | 'reject'): Answer | und
   return option && { action: 'select', optionId: option.optionId };
 }
 
-/** For a plan that has no request behind it. */
+/** The prompt that approves a plan whose request for approval is gone, as after an interrupted turn. */
 export const PLAN_APPROVAL = { type: 'text', text: 'The plan is approved. Carry it out.' } as const;
 
 export const isGranted = (ask: Ask, answer: Answer | undefined): boolean =>

@@ -15,7 +15,7 @@ export type Command = {
       type: 'prompt';
       promptId: string;
       content: ContentBlock[];
-      /** It is refused unless it directly follows this turn. */
+      /** The prompt is refused unless it would directly follow the turn with this id. */
       afterTurn?: string;
       steer?: boolean;
       expiresAt?: number;
@@ -36,7 +36,7 @@ export type Command = {
   | { type: 'rename'; title: string }
   | { type: 'sleep' }
   | { type: 'move'; move: Move }
-  /** `reason` is why it failed. Without one, a person has called it off. */
+  /** `reason` is why the move failed. Without one, a person has called it off. */
   | { type: 'call_off_move'; moveId: string; reason?: string }
   /** Changes what the agent is started with. */
   | { type: 'equip'; env?: Env; mcpServers?: McpServer[]; additionalDirectories?: string[] }
@@ -50,14 +50,14 @@ export interface Receipt {
   outcome?: Outcome;
 }
 
-/** The attachment that holds it. */
+/** The name of the journal attachment that holds a prompt's receipt. */
 export const receiptName = (promptId: string) => `receipt/${promptId}`;
 
 /** A command was accepted and committed; that does not mean that the agent has finished with it. */
 export interface Acknowledgement {
-  /** The journal's position once it was. */
+  /** The journal's position after that commit. */
   seq: number;
   receipt?: Receipt;
-  /** A cancel has ended the agent, but the journal refuses to say so yet. */
+  /** A cancel has ended the agent, but the journal cannot record that yet, as on a full disk. */
   unrecorded?: boolean;
 }

@@ -15,9 +15,9 @@ export const ErrorCode = {
   conflict: -32041,
   /** The link to the hub was lost, or the hub is stopping. Sending the request again may work. */
   unavailable: -32042,
-  /** It has not failed, and has not happened yet: a prompt waits in the queue, or a request for its worker. */
+  /** The request may still take effect: a prompt is held in the queue, or a command waits for its worker. */
   held: -32043,
-  /** From a host to a gateway, which then asks the session's new owner. */
+  /** The session has moved. A host tells this to a gateway, which then asks the session's new owner. */
   elsewhere: -32044,
 } as const;
 

@@ -38,7 +38,7 @@ export interface DriverMemory extends Record<string, string | number | undefined
   conversationId?: string;
   /** The mode that approving a plan returns to. */
   modeBeforePlan?: string;
-  /** Set when that conversation is another session's, and is to be forked. */
+  /** Set when that conversation is another session's, which the agent has to fork and not resume. */
   fork?: 1;
 }
 
@@ -74,12 +74,12 @@ export interface UsageLimit {
   reached: boolean;
 }
 
-/** While a session has one, no turn starts, and prompts wait in its queue. */
+/** A session's pending move to another machine. Until it ends no turn starts, and prompts wait in the queue. */
 export interface Move {
   id: string;
   to: string;
   by: Author;
-  /** The session was made just to go there. With `clean`, it takes a commit along and no uncommitted files. */
+  /** Set for a new session that is to begin on that machine. With `clean`, its uncommitted files stay behind. */
   fresh?: { clean?: boolean; base?: string; branch?: string };
   /** Present once its files are on their way. Each try has a higher number, and only the latest can succeed. */
   attempt?: number;
@@ -98,11 +98,11 @@ export type SessionEvent =
   | { type: 'prompt_moved'; promptId: string; index: number; by: Author }
   | { type: 'prompt_withdrawn'; promptId: string; by: Author }
   | { type: 'prompt_steered'; prompt: Prompt }
-  /** The agent never got it, so it is at the front of the queue again. */
+  /** The agent never got this prompt, so it is at the front of the queue again. */
   | { type: 'prompt_returned'; prompt: Prompt }
   | { type: 'prompts_held'; promptIds: string[] }
   | { type: 'prompts_released'; by?: Author }
-  /** Without `retry`, the one that was waiting is called off. */
+  /** Without `retry`, the retry that was waiting for a usage limit is called off. */
   | { type: 'retry_scheduled'; retry?: { at: number; by: Author } }
   | { type: 'turn_started'; turnId: string; at?: number; prompt?: Prompt; retries?: boolean }
   | { type: 'turn_ended'; turnId: string; at?: number; promptIds: string[]; outcome: Outcome }
@@ -110,7 +110,7 @@ export type SessionEvent =
   | { type: 'ask_closed'; askId: string; answer?: Answer; by?: Author }
   | { type: 'titled'; title: string; by?: Author }
   | { type: 'background_changed'; tasks: number; names?: string[] }
-  /** The agent waits to try its model again, until its next output. */
+  /** The agent is waiting to call its model again. That state ends with its next output. */
   | { type: 'retrying'; text: string }
   | { type: 'warnings_lifted'; keys: string[] }
   | { type: 'schedule_changed'; jobs: number }
@@ -119,7 +119,10 @@ export type SessionEvent =
   | { type: 'memory_changed'; memory?: DriverMemory }
   | { type: 'context_lost'; id: string; reason: string }
   | { type: 'snapshot'; work: Work }
-  /** It follows the turn's end, and comes again if background work adds to it. `late` changes may be anybody's. */
+  /**
+   * What a turn changed in the folder. This follows the turn's end, and comes again if background work changes more.
+   * With `late`, the snapshot was taken some time after the end, and may include other people's changes.
+   */
   | { type: 'turn_changed'; turnId: string; changes: Changes; late?: boolean }
   | { type: 'turn_reversed'; turnId: string; changes: Changes; redo?: boolean; by: Author }
   /** What the agent is to be told with its next prompt. */
@@ -127,7 +130,7 @@ export type SessionEvent =
   /** Without `setup`, the worktree is ready. */
   | { type: 'setup_changed'; setup?: 'due' | 'running' | 'failed' }
   | { type: 'archive_changed'; archived: boolean }
-  /** Without `move`, the one that was under way is called off. */
+  /** Without `move`, the move that was under way is called off. */
   | { type: 'move_changed'; move?: Move }
   | { type: 'owner_changed'; worker: string };
 

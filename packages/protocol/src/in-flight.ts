@@ -1,4 +1,4 @@
-/** Counts work that has begun and not ended, for whoever wants to leave at a moment when there is none. */
+/** Counts unfinished work, so that a process can choose a moment to exit when there is none. */
 export class InFlight {
   #count = 0;
   #onQuiet = () => {};
@@ -10,7 +10,7 @@ export class InFlight {
     return work;
   }
 
-  /** Resolves to whether such a moment came in time. */
+  /** Waits until no work is unfinished, and resolves to false if `withinMs` passes first. */
   async quiet(withinMs: number): Promise<boolean> {
     let deadline: ReturnType<typeof setTimeout> | undefined;
     if (this.#count > 0) {

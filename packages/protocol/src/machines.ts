@@ -13,7 +13,7 @@ export const isSshUrl = (url: string): boolean =>
 
 export interface WorkerInfo {
   name: string;
-  /** One that is `invited` has never been heard. */
+  /** A worker that is `invited` has never connected. */
   state: 'ready' | 'away' | 'invited';
   labels: Record<string, string>;
   agents: string[];

@@ -16,23 +16,25 @@ import type { FolderListing, WorkResult } from './work.ts';
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
-// SQLite would end an id at a NUL, and take it for another.
+const NO_NUL = [/^[^\0]*$/, 'expected no NUL'] as const;
+
+// SQLite would cut an id short at a NUL, and so could mistake it for another id.
 const id = z
   .string()
   .min(1)
   .max(256)
-  .regex(/^[^\0]*$/, 'expected no NUL');
+  .regex(...NO_NUL);
 const session = z.object({ sessionId: id });
 const queuedPrompt = session.extend({ promptId: id });
 const folder = z.string().regex(/^\/[^\0]*$/, 'expected an absolute path');
-/** The machine that has the folder says what `~` is. */
+/** A folder as a person types it. `~` is expanded by the machine that has the folder. */
 const typedFolder = z.string().regex(/^(~|~?\/[^\0]*)$/, 'expected an absolute path, or one that starts with ~/');
 const pageBytes = z
   .int()
   .min(1)
   .max(MAX_PAGE_BYTES)
   .default(32 * 1024);
-const holder = z
+const personName = z
   .string()
   .trim()
   .min(1, 'expected a name that is more than white space')
@@ -57,7 +59,7 @@ const list = <Item extends z.ZodType>(item: Item) =>
     .nullish()
     .transform((items) => items ?? []);
 const equipment = { additionalDirectories: list(folder), mcpServers: list(mcpServer) };
-const env = z.record(z.string().regex(/^[^\0=]+$/), z.string().regex(/^[^\0]*$/, 'expected no NUL'));
+const env = z.record(z.string().regex(/^[^\0=]+$/), z.string().regex(...NO_NUL));
 const delivery = { key: id.optional(), steer: z.boolean().optional() };
 
 const title = z.string().trim().min(1);
@@ -67,7 +69,7 @@ const range = z.object({ from: snapshot, to: snapshot });
 const line = z
   .string()
   .max(4096)
-  .regex(/^[^\0]*$/, 'expected no NUL');
+  .regex(...NO_NUL);
 
 const workerName = z.string().refine(isWorkerName, 'expected letters, digits, - and _');
 const labels = z.record(z.string(), z.string());
@@ -173,7 +175,7 @@ export const methodParams = {
       .trim()
       .min(1)
       .max(100_000)
-      .regex(/^[^\0]*$/, 'expected no NUL')
+      .regex(...NO_NUL)
       .optional(),
     into: id.optional(),
     handOver: z.boolean().optional(),
@@ -188,7 +190,7 @@ export const methodParams = {
   }),
   '_acphub/invitations/create': z.object({
     sessionId: id.optional(),
-    name: holder,
+    name: personName,
     role: z.enum(['viewer', 'contributor', 'approver']),
     expiresInSeconds: z
       .int()
@@ -202,7 +204,7 @@ export const methodParams = {
     keys: z.object({ p256dh: base64url(87), auth: base64url(22) }),
   }),
   '_acphub/push/unsubscribe': z.object({ endpoint: z.string() }),
-  '_acphub/tokens/create': z.object({ name: holder }),
+  '_acphub/tokens/create': z.object({ name: personName }),
   '_acphub/invitations/list': z.object({}),
   '_acphub/invitations/revoke': z.object({ id }),
   '_acphub/search': z.object({
@@ -327,7 +329,7 @@ export type ResultOf<M extends Method> = M extends keyof Results ? Results[M] : 
 export interface Notifications {
   '_acphub/events': Slice & { sessionId: string };
   '_acphub/sessions/changed': { sessions: OverviewEntry[]; removed: string[] };
-  /** Trouble that cannot be told through the journal, because it or its writer is what has it. */
+  /** A problem that cannot be an event, because the journal or the session's worker is what has failed. */
   '_acphub/warning': { sessionId: string; title: string; description: string };
   /** For a request of this client's that sends files to another machine. */
   '_acphub/progress': Progress;

@@ -23,7 +23,7 @@ export interface Origin {
   sent?: Record<string, string>;
 }
 
-/** The part of a session's stored settings that says whose it is, and that goes with it. */
+/** The part of a session's stored settings that says which machine runs it, and that goes along when it moves. */
 export interface Placement extends SessionIdentity {
   origin?: Origin;
   shelved?: { uncommitted: boolean };
@@ -32,7 +32,7 @@ export interface Placement extends SessionIdentity {
   needsTrust?: boolean;
 }
 
-/** The attachment that has those settings. It changes owner only in one commit with an `owner_changed` event. */
+/** The name of the attachment that has those settings. Its `worker` changes only in the commit of an `owner_changed` event. */
 export const SPEC = 'spec';
 
 export async function readPlacement(journal: Pick<Journal, 'attachment'>, id: string): Promise<Placement | undefined> {
@@ -115,7 +115,10 @@ export interface LandingReceipt extends Offer {
 
 /** What a host does for a move or a landing. A gateway calls both ends in turn, so machines never call each other. */
 export interface Shipping {
-  /** Ends the agent and offers the session's files. Resolves to nothing if it is too early, or another `driver` is at it. */
+  /**
+   * Ends the agent and offers the session's files. `driver` identifies the gateway that runs the move. Resolves to
+   * nothing if the session cannot leave yet, or another gateway is moving it.
+   */
   depart(sessionId: string, moveId: string, driver: string): Promise<Departure | undefined>;
   /** Makes a worktree and the agent's own files from a parcel. The session is not this host's yet. */
   arrive(placement: Placement, departure: Departure, env?: Env): Promise<Arrival>;

@@ -34,6 +34,7 @@ export const maySee = (person: Person, sessionId: string): boolean =>
 export const mayCreateSessions = (person: Person): boolean =>
   person.sessionId === undefined && atLeast(person, 'approver');
 
+/** This also decides who may land, move and archive a session. */
 export const mayDelete = (person: Person, { createdBy }: { createdBy?: Pick<Person, 'id'> }): boolean =>
   mayCreateSessions(person) && (person.role === 'owner' || !createdBy || createdBy.id === person.id);
 

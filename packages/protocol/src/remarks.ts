@@ -4,7 +4,7 @@ export interface Remark {
   severity: 'info' | 'warning' | 'error';
   title: string;
   description?: string;
-  /** Names a standing condition, such as a broken settings file, which a session is told of once. */
+  /** Names a lasting condition, such as a broken settings file. A session records only the first remark with a key. */
   key?: string;
 }
 
@@ -30,7 +30,7 @@ export const standingWarning = (title: string, description?: string | null): Rem
 
 export const topicKey = (topic: string, key: string): string => `${topic}\n${key}`;
 
-/** A standing warning that is lifted once its topic is found in order, and so is given again if the fault returns. */
+/** A standing warning whose key is forgotten once a check of its topic passes, so it is shown again if the fault returns. */
 export function topicWarning(topic: string, title: string, description?: string | null): Remark & { key: string } {
   const warning = standingWarning(title, description);
   return { ...warning, key: topicKey(topic, warning.key ?? '') };

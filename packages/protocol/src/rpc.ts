@@ -29,7 +29,7 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 
-/** The hub closes a connection that sends more, so clients refuse it themselves, with words. */
+/** The error for a message that is too large. Clients check first, because the hub would just close the connection. */
 export function oversize(json: string): HubError | undefined {
   if (json.length < MAX_MESSAGE_BYTES / 3 || new Blob([json]).size <= MAX_MESSAGE_BYTES - 1024) return undefined;
   return new HubError(

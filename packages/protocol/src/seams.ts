@@ -71,10 +71,10 @@ export interface NewSession {
 export interface Caller {
   /** Its environment, if it runs on the session's machine. */
   env?: Env;
-  /** It makes sessions without being told to, as an editor does, so making one says nothing of trust in the project. */
+  /** The client makes sessions unasked, as an editor does. So its making one is no sign that a person trusts the project. */
   unattended?: boolean;
   person?: Maker;
-  /** The session is made only to go elsewhere, so its agent does not start here. */
+  /** The new session moves to another machine at once, so its agent does not start on this one. */
   leaving?: Move;
   onProgress?(progress: Progress): void;
 }
@@ -113,7 +113,7 @@ export interface Removal extends WorktreeRemains {
   away?: string;
 }
 
-/** The workers that dial one hub. */
+/** The workers that are linked to one hub, rather than reached through NATS. */
 export interface Roster {
   /** The token is good once. */
   invite(name: string, lifeMs: number): { token: string; expiresAt: number };
@@ -129,7 +129,10 @@ export interface Fleet {
   /** Empty for a hub that has only its own machine. */
   workers(): Promise<WorkerInfo[]>;
   drain(name: string, draining: boolean): Promise<void>;
-  /** Resolves once the session waits to move, to the machine and to a promise for the end. By default, any that fits. */
+  /**
+   * Resolves once the move is recorded, to the chosen machine and a promise for the move's end. Without `to`, any
+   * machine that fits is chosen.
+   */
   move(
     sessionId: string,
     to: string | undefined,
@@ -172,7 +175,7 @@ export interface Host {
   realPaths(folder: string): Promise<string[]>;
 }
 
-/** Someone who is attached to a session. A script may answer its requests without looking. */
+/** Someone who is attached to a session: whether a person `looks` at it, and whether this client `answers` its requests. */
 export interface Watcher {
   name: string;
   looks: boolean;
@@ -188,7 +191,7 @@ export interface PushDevice {
 }
 
 export interface PushSettings {
-  /** The hub's own, which subscriptions are tied to. */
+  /** The hub's VAPID keys, which every subscription is tied to. */
   keys?: { publicKey: string; privateKey: string };
   devices: PushDevice[];
 }
@@ -207,7 +210,7 @@ export interface Directory {
   /** Removes the session and the invitations to it. */
   remove(id: string): Promise<void>;
 
-  /** Runs `work` while no other does for this name, on any gateway, and once lists show what the others have done. */
+  /** Runs `work` under a lock on a session name, across all gateways. By then `list` shows what earlier holders did. */
   withName<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
 
   /** A session is unsettled while it has an actor or a queue. Those are the ones to visit after a restart. */
@@ -224,7 +227,7 @@ export interface Directory {
   revoke(id: string): Promise<boolean>;
 
   push(): Promise<PushSettings>;
-  /** `change` may be called again, if another gateway has come between. */
+  /** `change` is called again if another gateway changes the settings first. */
   changePush(change: (settings: PushSettings) => PushSettings): Promise<PushSettings>;
 
   /** True for exactly one caller per session and key. */

@@ -36,7 +36,7 @@ export interface Search {
   find(query: SearchQuery): Promise<SearchPage>;
 }
 
-/** What names an entry that has text, whichever page it is read in. */
+/** The id by which a search hit names an entry. It is the same whichever page the entry is read in. */
 export function anchorOf(entry: Entry): string | undefined {
   if (isTextChunk(entry)) return entry.update.messageId ?? undefined;
   if (isCall(entry)) return entry.update.toolCallId;

@@ -58,7 +58,7 @@ export interface Turn {
   startedAt?: number;
   /** Empty when the agent started the turn by itself; more than one after steering. */
   prompts: { id: string; author: Author }[];
-  /** The latest that steered it, whole, in case the agent never gets them. */
+  /** The latest prompts that steered it. They are kept whole, to be queued again if the agent never gets them. */
   steers?: Prompt[];
   /** It goes on with a turn that failed, and releases the held prompts if it succeeds. */
   retries?: boolean;
@@ -76,13 +76,14 @@ export interface SessionState {
   turn?: Turn;
   lastTurn?: { id: string; startedAt?: number; endedAt?: number; outcome: Outcome };
   queue: QueuedPrompt[];
+  /** The latest turn put prompts on hold, as opposed to an earlier turn. */
   heldByLatestTurn?: boolean;
   /** A retry that waits for a usage limit to reset. */
   retry?: { at: number; by: Author };
   asks: Ask[];
   calls: OpenCall[];
   subagents: Subagent[];
-  /** The ids of the tasks of subagents that have left the state. The agent still lists them, but not as its own. */
+  /** The task ids of subagents that have left the state. The agent still lists those tasks, which must not join its checklist. */
   retiredTasks?: string[];
   backgroundTasks: number;
   /** What the first few of those are, where the agent says. */

@@ -8,7 +8,7 @@ const RECENT_ENTRIES = 16;
 
 const isUnfinished = (entry: Entry) => isCall(entry) && !isSettled(entry.update.status);
 
-/** Folds a history of any length, giving up each entry once it is finished. */
+/** Folds a history of any length, yielding each entry once it is finished. */
 export async function* foldInPieces(reads: AsyncIterable<Entry[]>, outputLimit?: number): AsyncGenerator<Entry[]> {
   const transcript = new Transcript([], outputLimit);
   let heldReads = 0;

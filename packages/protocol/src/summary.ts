@@ -78,10 +78,10 @@ export interface SessionSummary extends SessionIdentity {
   updatedAt: number;
   /** All that has changed in its folder since its first snapshot. */
   changes?: Tally;
-  /** The branch or remote that has all of that. */
+  /** The branch or remote on which all those changes have landed. */
   landedOn?: string;
   archived?: boolean;
-  /** The machine that it is to go on on. */
+  /** The machine that it is moving to. */
   movingTo?: string;
   /** False until the session is prompted or named, or has a worktree: editors create many that are never used. */
   listed: boolean;
@@ -143,7 +143,7 @@ export function summarize(identity: SessionIdentity, state: SessionState): Sessi
   };
 }
 
-/** The same for all sessions of a folder, however that was typed. */
+/** A session's project folder, spelled the same for all its sessions, however the path was typed. */
 export const projectOf = ({ realProject, worktree, cwd }: SessionSummary): string =>
   realProject ?? worktree?.project ?? cwd;
 

@@ -41,7 +41,7 @@ export function mergeCall(earlier: CallEvent, later: CallEvent, limit = OUTPUT_L
   const merged: CallEvent = { type: 'update', update, sub: earlier.sub, whole: later.whole ?? earlier.whole };
   const append = (later.update.content ? '' : (earlier.append ?? '')) + (later.append ?? '');
   if (!append) return merged;
-  // A page may begin after the call did; the suffix then waits for the page that has its start.
+  // A page of history may lack the call's start. The added text then stays apart until an earlier page is joined on.
   if (update.sessionUpdate === 'tool_call_update' && !update.content) merged.append = append;
   else update.content = [extendOutput(soleOutput(update.content), append, limit)];
   return merged;

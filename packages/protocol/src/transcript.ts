@@ -40,7 +40,7 @@ export class Transcript {
   #entries: Entry[] = [];
   /** Copies of the runs that have not changed since the last snapshot. */
   #runs: (Entry[] | undefined)[] = [];
-  /** Where the things that later events may change are. */
+  /** The index of each entry that a later event may change, by a key such as "ask ID". */
   readonly #indexes = new Map<string, number>();
   readonly #lastInLane = new Map<string | undefined, number>();
 
@@ -99,7 +99,7 @@ export class Transcript {
         break;
       }
       case 'turn_changed':
-        // It may come in the middle of the next turn's message, which it must not part.
+        // This may come while the next turn's message streams. `#push` would cut that message in two.
         this.#set(this.#entries.length, event);
         break;
       case 'turn_started':

@@ -19,7 +19,7 @@ export interface Tally {
 
 export type Changes = Range & Tally;
 
-/** A session's snapshots, as far as the next one has to know them. */
+/** What the state keeps of a session's snapshots: enough to work out the changes at the next one. */
 export interface Work {
   /** From the first snapshot to the latest. */
   total: Changes;
@@ -74,7 +74,7 @@ export function timeSteps(
 export interface StepWork {
   time?: StepTime;
   changes?: Changes;
-  /** The numbers of the other steps that have the same changes, because no snapshot parts them. */
+  /** The numbers of the other steps that have the same changes, because no snapshot was taken between them. */
   combinedWith: number[];
 }
 
@@ -189,7 +189,7 @@ export interface UndoPlan {
   unexplained: string[];
   /** Changes that stay, because snapshots do not have them. */
   skipped: SkippedFile[];
-  /** Confirms just this plan. */
+  /** Pass this as `confirm` to carry out this plan, and no other. */
   token: string;
   done: boolean;
 }

@@ -8,7 +8,7 @@ export interface ConnectionLimits {
   connectionsPerGuest: number;
   /** Sockets that have not signed in. Pages and health checks are among them. */
   anonymous: number;
-  /** From one address in a minute. */
+  /** Refused requests from one address in a minute. Further ones are not logged, and get a 429. */
   refusals: number;
 }
 
@@ -25,7 +25,7 @@ const MAX_ADDRESSES = 1000;
 const keyOf = ({ remoteAddress, remotePort, localPort }: Socket) => `${remoteAddress} ${remotePort} ${localPort}`;
 
 /** Bounds what people who have shown no token can make the hub hold and log. */
-export class Admission {
+export class AnonymousLimiter {
   readonly #limits: ConnectionLimits;
   /** By address and ports, because with TLS the socket that is accepted is not the one that is upgraded. */
   readonly #anonymous = new Map<string, Socket>();
@@ -56,7 +56,7 @@ export class Admission {
     return count > this.#limits.refusals;
   }
 
-  /** The oldest makes way, so that idle sockets cannot keep out someone who has a token. */
+  /** At the limit the oldest anonymous socket is closed, so that idle ones cannot keep out someone who has a token. */
   #accept(socket: Socket): void {
     const key = keyOf(socket);
     this.#anonymous.set(key, socket);

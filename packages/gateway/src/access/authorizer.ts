@@ -4,16 +4,15 @@ import { CloseCode, MAX_MESSAGE_BYTES, type Person, SUBPROTOCOL } from '@acphub/
 import { type WebSocket, WebSocketServer } from 'ws';
 import type { Services } from '../services.ts';
 import type { Listeners } from '../transport/listeners.ts';
-import { Admission, type ConnectionLimits } from './admission.ts';
-import { foreignness, type Identity, identify, isOnThisMachine, tokenIn } from './identity.ts';
+import { AnonymousLimiter, type ConnectionLimits } from './anonymous-limiter.ts';
+import { type Identity, identify, isOnThisMachine, tokenIn, whyForeign } from './identity.ts';
 
 const BAD_TOKEN =
   'The token is missing, wrong, expired or revoked. A guest needs a new link; the owner runs `acphub token`.';
 const TOO_OFTEN = 'Too many sign-ins from this address have failed. Use a valid token, or wait a minute.';
-const CLOSE_TRY_LATER = 1013;
 const CLOSE_GRACE_MS = 500;
 
-export interface Arrival extends Identity {
+export interface AcceptedClient extends Identity {
   webSocket: WebSocket;
   socket: Duplex;
   onThisMachine: boolean;
@@ -21,28 +20,28 @@ export interface Arrival extends Identity {
   defaultAgent?: string;
 }
 
-interface DoorOptions {
+interface AuthorizerOptions {
   listeners: Listeners;
   listenHost: string;
   limits: ConnectionLimits;
   services: Services;
   connections: ReadonlySet<{ person: Person }>;
-  onArrival(arrival: Arrival): void;
+  onAccepted(accepted: AcceptedClient): void;
 }
 
 /** Decides who gets in: by where a request comes from, by its token, and by how full the hub is. */
 export class Authorizer {
-  readonly #options: DoorOptions;
-  readonly #admission: Admission;
+  readonly #options: AuthorizerOptions;
+  readonly #limiter: AnonymousLimiter;
   readonly #webSockets = new WebSocketServer({
     noServer: true,
     maxPayload: MAX_MESSAGE_BYTES,
     handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
   });
 
-  constructor(options: DoorOptions) {
+  constructor(options: AuthorizerOptions) {
     this.#options = options;
-    this.#admission = new Admission(options.listeners.servers, options.limits);
+    this.#limiter = new AnonymousLimiter(options.listeners.servers, options.limits);
     for (const server of options.listeners.servers) {
       server.on('upgrade', (request, socket, head) => {
         socket.on('error', () => {});
@@ -55,10 +54,10 @@ export class Authorizer {
   }
 
   /** Says why a request is refused as foreign, if it is. */
-  readonly screen = (request: IncomingMessage): string | undefined => {
+  readonly refusalOf = (request: IncomingMessage): string | undefined => {
     const { services, listenHost } = this.#options;
     const { host, origin } = request.headers;
-    const reason = foreignness(request.headers, new URL(services.url), listenHost);
+    const reason = whyForeign(request.headers, new URL(services.url), listenHost);
     if (reason)
       this.#noteRefusal(request, 'refused a foreign request', {
         host: host?.slice(0, 200),
@@ -74,14 +73,14 @@ export class Authorizer {
     for (const webSocket of this.#webSockets.clients) webSocket.terminate();
   }
 
-  /** Logs it, unless this address has been refused too often, which is what it returns. */
+  /** Returns whether this address has been refused too often. Until then each refusal is logged. */
   #noteRefusal({ socket: { remoteAddress: from } }: IncomingMessage, message: string, fields?: object): boolean {
-    const tooOften = this.#admission.refusedTooOften(from);
+    const tooOften = this.#limiter.refusedTooOften(from);
     if (!tooOften) this.#options.services.log.warn({ from, ...fields }, message);
     return tooOften;
   }
 
-  #crowding({ id, role }: Person): string | undefined {
+  #whyFull({ id, role }: Person): string | undefined {
     const { connections, limits } = this.#options;
     if (connections.size >= limits.connections)
       return `The hub has ${limits.connections} connections already. Close some.`;
@@ -105,23 +104,23 @@ export class Authorizer {
       socket.end(response, () => socket.destroy());
     };
 
-    const foreign = this.screen(request);
+    const foreign = this.refusalOf(request);
     if (foreign) return refuse(403, foreign);
     const { pathname, searchParams } = new URL(request.url ?? '', this.#options.listeners.url);
     const { roster } = this.#options.services;
-    if (pathname === '/worker' && roster?.admit(request, socket, head)) return this.#admission.signedIn(socket);
+    if (pathname === '/worker' && roster?.admit(request, socket, head)) return this.#limiter.signedIn(socket);
     if (pathname !== '/acp' && !(pathname === '/worker' && roster)) return refuse(404, 'ACP is served at /acp.');
     const identity = pathname === '/acp' && (await this.identify(request));
     if (!identity) {
       const tooOften = this.#noteRefusal(request, 'refused a connection without a valid token');
       return tooOften ? refuse(429, TOO_OFTEN, CloseCode.unauthorized) : refuse(401, BAD_TOKEN, CloseCode.unauthorized);
     }
-    const crowded = this.#crowding(identity.person);
-    if (crowded) return refuse(503, crowded, CLOSE_TRY_LATER);
+    const full = this.#whyFull(identity.person);
+    if (full) return refuse(503, full, CloseCode.full);
 
-    this.#admission.signedIn(socket);
+    this.#limiter.signedIn(socket);
     this.#webSockets.handleUpgrade(request, socket, head, (webSocket) =>
-      this.#options.onArrival({
+      this.#options.onAccepted({
         ...identity,
         webSocket,
         socket,

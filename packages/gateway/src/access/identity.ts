@@ -43,7 +43,7 @@ export function isOnThisMachine({ socket, headers }: IncomingMessage): boolean {
  * Why a request comes from a web page that is not ours, if it does. A foreign name in `Host` is DNS rebinding, which
  * an IP address cannot be; a foreign `Origin` is another site's script.
  */
-export function foreignness(
+export function whyForeign(
   { host = '', origin }: IncomingHttpHeaders,
   hubUrl: URL,
   listenHost: string,

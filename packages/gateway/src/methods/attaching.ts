@@ -24,13 +24,28 @@ async function attach(
   }
 }
 
-/** Where a client left off, unless its position is from another journal or from a future that this one lost. */
-async function leftOffAt({ services: { journal } }: Connection, { joined, viewpoint }: Subscription, after?: Position) {
+/** Where a client left off, unless its position is from another journal, or past this one's end as after a restore. */
+async function resumePoint(
+  { services: { journal } }: Connection,
+  { joined, viewpoint }: Subscription,
+  after?: Position,
+) {
   if (after?.journal !== journal.id || after.seq > joined.seq) return undefined;
   return after.seq === joined.seq ? joined : stateAt(journal, viewpoint.sessionId, after.seq);
 }
 
-/** ACP lets a client that reopens a session say what it runs with. Editors send empty lists when they have no say. */
+/** What the responses to new, fork, load and resume share. The client is sent the events that follow `seq`. */
+const openedAt = ({ services, audience }: Connection, { joined }: Subscription, seq = joined.seq, reset?: boolean) => ({
+  ...settingsFor(joined.state, audience),
+  _meta: { acphub: { position: { journal: services.journal.id, seq }, reset } },
+});
+
+function sendStateWithoutHistory(subscription: Subscription) {
+  const { viewpoint, joined } = subscription;
+  subscription.send([...workUnderWay(viewpoint, joined.state), ...currentState(viewpoint, joined.state)]);
+}
+
+/** ACP lets a client that reopens a session say what it runs with. Editors send empty lists by default, so those change nothing. */
 async function equip(
   connection: Connection,
   { sessionId, mcpServers, additionalDirectories }: ParsedParamsOf<'session/load'>,
@@ -58,17 +73,12 @@ export const attachingMethods = {
             ..._meta?.acphub,
             agent: _meta?.acphub?.agent ?? connection.defaultAgent,
           },
-          connection.watchingCaller(),
+          connection.callerWithProgress(),
         ),
       );
       await attach(connection, sessionId, false, async (subscription) => {
         const start = await stateAt(journal, sessionId, 0);
-        const position = { journal: journal.id, seq: start.seq };
-        respond({
-          sessionId,
-          ...settingsFor(subscription.joined.state, connection.audience),
-          _meta: { acphub: { position } },
-        });
+        respond({ sessionId, ...openedAt(connection, subscription, start.seq) });
         subscription.start(start, { withNotices: true });
       });
     },
@@ -77,15 +87,13 @@ export const attachingMethods = {
   'session/fork': {
     role: 'approver',
     hubWide: true,
-    async handle({ sessionId: parentId, _meta }, { connection, host, journal, respond, release }) {
+    async handle({ sessionId: parentId, _meta }, { connection, host, respond, release }) {
       release();
       const options = _meta?.acphub ?? {};
       const sessionId = await withFreeName(connection, options, () => host.fork(parentId, connection.author, options));
       await attach(connection, sessionId, false, async (subscription) => {
-        const { viewpoint, joined } = subscription;
-        const position = { journal: journal.id, seq: joined.seq };
-        respond({ sessionId, ...settingsFor(joined.state, connection.audience), _meta: { acphub: { position } } });
-        subscription.send([...workUnderWay(viewpoint, joined.state), ...currentState(viewpoint, joined.state)]);
+        respond({ sessionId, ...openedAt(connection, subscription) });
+        sendStateWithoutHistory(subscription);
         subscription.start();
       });
     },
@@ -104,24 +112,20 @@ export const attachingMethods = {
         }
         // Subagents' checklists were in the history.
         subscription.send(currentState(viewpoint, { ...joined.state, subagents: [] }));
-        const position = { journal: journal.id, seq: joined.seq };
-        respond({ ...settingsFor(joined.state, connection.audience), _meta: { acphub: { position } } });
+        respond(openedAt(connection, subscription));
         subscription.start();
       }),
   },
 
   'session/resume': {
     role: 'viewer',
-    handle: ({ sessionId, _meta, ...equipment }, { connection, journal, respond }) =>
+    handle: ({ sessionId, _meta, ...equipment }, { connection, respond }) =>
       attach(connection, sessionId, false, async (subscription) => {
         await equip(connection, { sessionId, ...equipment });
-        const { viewpoint, joined } = subscription;
         const after = _meta?.acphub?.after;
-        const from = await leftOffAt(connection, subscription, after);
-        const acphub = { position: { journal: journal.id, seq: (from ?? joined).seq }, reset: after && !from };
-        respond({ ...settingsFor(joined.state, connection.audience), _meta: { acphub } });
-        if (!from)
-          subscription.send([...workUnderWay(viewpoint, joined.state), ...currentState(viewpoint, joined.state)]);
+        const from = await resumePoint(connection, subscription, after);
+        respond(openedAt(connection, subscription, from?.seq, after && !from));
+        if (!from) sendStateWithoutHistory(subscription);
         subscription.start(from);
       }),
   },
@@ -131,7 +135,7 @@ export const attachingMethods = {
     handle: ({ sessionId, after, bytes }, { connection, journal, respond }) =>
       attach(connection, sessionId, true, async (subscription) => {
         const { seq, state } = subscription.joined;
-        const from = await leftOffAt(connection, subscription, after);
+        const from = await resumePoint(connection, subscription, after);
         const snapshot = from ? undefined : { state, ...(await readPage(journal, sessionId, seq, bytes)) };
         respond({ position: { journal: journal.id, seq: from?.seq ?? seq }, snapshot });
         subscription.start(from);

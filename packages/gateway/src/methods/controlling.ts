@@ -3,7 +3,7 @@ import { optionsFor, optionValueFrom } from '../projection/options.ts';
 import { command } from './command.ts';
 import type { Handlers } from './define.ts';
 import { withFreeName } from './naming.ts';
-import { assertMayDelete } from './work.ts';
+import { assertMakerOrOwner } from './permissions.ts';
 
 export const controllingMethods = {
   'session/set_mode': {
@@ -77,7 +77,7 @@ export const controllingMethods = {
     idempotent: true,
     async handle({ sessionId }, context) {
       const { host, directory } = context;
-      await assertMayDelete(context, sessionId, 'delete');
+      await assertMakerOrOwner(context, sessionId, 'delete');
       const summary = await directory.get(sessionId);
       return { _meta: { acphub: summary ? await host.remove(sessionId) : { absent: true } } };
     },

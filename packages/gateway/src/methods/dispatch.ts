@@ -25,8 +25,8 @@ import { workMethods } from './work.ts';
 
 const MAX_REQUESTS_IN_FLIGHT = 1024;
 /** With more than this many in flight, requests begin one by one, and only while their client keeps up in reading. */
-const HEAP = 8;
-const HEAP_LANE = '';
+const MANY_REQUESTS = 8;
+const PACING_KEY = '';
 
 const handlers: Handlers = {
   ...hubMethods,
@@ -97,7 +97,7 @@ export function createDispatcher(requests: InFlight): (connection: Connection, c
     const sessionId = 'sessionId' in params ? params.sessionId : undefined;
     const handler = handlers[method] as Handler<Method>;
 
-    // The next message may already be here, and it needs the connection initialized.
+    // This runs without an `await` before it, because the next message may be here already and needs its effect.
     if (method === 'initialize')
       return handler.handle(params, { ...connection.services, connection, respond, release() {} });
     let release = () => {};
@@ -105,7 +105,7 @@ export function createDispatcher(requests: InFlight): (connection: Connection, c
       if (sessionId !== undefined) {
         release = await new Promise<() => void>((begin) => queues.run(sessionId, () => new Promise<void>(begin)));
       }
-      if (inFlight > HEAP) await queues.run(HEAP_LANE, () => hasRoom(connection));
+      if (inFlight > MANY_REQUESTS) await queues.run(PACING_KEY, () => hasRoom(connection));
       await authorize(connection, method, sessionId);
       return await handler.handle(params, { ...connection.services, connection, respond, release });
     } finally {
@@ -125,7 +125,7 @@ export function createDispatcher(requests: InFlight): (connection: Connection, c
         },
       )
       .finally(() => inFlight--);
-    // These are answered when a turn ends, which no restart waits for.
+    // A restart waits for open requests, but not for these two, which can last as long as a turn.
     if (call.method !== 'session/prompt' && call.method !== '_acphub/move') requests.track(answered);
   };
 }

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import {
   type acp,
@@ -9,6 +8,7 @@ import {
   type ListQuery,
   mayCreateSessions,
 } from '@acphub/protocol';
+import { scopedId } from '../access/tokens.ts';
 import { listFor, watchOverview, withPresence } from '../delivery/overview.ts';
 import { audienceOf } from '../projection/audience.ts';
 import type { Connection } from '../transport/client-connection.ts';
@@ -24,10 +24,6 @@ function parseCursor(cursor: string) {
     'That cursor is not from this hub. Pass the "nextCursor" of the page before.',
   );
 }
-
-/** An id that one person cannot choose so as to collide with another's. */
-export const scopedId = (personId: string, chosen: string): string =>
-  createHash('sha256').update(`${personId}\n${chosen}`).digest('hex').slice(0, 32);
 
 /** One way to log in for each agent that this client may start. Its id is the agent's name. */
 async function authMethodsFor({ person, services, caller, defaultAgent }: Connection): Promise<acp.AuthMethod[]> {
@@ -47,6 +43,7 @@ async function folderQuery(host: Host, cwd: string | null | undefined): Promise<
   return cwd ? { cwd, aliases: [posix.join(cwd, '.'), ...(await host.realPaths(cwd))] } : {};
 }
 
+/** The connections that are being sent the overview's changes. */
 const watching = new WeakSet<object>();
 
 export const hubMethods = {

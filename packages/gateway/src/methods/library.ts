@@ -18,7 +18,7 @@ export const libraryMethods = {
       for (const event of slice?.events ?? []) {
         const attached = whole && isCall(event) && event.whole !== undefined;
         events.push(attached ? await restored(journal, sessionId, event) : event);
-        // One of those is as large as a response should get.
+        // A call that had to be shortened is large, so a response has one at most.
         if (attached) break;
       }
       return { after, events };

@@ -3,7 +3,7 @@ import { ErrorCode, HubError } from '@acphub/protocol';
 import type { Services } from '../services.ts';
 import { command } from './command.ts';
 import type { Handlers } from './define.ts';
-import { assertMayDelete } from './work.ts';
+import { assertMakerOrOwner } from './permissions.ts';
 
 function rosterOf({ roster }: Pick<Services, 'roster'>) {
   if (roster) return roster;
@@ -51,10 +51,10 @@ export const machineMethods = {
     hubWide: true,
     async handle({ sessionId, to: wanted, wait }, context) {
       const { fleet, connection, release } = context;
-      await assertMayDelete(context, sessionId, 'move');
-      const { to, done } = await fleet.move(sessionId, wanted, connection.author, connection.watchingCaller());
+      await assertMakerOrOwner(context, sessionId, 'move');
+      const { to, done } = await fleet.move(sessionId, wanted, connection.author, connection.callerWithProgress());
       release();
-      // The session itself says why a move has failed.
+      // A caller that does not wait finds the reason for a failed move in the session's history.
       if (wait) await done;
       else done.catch(() => {});
       return { to };
@@ -65,7 +65,7 @@ export const machineMethods = {
     role: 'approver',
     hubWide: true,
     async handle({ sessionId }, context) {
-      await assertMayDelete(context, sessionId, 'move');
+      await assertMakerOrOwner(context, sessionId, 'move');
       const { move } = (await context.feeds.current(sessionId)).state;
       if (!move) throw new HubError(ErrorCode.conflict, 'The session is not waiting to move.');
       await command(context, sessionId, { type: 'call_off_move', moveId: move.id });

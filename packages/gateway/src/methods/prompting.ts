@@ -1,53 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import {
-  type acp,
   atLeast,
   ErrorCode,
   HubError,
-  heldPrompts,
   modeOption,
   type Outcome,
   type Person,
-  promptNotQueued,
   receiptName,
   sessionNotFound,
 } from '@acphub/protocol';
+import { scopedId } from '../access/tokens.ts';
 import { type CommandContext, command } from './command.ts';
 import type { Handlers } from './define.ts';
-import { scopedId } from './hub.ts';
+import { assertMayChange, assertMayRelease, assertMaySend } from './permissions.ts';
 
-/** A word after a slash, unless it is the start of a path. */
-const SLASH_COMMAND = /^\s*\/([^\s/]+)(?:\s|$)/;
-
-/** Agents' commands change modes and settings, and skills bring permissions of their own. */
-function assertMaySend(person: Person, content: acp.ContentBlock[]) {
-  if (atLeast(person, 'approver')) return;
-  for (const block of content) {
-    const name = block.type === 'text' ? SLASH_COMMAND.exec(block.text)?.[1] : undefined;
-    if (name === undefined || name === 'compact') continue;
-    const message = `/${name} needs the role approver, because slash commands can widen what the agent may do. Say it in words instead.`;
-    throw new HubError(ErrorCode.forbidden, message);
-  }
-}
-
-async function assertMayChange({ connection: { person }, feeds }: CommandContext, sessionId: string, promptId: string) {
-  if (atLeast(person, 'approver')) return;
-  const prompt = (await feeds.current(sessionId)).state.queue.find(({ id }) => id === promptId);
-  if (!prompt) throw promptNotQueued();
-  if (prompt.author.id === person.id) return;
-  throw new HubError(
-    ErrorCode.forbidden,
-    `That prompt is ${prompt.author.name}'s. Only its author or an approver may change it.`,
-  );
-}
-
-/** Another's held prompt may be one that a contributor could not have sent. */
-async function assertMayRelease(context: CommandContext, sessionId: string) {
-  for (const { id } of heldPrompts((await context.feeds.current(sessionId)).state))
-    await assertMayChange(context, sessionId, id);
-}
-
-/** An approval that comes as a prompt, because its request went with an interrupted turn, has to do what the request did. */
+/** An interrupted turn takes its plan's request with it, so the approval comes as a prompt. That must leave plan mode too. */
 async function leavePlanMode(context: CommandContext, sessionId: string, afterTurn: string | undefined) {
   if (!atLeast(context.connection.person, 'approver'))
     throw new HubError(ErrorCode.forbidden, 'Approving a plan needs the role approver. Ask the owner for it.');
@@ -57,7 +24,7 @@ async function leavePlanMode(context: CommandContext, sessionId: string, afterTu
   await command({ ...context, release() {} }, sessionId, { type: 'configure', optionId: mode.id, value });
 }
 
-const termsOf = (person: Person) => ({
+const restrictionsOf = (person: Person) => ({
   expiresAt: person.expiresAt,
   literal: !atLeast(person, 'approver') || undefined,
 });
@@ -86,7 +53,7 @@ export const promptingMethods = {
           promptId,
           content,
           steer,
-          ...termsOf(connection.person),
+          ...restrictionsOf(connection.person),
         });
         const ended = receipt?.outcome ? { outcome: receipt.outcome, seq } : await ending;
         if (!ended) throw sessionNotFound(sessionId);
@@ -110,7 +77,7 @@ export const promptingMethods = {
         promptId,
         content,
         steer,
-        ...termsOf(context.connection.person),
+        ...restrictionsOf(context.connection.person),
         afterTurn,
       });
       return { promptId, disposition: 'started', ...receipt };

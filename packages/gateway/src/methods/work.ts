@@ -1,24 +1,16 @@
 // A session's files: what has changed, and undoing, landing and archiving that.
-import { ErrorCode, HubError, mayDelete, type Role, type WorkOperation, type WorkParams } from '@acphub/protocol';
+import type { Role, WorkOperation, WorkParams } from '@acphub/protocol';
 import type { CommandContext } from './command.ts';
 import type { Handlers } from './define.ts';
+import { assertMakerOrOwner } from './permissions.ts';
 
-export async function assertMayDelete({ directory, connection }: CommandContext, sessionId: string, verb: string) {
-  const summary = await directory.get(sessionId);
-  if (!summary || mayDelete(connection.person, summary)) return;
-  throw new HubError(
-    ErrorCode.forbidden,
-    `${summary.createdBy?.name} made this session. Only they or the owner may ${verb} it.`,
-  );
-}
-
-/** `reserved` names the act, where it is only for those who may delete the session. */
+/** With `reserved`, the operation is only for the session's maker and the owner, and that is its verb in the refusal. */
 const operation = <Name extends WorkOperation>(name: Name, role: Role, reserved?: string) => ({
   role,
   hubWide: reserved !== undefined,
   async handle({ sessionId, ...params }: { sessionId: string } & WorkParams<Name>, context: CommandContext) {
     const { host, connection, release } = context;
-    if (reserved) await assertMayDelete(context, sessionId, reserved);
+    if (reserved) await assertMakerOrOwner(context, sessionId, reserved);
     release();
     return host.work(sessionId, name, params as WorkParams<Name>, {
       by: connection.author,

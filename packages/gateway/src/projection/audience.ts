@@ -46,7 +46,7 @@ export const EVENT_AUDIENCE: Audience = { ...audienceOf({}), events: true, key: 
 export interface Viewpoint {
   sessionId: string;
   audience: Audience;
-  /** Set where the updates differ from one client of this audience to the next. */
+  /** The id of one client. It is set only where that client's updates differ from the rest of its audience's. */
   client?: string;
   /** The updates are for a loaded history, and will be folded. */
   replaying?: boolean;

@@ -1,9 +1,9 @@
-import type { SessionEvent } from '@acphub/protocol';
 import {
   type acp,
   escapeMarkdown,
   markdownChecklist,
   markdownOutput,
+  type SessionEvent,
   type SessionState,
   type Subagent,
   type SubagentInfo,

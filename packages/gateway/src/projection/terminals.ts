@@ -1,4 +1,4 @@
-// A command as a terminal that the editor only displays, in the `_meta` keys that the official adapters use.
+// Shows a command as a terminal, which the editor only displays. The `_meta` keys are those of the official adapters.
 import {
   type CallEvent,
   type CallUpdate,
@@ -43,7 +43,7 @@ export function projectCommand(
 ): CallEvent[] {
   const { toolCallId: terminalId } = update;
   const settled = isSettled(update.status);
-  // A fold keeps only the last value of a key, so a replay gives the output once, at the end.
+  // A replay merges a call's updates, which keeps only the last value of each `_meta` key. So it gives all the output at the end.
   const whole = () => (settled ? extendOutput(open?.output, added).content.text : undefined);
   const meta = {
     ...update._meta,

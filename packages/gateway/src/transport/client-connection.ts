@@ -18,7 +18,7 @@ import {
 } from '@acphub/protocol';
 import type { Notifications } from '@acphub/protocol/methods';
 import type { WebSocket } from 'ws';
-import type { Arrival } from '../access/authorizer.ts';
+import type { AcceptedClient } from '../access/authorizer.ts';
 import { AskRelay } from '../delivery/ask-relay.ts';
 import type { Presence } from '../delivery/presence.ts';
 import { Subscription } from '../delivery/subscription.ts';
@@ -31,7 +31,7 @@ const MISSED_HEARTBEATS = 3;
 const EXPIRY_CHECK_MS = 5000;
 const PROGRESS_MS = 200;
 
-export interface ConnectionOptions extends Arrival {
+export interface ConnectionOptions extends AcceptedClient {
   services: Services;
   presence: Presence;
   dispatch(connection: Connection, call: IncomingCall): void;
@@ -41,7 +41,7 @@ export interface ConnectionOptions extends Arrival {
 export class Connection {
   readonly person: Person;
   readonly credential: string;
-  /** It may say what sessions run with: it may create them, and is on the hub's machine, where they run by default. */
+  /** Whether its environment and MCP servers count: it may create sessions, and is on the machine that runs them. */
   readonly local: boolean;
   readonly services: Services;
   readonly writer: SocketWriter;
@@ -86,7 +86,7 @@ export class Connection {
     };
     socket.on('data', alive).on('drain', alive);
     webSocket.on('message', (data) => this.#receive(data.toString()));
-    webSocket.on('ping', () => this.#holdBack());
+    webSocket.on('ping', () => this.#pauseWhileCongested());
     webSocket.on('error', (error) =>
       services.log.warn({ person: person.name, reason: error.message }, 'dropped a connection'),
     );
@@ -98,8 +98,8 @@ export class Connection {
     this.peer.notify(method, params);
   }
 
-  /** The caller, for a request that may take long. Only acphub's own clients understand its progress. */
-  watchingCaller(): Caller {
+  /** The caller, with reports of a long request's progress. Only acphub's own clients get those: editors would not know them. */
+  callerWithProgress(): Caller {
     let last = { text: '', at: 0 };
     const onProgress = (progress: Progress) => {
       const { text, bytes } = progress;
@@ -232,11 +232,11 @@ export class Connection {
       this.services.log.error({ person: this.person.name, err }, 'could not handle a message');
       this.close(CloseCode.broken, 'The hub could not handle a message. Connect again.');
     }
-    this.#holdBack();
+    this.#pauseWhileCongested();
   }
 
-  /** A client that asks without reading would pile its responses up here. */
-  #holdBack(): void {
+  /** Stops reading from a client that does not read its responses, which would otherwise pile up in memory. */
+  #pauseWhileCongested(): void {
     if (!this.writer.congested || this.#webSocket.isPaused) return;
     this.#webSocket.pause();
     this.writer.ready().then(() => this.#webSocket.resume());

@@ -8,7 +8,7 @@ import type { Identity } from '../access/identity.ts';
 
 export interface HttpOptions {
   /** Says why a request is refused, if it is. */
-  screen(request: IncomingMessage): string | undefined;
+  refusalOf(request: IncomingMessage): string | undefined;
   /** The folder with the dashboard's files. They hold no data, so they need no token. */
   dashboard?: string;
   healthy(): boolean;
@@ -33,11 +33,11 @@ const contentSecurityPolicy = {
   frameAncestors: NONE,
 };
 
-export function httpListener({ screen, dashboard: root, healthy, metrics, identify }: HttpOptions): RequestListener {
+export function httpListener({ refusalOf, dashboard: root, healthy, metrics, identify }: HttpOptions): RequestListener {
   const app = new Hono<{ Bindings: HttpBindings }>();
   app.use(secureHeaders({ contentSecurityPolicy, xFrameOptions: 'DENY', strictTransportSecurity: false }));
   app.use(async (context, next) => {
-    const refusal = screen(context.env.incoming);
+    const refusal = refusalOf(context.env.incoming);
     if (refusal) return context.text(refusal, 403);
     await next();
     // The names of assets change with their contents.

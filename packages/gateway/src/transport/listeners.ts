@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 
 const REQUEST_MS = 10_000;
 /** How long someone who has shown no token may take over a request. */
-const PATIENCE = { headersTimeout: REQUEST_MS, requestTimeout: REQUEST_MS, connectionsCheckingInterval: 1000 };
+const TIMEOUTS = { headersTimeout: REQUEST_MS, requestTimeout: REQUEST_MS, connectionsCheckingInterval: 1000 };
 
 export interface Listen {
   host: string;
@@ -30,12 +30,12 @@ async function listenOn(server: Server, host: string, port: number, scheme: stri
 }
 
 export async function openListeners({ host, port, tls }: Listen): Promise<Listeners> {
-  const plain = createServer(PATIENCE);
+  const plain = createServer(TIMEOUTS);
   if (!tls) {
     const address = await listenOn(plain, host, port, 'http');
     return { servers: [plain], ...address, localUrl: address.url };
   }
-  const secure = createSecureServer({ ...tls, ...PATIENCE, handshakeTimeout: REQUEST_MS });
+  const secure = createSecureServer({ ...tls, ...TIMEOUTS, handshakeTimeout: REQUEST_MS });
   const address = await listenOn(secure, host, port, 'https');
   return { servers: [secure, plain], ...address, localUrl: (await listenOn(plain, '127.0.0.1', 0, 'http')).url };
 }

@@ -13,7 +13,7 @@ export function frame(messages: string[]): Buffer {
   return Buffer.concat(parts);
 }
 
-/** The sending side of a connection. It writes past ws, which is safe because nothing is compressed or fragmented. */
+/** The sending side of a connection. It writes frames straight to the socket and not through ws, which is safe because nothing is compressed or fragmented. */
 export class SocketWriter {
   readonly #webSocket: WebSocket;
   readonly #socket: Duplex;
