@@ -291,6 +291,23 @@ describe("a deleted session's drafts", () => {
     await stored(page).toEqual([['Draft archived'], 1]);
   });
 
+  test('are not confused with those of another home that is served at the same address', async () => {
+    const [hub, other] = [await new TestHub().start(), new TestHub()];
+    const { id } = await hub.json(['new', '--agent', 'demo']);
+    const page = await open(ownerLink(hub, id));
+    await write(page, 'Draft kept');
+    await page.goto('about:blank');
+    await hub.kill('SIGTERM');
+    await other.start(['--port', new URL(hub.url).port]);
+    const { id: otherId } = await other.json(['new', '--agent', 'demo']);
+    await page.goto(ownerLink(other, otherId));
+    await write(page, 'Draft deleted');
+    await page.goto('about:blank');
+    await other.cli(['rm', otherId]);
+    await page.goto(other.url);
+    await stored(page).toEqual([['Draft kept'], 1]);
+  });
+
   test("go for a guest whose link ended with it, and a guest's link takes none of another session's", async () => {
     const { hub, id, page, proxy } = await inTurn();
     await write(page, 'Draft owner');

@@ -34,6 +34,8 @@ export interface ClientStatus {
   /** The hub's public address, and its version. */
   url?: string;
   version?: string;
+  /** Names the hub's store. Another home that is served at the same address has another. */
+  journal?: string;
   /** What the hub has to tell its owner. */
   notice?: string;
   /** Why the link is not open. */

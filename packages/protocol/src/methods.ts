@@ -276,7 +276,9 @@ type Nothing = Record<string, never>;
 
 interface Results {
   initialize: acp.InitializeResponse & {
-    _meta: { acphub: { person: Person; client: string; url: string; version: string; notice?: string } };
+    _meta: {
+      acphub: { person: Person; client: string; url: string; version: string; journal: string; notice?: string };
+    };
   };
   'session/new': acp.NewSessionResponse;
   'session/load': acp.LoadSessionResponse;

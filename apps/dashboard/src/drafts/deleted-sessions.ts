@@ -1,5 +1,21 @@
 import { ErrorCode, type HubClient, maySee } from '@acphub/client';
+import { recall, remember } from '../storage.ts';
 import { forgetDrafts, sessionsWithDrafts } from './drafts.ts';
+
+interface Origins {
+  /** The store of the hub that this browser last reached. */
+  latest?: string;
+  /** The store that each session with a draft was in. */
+  bySession: Record<string, string>;
+}
+
+/** Two homes may be served in turn at one address, and neither has the other's sessions. */
+function sessionsWithDraftsIn(journal = ''): string[] {
+  const { latest = journal, bySession: known } = recall<Origins>('origins') ?? { bySession: {} };
+  const origins = [...sessionsWithDrafts()].map((id) => [id, known[id] ?? latest] as const);
+  remember('origins', { latest: journal, bySession: Object.fromEntries(origins) });
+  return origins.flatMap(([id, origin]) => (origin === journal ? id : []));
+}
 
 /** Removes a session's drafts when it is deleted, or on the next connection if the page was not there to hear of that. */
 export function forgetDraftsOfDeletedSessions(client: HubClient): void {
@@ -11,8 +27,8 @@ export function forgetDraftsOfDeletedSessions(client: HubClient): void {
     });
   }
   client.addFollower({
-    follow() {
-      for (const id of sessionsWithDrafts()) forgetIfDeleted(id);
+    async follow() {
+      for (const id of sessionsWithDraftsIn(client.status.get().journal)) forgetIfDeleted(id);
     },
     receive({ method, params }) {
       if (method === '_acphub/detached') void forgetDrafts(params.sessionId);

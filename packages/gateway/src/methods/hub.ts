@@ -49,7 +49,7 @@ const watching = new WeakSet<object>();
 export const hubMethods = {
   initialize: {
     role: 'viewer',
-    async handle({ clientCapabilities, clientInfo, _meta }, { connection, version, url, notice }) {
+    async handle({ clientCapabilities, clientInfo, _meta }, { connection, version, url, notice, journal }) {
       const { person } = connection;
       const { clientId, agent, env, attended } = _meta?.acphub ?? {};
       connection.defaultAgent = agent ?? connection.defaultAgent;
@@ -78,6 +78,7 @@ export const hubMethods = {
             client: connection.author.client,
             url,
             version,
+            journal: journal.id,
             notice: person.role === 'owner' ? notice : undefined,
           },
         },
