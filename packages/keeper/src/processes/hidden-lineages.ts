@@ -1,5 +1,5 @@
 // macOS hides the environment of its own programs, such as /bin/zsh and /bin/sleep, and with it their lineage.
-import type { Process } from './process-list.ts';
+import type { Process } from './listed-process.ts';
 
 type Marks = Pick<Process, 'lineage' | 'tmuxServer'>;
 

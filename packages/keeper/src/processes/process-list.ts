@@ -2,29 +2,10 @@ import { execFile } from 'node:child_process';
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { HiddenLineages } from './hidden-lineages.ts';
+import type { Process } from './listed-process.ts';
 
 /** Every agent gets this variable, and its descendants inherit it. That finds the ones that have lost their parent. */
 export const LINEAGE_VARIABLE = 'ACPHUB_LINEAGE';
-
-export interface Process {
-  pid: number;
-  parent: number;
-  /** The pid of its session's leader. macOS does not tell, so there it is that of its group's. */
-  session: number;
-  /** With the start time, a pid names one process even after it is reused. */
-  identity: string;
-  /** On Linux, the fields from here on are known only for an agent's descendants. */
-  lineage?: string;
-  /** A shell that was given a script as an argument, which is how agents run commands. */
-  runsScript?: boolean;
-  /** The pid of the tmux server that it was started under. */
-  tmuxServer?: number;
-  /** macOS only. */
-  isTmux?: boolean;
-  /** Linux only: what its stdout is, and whether it is still the program that it was forked from. */
-  stdout?: string;
-  forkedOnly?: boolean;
-}
 
 const LINEAGE = new RegExp(`(?:^|[\\0 ])${LINEAGE_VARIABLE}=([\\w/-]+)`);
 const TMUX = /(?:^|[\0 ])TMUX=[^\0,]*,(\d+),/;

@@ -1,7 +1,8 @@
 // Ending an agent ends its tree, and the sessions that its commands ran in. What has left both stays.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withRetry } from '@acphub/protocol';
-import { listProcesses, type Process } from './process-list.ts';
+import type { Process } from './listed-process.ts';
+import { listProcesses } from './process-list.ts';
 
 const POLL_MS = 40;
 const GIVE_UP_MS = 3000;

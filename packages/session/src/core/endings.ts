@@ -1,14 +1,14 @@
 // The ways in which a turn, or an agent's work, comes to its end.
-import { ErrorCode, type Failure, type Outcome, remark } from '@acphub/protocol';
+import { ErrorCode, type Failure, type Outcome, RETRY_ADVICE, remark } from '@acphub/protocol';
 import type { On } from './messages.ts';
-import { callOffRetry, holdQueue, releaseQueue, returnPrompt } from './queue.ts';
+import { callOffRetry, holdQueue, releaseQueue } from './queue.ts';
 import type { SessionStep } from './step.ts';
 
 function cutShort(step: SessionStep, outcome: Outcome) {
   const { unsent } = step.context;
   step.closeWork(outcome.error ? 'failed' : 'cancelled');
   step.endTurn(outcome);
-  if (unsent) returnPrompt(step, unsent);
+  if (unsent) step.returnPrompt(unsent);
 }
 
 /**
@@ -42,7 +42,7 @@ export function abortAsDecided(step: SessionStep) {
 
 /** Whatever the journal shows as under way, when there is no agent to adopt, was cut off with the hub that ran it. */
 export function endCutOffWork(step: SessionStep) {
-  const message = 'The hub stopped unexpectedly during this turn. Send a prompt to go on.';
+  const message = `The hub stopped unexpectedly during this turn. ${RETRY_ADVICE}`;
   abort(step, { stopReason: 'interrupted', error: step.context.cutOffBy ?? { code: ErrorCode.unavailable, message } });
 }
 
@@ -72,7 +72,7 @@ export function interruptAgent(step: SessionStep) {
 function withResetTime({ state: { limits = [] }, context: { now } }: SessionStep, outcome: Outcome): Outcome {
   const resetsAt = Math.max(...limits.map(({ reached, resetsAt }) => (reached && resetsAt) || 0));
   if (outcome.error?.code !== ErrorCode.quotaExceeded || resetsAt <= now) return outcome;
-  const message = `${outcome.error.message} It resets at ${new Date(resetsAt).toISOString()}.`;
+  const message = `${outcome.error.message} The limit resets at ${new Date(resetsAt).toISOString()}.`;
   return { stopReason: 'failed', error: { ...outcome.error, message, resetsAt } };
 }
 

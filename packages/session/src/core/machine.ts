@@ -10,6 +10,7 @@ import {
 import { and, assign, enqueueActions, fromCallback, not, or, setup, stateIn } from 'xstate';
 import { PHASES, type Phase } from './adoption.ts';
 import * as commands from './commands.ts';
+import { initialContext, type SessionContext, type SessionInput } from './context.ts';
 import {
   abort,
   abortAsDecided,
@@ -26,7 +27,7 @@ import { runaway } from './limits.ts';
 import { type AgentActorCommand, type Emitted, type MachineEvent, type On, TRUST } from './messages.ts';
 import * as queue from './queue.ts';
 import { finishRestoring, lostMode, restoreNext } from './restore.ts';
-import { initialContext, type SessionContext, type SessionInput, SessionStep } from './step.ts';
+import { SessionStep } from './step.ts';
 
 const base = setup({
   types: {

@@ -23,11 +23,6 @@ export function holdQueue(step: SessionStep) {
   if (promptIds.length > 0) step.record({ type: 'prompts_held', promptIds });
 }
 
-export function returnPrompt(step: SessionStep, prompt: Prompt) {
-  step.record({ type: 'prompt_returned', prompt });
-  step.record({ type: 'prompts_held', promptIds: [prompt.id] });
-}
-
 export function releaseQueue(step: SessionStep, by?: On<'resume'>['by']) {
   if (heldPrompts(step.state).length > 0) step.record({ type: 'prompts_released', by });
 }

@@ -1,6 +1,7 @@
 // Giving a woken agent the settings that its session had, one at a time.
 import { type acp, ErrorCode, type Failure, modeOption, remark } from '@acphub/protocol';
-import type { SessionContext, SessionStep } from './step.ts';
+import type { SessionContext } from './context.ts';
+import type { SessionStep } from './step.ts';
 
 const RESTORE_TICKET = 'restore';
 

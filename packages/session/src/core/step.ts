@@ -20,65 +20,15 @@ import {
   updateEvent,
   wordsOf,
 } from '@acphub/protocol';
-import type { Phase, SavedMachine } from './adoption.ts';
 import { entriesOf, withoutAdopting } from './checklists.ts';
+import type { SessionContext } from './context.ts';
 import type { AgentActorCommand, Settlement } from './messages.ts';
-import { initialPlan, type PlanEvent, type PlanSnapshot, stepPlan } from './plan-machine.ts';
-import { returnPrompt } from './queue.ts';
-
-export interface SessionInput {
-  agentName: string;
-  state: SessionState;
-  /** The time of the latest event that had one. */
-  now: number;
-  /** Unique to this actor, and the start of each id that it makes. */
-  idPrefix: string;
-  /** The session is between two agents, and the next one takes up the scheduled jobs. */
-  restarts?: boolean;
-  /** The hub is about to stop, so queued prompts are left for its next start. */
-  draining?: boolean;
-  /** Where the last hub's machine was, if its agent is still there to go on with. */
-  adopted?: SavedMachine;
-  /** Otherwise, why not. */
-  cutOffBy?: Failure;
-}
-
-export interface SessionContext extends Omit<SessionInput, 'adopted'> {
-  adoptedPhase?: Phase;
-  plan: PlanSnapshot;
-  idsMade: number;
-  /** The running turn's prompt, until an agent is ready for it. */
-  unsent?: Prompt;
-  /** The folder is ready for that prompt. */
-  prepared?: boolean;
-  /** What the running agent said it can do. */
-  abilities?: { steers: boolean; resumable: boolean };
-  /** While a woken agent gets its settings back: what it has now, and what was tried. */
-  restoring?: { offered: acp.SessionConfigOption[]; tried: string[]; waiting: boolean; refusal?: Failure };
-  /** How a turn is to end, once its agent is gone and can write nothing below that. */
-  ending?: { turnId: string; outcome: Outcome };
-  /** Why the session is closing. */
-  closedFor?: Failure;
-  /** Tickets of requests that wait for the agent. */
-  waiting: string[];
-}
+import { type PlanEvent, stepPlan } from './plan-machine.ts';
 
 const STOPPED = { acphub: { ending: 'stopped' } };
 
 /** History from elsewhere may have no times. */
 type Moment = { at?: number };
-
-export const initialContext = ({ adopted, ...input }: SessionInput): SessionContext => ({
-  ...input,
-  adoptedPhase: adopted?.phase,
-  unsent: adopted?.unsent,
-  abilities: adopted?.abilities,
-  restoring: adopted?.restoring,
-  ending: adopted?.ending,
-  plan: initialPlan(input.state, adopted?.pendingTasks, adopted?.draft),
-  idsMade: 0,
-  waiting: [],
-});
 
 /**
  * One step of a session: the context after it, and the effects that it asks for. The machine decides when something
@@ -176,7 +126,7 @@ export class SessionStep {
         break;
       case 'steer_unheard': {
         const steer = state.turn?.steers?.at(-1);
-        if (steer) returnPrompt(this, steer);
+        if (steer) this.returnPrompt(steer);
         break;
       }
       case 'retrying':
@@ -220,6 +170,12 @@ export class SessionStep {
     this.context.unsent = undefined;
     const promptIds = turn.prompts.map(({ id }) => id);
     this.record({ type: 'turn_ended', turnId: turn.id, at, promptIds, outcome });
+  }
+
+  /** Puts a prompt that the agent never got back in the queue, held. */
+  returnPrompt(prompt: Prompt): void {
+    this.record({ type: 'prompt_returned', prompt });
+    this.record({ type: 'prompts_held', promptIds: [prompt.id] });
   }
 
   closeAsks(): void {

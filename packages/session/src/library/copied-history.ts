@@ -14,8 +14,9 @@ import {
   type SessionEvent,
   type SessionIdentity,
 } from '@acphub/protocol';
+import { initialContext } from '../core/context.ts';
 import { sizeOf } from '../core/size.ts';
-import { initialContext, SessionStep } from '../core/step.ts';
+import { SessionStep } from '../core/step.ts';
 import type { HostEdges } from '../edges.ts';
 import { JournalWriter } from '../runtime/journal-writer.ts';
 

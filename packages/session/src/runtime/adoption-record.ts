@@ -1,7 +1,7 @@
 // What a hub gives its keeper with each commit. A keeper outlives upgrades, so later versions must read every version.
 import type { SavedDriver, Setup } from '@acphub/agents';
 import type { Inherited } from '@acphub/keeper';
-import { ErrorCode, type Failure } from '@acphub/protocol';
+import { ErrorCode, type Failure, RETRY_ADVICE } from '@acphub/protocol';
 import type { SavedMachine } from '../core/adoption.ts';
 
 const VERSION = 1;
@@ -23,7 +23,7 @@ export interface Inheritance {
 export const encodeRecord = (record: AdoptionRecord): string => JSON.stringify({ version: VERSION, ...record });
 
 const refused = (why: string): Inheritance => ({
-  refusal: { code: ErrorCode.unavailable, message: `The agent was ended, because ${why}. Send a prompt to go on.` },
+  refusal: { code: ErrorCode.unavailable, message: `The agent was ended, because ${why}. ${RETRY_ADVICE}` },
 });
 
 export function readInheritance(inherited: Inherited | undefined): Inheritance {

@@ -13,6 +13,7 @@ import {
   isTextChunk,
   messageOf,
   nextPrompt,
+  RETRY_ADVICE,
   type Receipt,
   receiptName,
   reduce,
@@ -22,9 +23,9 @@ import {
 import { type Actor, createActor } from 'xstate';
 import { saveMachine } from '../core/adoption.ts';
 import { cancelStopsWork } from '../core/commands.ts';
+import type { SessionInput } from '../core/context.ts';
 import { sessionMachine } from '../core/machine.ts';
 import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
-import type { SessionInput } from '../core/step.ts';
 import { hostTitle, type SessionEdges } from '../edges.ts';
 import { DEFAULT_TIMEOUTS } from '../settings.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
@@ -46,7 +47,7 @@ export const ARCHIVED: Failure = {
 
 const cutOff = (edges: SessionEdges): Failure => ({
   code: ErrorCode.unavailable,
-  message: `${hostTitle(edges)} stopped unexpectedly during this turn. Send a prompt to go on.`,
+  message: `${hostTitle(edges)} stopped unexpectedly during this turn. ${RETRY_ADVICE}`,
 });
 
 const allows = ({ asks }: SessionState, { askId, answer }: CommandOf<'answer'>) =>

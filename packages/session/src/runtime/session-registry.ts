@@ -11,6 +11,7 @@ import {
   isUnavailable,
   KeyedQueue,
   nextPrompt,
+  RETRY_ADVICE,
   type SessionEvent,
   type SessionState,
   sameJson,
@@ -48,7 +49,7 @@ export class SessionRegistry {
 
   constructor(edges: SessionEdges) {
     this.#edges = edges;
-    const message = `${hostTitle(edges)} was stopped during this turn. Send a prompt to go on.`;
+    const message = `${hostTitle(edges)} was stopped during this turn. ${RETRY_ADVICE}`;
     this.#stopped = { code: ErrorCode.unavailable, message };
     edges.alarms.onDue = (id) =>
       this.#retryAsScheduled(id).catch((err) => edges.log.warn({ session: id, err }, 'could not retry a turn yet'));
