@@ -1,11 +1,14 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { existsSync, readdirSync, readFileSync, readlinkSync, renameSync, writeFileSync } from 'node:fs';
+import { get } from 'node:https';
+import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
-import { setImmediate as nextTick } from 'node:timers/promises';
+import { text } from 'node:stream/consumers';
+import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { spawnEditor } from '../kit/acp-client.ts';
+import { certificateIn } from '../kit/certificate.ts';
 import { natsServer, puppetCluster } from '../kit/cluster.ts';
 import { puppetHub, puppetSession, TestHub } from '../kit/hub.ts';
 import { install } from '../kit/installation.ts';
@@ -30,12 +33,113 @@ async function running(hub, puppets, options) {
 const changeConfig = (hub, change) =>
   hub.configure({ ...JSON.parse(readFileSync(join(hub.home, 'config.json'), 'utf8')), ...change });
 
-async function takenPort() {
-  const server = createServer().listen(0, '127.0.0.1');
+async function takenPort(port = 0, host = '127.0.0.1') {
+  const server = createServer().listen(port, host);
   await once(server, 'listening');
   onTestFinished(() => server.close());
   return { port: server.address().port, free: () => once(server.close(), 'close') };
 }
+
+const expectOurs = (port, host) => expect(takenPort(port, host)).rejects.toMatchObject({ code: 'EADDRINUSE' });
+
+/** Runs `meanwhile` after a crash, while the keeper is frozen and so cannot start the next hub. */
+async function betweenHubs(hub, meanwhile) {
+  // By the time that a hub answers, it has told its keeper that it came up.
+  await fetch(`${hub.running.url}/healthz`);
+  const { pid, keeperPid } = hub.running;
+  process.kill(keeperPid, 'SIGSTOP');
+  try {
+    process.kill(pid, 'SIGKILL');
+    await ended(pid);
+    await meanwhile();
+  } finally {
+    process.kill(keeperPid, 'SIGCONT');
+  }
+  await expect.poll(() => hub.running.pid).not.toBe(pid);
+}
+
+describe("the hub's port", () => {
+  test('stays ours after a crash, and a client that connects meanwhile is served by the next hub', async () => {
+    const hub = await new TestHub().start();
+    const port = hub.running.port.actual;
+    for (const _ of ['bound', 'inherited']) {
+      let response;
+      await betweenHubs(hub, async () => {
+        await expectOurs(port);
+        const socket = connect(port, '127.0.0.1');
+        await once(socket, 'connect');
+        socket.write(`GET /healthz HTTP/1.1\r\nHost: 127.0.0.1:${port}\r\nConnection: close\r\n\r\n`);
+        response = text(socket);
+      });
+      expect(await response).toMatch(/^HTTP\/1.1 200/);
+    }
+    await hub.json(['stop']);
+    await takenPort(port);
+  });
+
+  test('refuses no connection during a restart', async () => {
+    const hub = await new TestHub().start();
+    const port = hub.running.port.actual;
+    let restarted = false;
+    const restarting = hub.json(['restart']).finally(() => (restarted = true));
+    const errors = new Set();
+    while (!restarted) {
+      const socket = connect(port, '127.0.0.1').on('error', ({ code }) => errors.add(code));
+      // The sleep only bounds the number of connections.
+      await Promise.all([new Promise((resolve) => socket.end().resume().on('close', resolve)), sleep(5)]);
+    }
+    await restarting;
+    expect([...errors]).not.toContain('ECONNREFUSED');
+  });
+
+  test('is in the keeper and the hub, and in no agent', { skip: process.platform !== 'linux' }, async () => {
+    const { hub, agent } = await puppetSession();
+    const { pid, keeperPid, port } = hub.running;
+    const address = `0100007F:${port.actual.toString(16).toUpperCase().padStart(4, '0')}`;
+    const rows = readFileSync('/proc/net/tcp', 'utf8')
+      .split('\n')
+      .map((line) => line.trim().split(/ +/));
+    const inode = rows.find(([, local, , state]) => local === address && state === '0A')[9];
+    const holds = (pid) =>
+      readdirSync(`/proc/${pid}/fd`).some((fd) => {
+        try {
+          return readlinkSync(`/proc/${pid}/fd/${fd}`) === `socket:[${inode}]`;
+        } catch {
+          return false;
+        }
+      });
+    expect([keeperPid, pid, agent.pid].map(holds)).toEqual([true, true, false]);
+  });
+
+  test('follows a new host, TLS and a new port in config.json, and only what is no longer used is let go', async () => {
+    const hub = new TestHub();
+    hub.configure({ port: 0 });
+    await hub.start([]);
+    const port = hub.running.port.actual;
+    const restartWith = async (change) => {
+      changeConfig(hub, change);
+      await hub.json(['restart']);
+    };
+
+    await restartWith({ host: '0.0.0.0', behindProxy: true });
+    await betweenHubs(hub, () => expectOurs(port, '0.0.0.0'));
+    expect([hub.running.port.actual, (await fetch(`${hub.url}/healthz`)).status]).toEqual([port, 200]);
+
+    const tls = await certificateIn(hub.root);
+    await restartWith({ host: '127.0.0.1', tls });
+    const { url: plainUrl } = hub.running;
+    const plainPort = Number(new URL(plainUrl).port);
+    await betweenHubs(hub, () => Promise.all([expectOurs(port), expectOurs(plainPort)]));
+    const [response] = await once(get(`https://127.0.0.1:${port}/healthz`, { ca: readFileSync(tls.cert) }), 'response');
+    expect([response.resume().statusCode, hub.running.url]).toEqual([200, plainUrl]);
+
+    const other = await takenPort();
+    await other.free();
+    await restartWith({ port: other.port, tls: undefined });
+    await Promise.all([takenPort(port), takenPort(plainPort)]);
+    await betweenHubs(hub, () => expectOurs(other.port));
+  });
+});
 
 describe('`acphub restart`', () => {
   test('a foreground hub keeps its process, its flags and its picked port, and every kind of client rides through', async () => {
@@ -249,11 +353,15 @@ describe('while no hub runs', () => {
     expect((await hub.connect({ load: id })).text()).toBe('Last words');
   });
 
-  test('the keeper tries again for a while, then ends the agents and itself', async () => {
-    const { hub, agent } = await withoutHub();
+  test('the keeper tries again for a while, then ends the agents and itself, and the turn says why', async () => {
+    const { hub, id, agent, mend } = await withoutHub();
     const { exitCode, stderr } = await hub.process;
     expect([exitCode > 0, stderr]).toEqual([true, expect.stringMatching(/serve\.js.*keeps failing to start/s)]);
     expect([await isRunning(agent.pid), existsSync(join(hub.home, 'hub.json'))]).toEqual([false, false]);
+    mend();
+    await hub.start();
+    expect((await hub.cli(['wait', id])).stderr).toMatch(/kept failing to start \(Cannot find module.*serve\.js/);
+    expect(existsSync(join(hub.home, 'keepers/hub/gave-up.json'))).toBe(false);
   });
 
   test('`stop` still stops the agents', async () => {

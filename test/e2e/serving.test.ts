@@ -3,6 +3,7 @@ import { get } from 'node:https';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { certificateIn } from '../kit/certificate.ts';
 import { TestHub } from '../kit/hub.ts';
 
 test('`run --agent demo` starts the hub, prints a reply, and advances its checklist on stderr', async () => {
@@ -69,22 +70,7 @@ test('beyond loopback the hub needs TLS, or to be told that a proxy provides it'
 
 test('with a certificate and a public URL it serves TLS, links use that URL, and commands here still work', async () => {
   const hub = new TestHub();
-  const [cert, key] = [join(hub.root, 'cert.pem'), join(hub.root, 'key.pem')];
-  await execa('openssl', [
-    'req',
-    '-x509',
-    '-newkey',
-    'rsa:2048',
-    '-nodes',
-    '-subj',
-    '/CN=hub.example.com',
-    '-addext',
-    'subjectAltName=DNS:hub.example.com,IP:127.0.0.1',
-    '-keyout',
-    key,
-    '-out',
-    cert,
-  ]);
+  const { cert, key } = await certificateIn(hub.root);
   await hub.start(['--port', '0', '--tls-cert', cert, '--tls-key', key, '--public-url', 'https://hub.example.com']);
   const request = { headers: { host: 'hub.example.com' }, ca: readFileSync(cert) };
   const response = await new Promise((resolve, reject) =>

@@ -33,7 +33,9 @@ export function isAlive(pid: number): boolean {
 export async function runningHub(): Promise<HubAddress | undefined> {
   const address = readAddress();
   if (!address) return undefined;
-  // A sandbox hides the hub's process too, which must not be taken for its absence.
+  // Between two hubs nobody accepts connections, and those of a command that polls would fill the socket's queue.
+  if (address.keeperPid && isAlive(address.keeperPid) && !isAlive(address.pid)) return undefined;
+  // A sandbox may hide both processes. So its refusals are looked for first, or the hub would seem to be absent.
   inHome(() => accessSync(home.proofs, constants.W_OK));
   const { hostname, port } = new URL(address.url);
   const socket = createConnection(Number(port), hostname.replace(/^\[|\]$/g, ''));

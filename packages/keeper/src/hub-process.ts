@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { messageOf } from '@acphub/protocol';
 import { frameWriter, readFrames, type Send } from './frames.ts';
+import type { HeldSockets, SocketChannel, SocketReply, SocketRequest } from './held-sockets.ts';
 import { type HubMessage, type KeeperMessage, PROTOCOL_VERSION } from './messages.ts';
 import { STDERR_TAIL } from './processes/process.ts';
 
@@ -24,7 +25,7 @@ export interface HubProcess {
   pid?: number;
   send: Send<KeeperMessage>;
   kill(signal: NodeJS.Signals): void;
-  /** Whether it said so before it exited. */
+  /** Resolves to true when the hub says that it has loaded, or to false if it exits first. */
   loaded: Promise<boolean>;
   /** Settles once all that it sent has been read. */
   exited: Promise<HubExit>;
@@ -37,13 +38,14 @@ function neverStarted(error: Promise<unknown>): HubProcess {
 
 export function spawnHub(
   [program, ...args]: HubCommand,
+  sockets: HeldSockets,
   onMessage: (message: HubMessage, body: Buffer) => void,
 ): HubProcess {
   let child: ChildProcess;
   try {
     child = spawn(program, args, {
       env: { ...process.env, [KEEPER_VARIABLE]: String(PROTOCOL_VERSION) },
-      stdio: ['ignore', 'inherit', 'pipe', 'pipe', 'pipe'],
+      stdio: ['ignore', 'inherit', 'pipe', 'pipe', 'pipe', 'ipc'],
       // If the keeper's whole group is killed, the hub is left to end the agents.
       detached: true,
     });
@@ -51,6 +53,7 @@ export function spawnHub(
     return neverStarted(Promise.resolve(error));
   }
   if (child.pid === undefined) return neverStarted(once(child, 'error').then(([error]) => error));
+  sockets.serve(child as SocketChannel<SocketReply, SocketRequest>);
   let stderr = '';
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-STDERR_TAIL);

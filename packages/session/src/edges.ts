@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { AgentConnection, ConnectOptions } from '@acphub/agents';
 import type { KeeperClient } from '@acphub/keeper';
-import type { Caller, HostDirectory, HostJournal, Log } from '@acphub/protocol';
+import type { Caller, Failure, HostDirectory, HostJournal, Log } from '@acphub/protocol';
 import type { Snapshots } from '@acphub/workspace';
 import type { createActor } from 'xstate';
 import type { Alarms } from './runtime/alarms.ts';
@@ -29,6 +29,8 @@ export interface HostEdges {
   environment(): Promise<Layer>;
   /** The journal refuses a session's commits, so its agent is made to wait. */
   onStalled?(sessionId: string, reason: string): void;
+  /** What ended the turns that `recover` finds without an agent, if that is known. */
+  cutOffBy?: Failure;
   connect?: (options: ConnectOptions) => AgentConnection;
   clock?: NonNullable<Parameters<typeof createActor>[1]>['clock'];
 }

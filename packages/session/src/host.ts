@@ -70,6 +70,7 @@ export class LocalHost implements Host {
     await this.#library.sweep();
     await this.#shipper.sweep();
     await this.#sessions.recover();
+    this.#edges.cutOffBy = undefined;
   }
 
   drain(): void {

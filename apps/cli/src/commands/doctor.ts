@@ -10,8 +10,8 @@ import { home, inHome } from '../home.ts';
 import { type Config, configReader, parseConfig, profilesHere } from '../hub/config.ts';
 import { DEFAULT_PORT } from '../hub/exposure.ts';
 import { version } from '../installation.ts';
-import { readRunning, titleOf } from '../keeper/files.ts';
-import { keptNames } from '../keeper/replace.ts';
+import { HUB, readRunning, titleOf } from '../keeper/files.ts';
+import { kept, keptNames } from '../keeper/replace.ts';
 import { isAlive, runningHub } from '../locate.ts';
 import { painter, plain, print, printJson } from '../terminal/output.ts';
 
@@ -53,6 +53,7 @@ function homeFolder(): string {
 async function port({ host, port = DEFAULT_PORT }: Config): Promise<string> {
   const hub = await runningHub();
   if (hub) return `the hub is running at ${hub.url}`;
+  if (kept(HUB)) return 'the keeper holds it for the next hub';
   const server = createServer().listen(port, host);
   await once(server, 'listening').catch(({ code }) => {
     throw new Error(`${host}:${port} cannot be listened on (${code}). Set another "port" or "host" in config.json.`);

@@ -59,7 +59,7 @@ export async function worker(flags: WorkerFlags) {
     const nats = natsOf(config());
     if (nats) await assertNatsListens(nats.url);
   };
-  const { keeper, starting, log, serve, stop } = await takeOver(workerName(name), config, check);
+  const { keeper, starting, log, gaveUpBecause, serve, stop } = await takeOver(workerName(name), config, check);
   const nats = natsOf(starting);
 
   // Agents here must not find the token of a hub that once ran in this home.
@@ -69,7 +69,7 @@ export async function worker(flags: WorkerFlags) {
     ? await natsUplink({ name, keeper, log }, nats)
     : hubUplink({ name, keeper, log }, { ...joined, ...settings }, flags.join);
   const { journal, directory, secrets } = uplink;
-  const machine = { worker: name, capacity, secrets, background };
+  const machine = { worker: name, capacity, secrets, background, gaveUpBecause };
   const { host, stopAgents, handOver } = localAgents({ journal, directory, keeper }, config, log, machine);
   const served = serveWorker(uplink.transport, host, {
     ...{ name, version, ...settings },

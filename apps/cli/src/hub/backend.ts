@@ -64,6 +64,8 @@ interface Machine {
   background?: boolean;
   /** More files to keep from agents than the home's. */
   secrets?: string[];
+  /** Why the last keeper's hubs failed to start, if that made it give up and end the agents. */
+  gaveUpBecause?: string;
   onStalled?(sessionId: string, reason: string): void;
 }
 
@@ -71,9 +73,9 @@ const IDLE_CHECK_MS = 200;
 /** What a journal that refuses has not taken by then, the next hub reads again. */
 const HAND_OVER_MS = 1000;
 
-const keeperLost = (worker?: string) => ({
+const stoppedUnexpectedly = ({ worker }: Machine, how: string) => ({
   code: ErrorCode.unavailable,
-  message: `${worker ? `The worker ${worker}` : 'The hub'} stopped unexpectedly during this turn, because its keeper was killed. Send a prompt to go on.`,
+  message: `${worker ? `The worker ${worker}` : 'The hub'} stopped unexpectedly during this turn, ${how}. Send a prompt to go on.`,
 });
 
 const PRIVATE_PATHS = [
@@ -101,6 +103,9 @@ export function localAgents(
     log,
     worker: machine.worker,
     onStalled: machine.onStalled,
+    cutOffBy: machine.gaveUpBecause
+      ? stoppedUnexpectedly(machine, `and then kept failing to start (${machine.gaveUpBecause})`)
+      : undefined,
     privatePaths: [...PRIVATE_PATHS, ...(machine.secrets ?? [])],
     folders: { ...home, ...(machine.worker && ownFolders(machine.worker)) },
     homes: [homedir(), home.folder],
@@ -127,7 +132,8 @@ export function localAgents(
     async turnsEnded() {
       while (host.load.busy > 0) await sleep(IDLE_CHECK_MS);
     },
-    stopAgents: (ending: Ending) => host.close(ending === 'lost' ? keeperLost(machine.worker) : undefined),
+    stopAgents: (ending: Ending) =>
+      host.close(ending === 'lost' ? stoppedUnexpectedly(machine, 'because its keeper was killed') : undefined),
     handOver: () => Promise.race([host.handOver(), sleep(HAND_OVER_MS)]),
   };
 }

@@ -1,5 +1,6 @@
 import { existsSync, rmSync, statSync, watchFile, writeFileSync } from 'node:fs';
-import type { Gateway } from '@acphub/gateway';
+import { type Gateway, startGateway } from '@acphub/gateway';
+import { KeptSockets } from '@acphub/keeper';
 import { SqliteSearch } from '@acphub/store';
 import { home, inHome } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
@@ -10,7 +11,7 @@ import { clusterBackend, embeddedBackend } from './backend.ts';
 import { type Config, configReader } from './config.ts';
 import { diskUse } from './disk-use.ts';
 import { type ExposureFlags, exposureOf } from './exposure.ts';
-import { assertCanListen, listen } from './listening.ts';
+import { assertCanListen, onKeptSockets } from './listening.ts';
 import { type NatsFlags, natsOptionsOf } from './nats-options.ts';
 
 const HOME_CHECK_MS = 2000;
@@ -52,7 +53,8 @@ async function assertCanReplace(before: HubAddress, { exposure, anyPortWillDo, n
 export async function startHub(options: HubOptions) {
   const config = configReader(home.config);
   const check = () => assertCanReplace(readAddress() as HubAddress, planOf(options, config()));
-  const { keeper, starting, log, unlock, serve, stop: stopNow } = await takeOver(HUB, config, check);
+  const { keeper, starting, log, gaveUpBecause, unlock, serve, stop: stopNow } = await takeOver(HUB, config, check);
+  const sockets = await KeptSockets.inherit();
   const { exposure, anyPortWillDo, nats } = planOf(options, starting);
   const before = keeper.succeedsAHub ? readAddress() : undefined;
   inHome(hashTokenFile);
@@ -60,7 +62,7 @@ export async function startHub(options: HubOptions) {
   const warnOfStall = (sessionId: string, reason: string) => gateway.warn(sessionId, 'The agent is paused', reason);
   const backend = nats
     ? await clusterBackend(keeper, nats, log)
-    : embeddedBackend(keeper, config, log, { onStalled: warnOfStall, background: options.background });
+    : embeddedBackend(keeper, config, log, { onStalled: warnOfStall, background: options.background, gaveUpBecause });
   const { journal, directory, host, fleet, roster, notice, healthy } = backend;
   const search = new SqliteSearch(home.search, { journal, directory, log });
 
@@ -77,22 +79,20 @@ export async function startHub(options: HubOptions) {
     stopping: keeper.recall('stopping') !== undefined,
   });
   const services = { journal, directory, host, fleet, roster, notice, healthy, search, log, version, processes, stop };
-  const gateway: Gateway = await listen(
-    {
-      ...services,
-      ...exposure,
-      diskUse: async () => ({ ...(await diskUse()), natsBytes: await backend.natsBytes?.() }),
-      owner,
-      dashboard: builtFile('dashboard'),
-      webhook: () => config().webhook,
-    },
-    anyPortWillDo,
-    before,
-  );
+  const gateway: Gateway = await startGateway({
+    ...services,
+    publicUrl: exposure.publicUrl,
+    listen: onKeptSockets(sockets, exposure.listen, anyPortWillDo, before),
+    diskUse: async () => ({ ...(await diskUse()), natsBytes: await backend.natsBytes?.() }),
+    owner,
+    dashboard: builtFile('dashboard'),
+    webhook: () => config().webhook,
+  });
   const stopping = keeper.recall<{ wait?: boolean }>('stopping');
   if (stopping) backend.holdTurns();
   await backend.start();
   if (stopping) stop(stopping.wait);
+  await sockets.release(sockets.unused);
   const port = { wanted: exposure.listen.port, actual: gateway.port };
   const served = serve({
     url: gateway.localUrl,
@@ -119,6 +119,7 @@ export async function startHub(options: HubOptions) {
     await search.close();
     // Clients take the close of their connections to mean that the home and the port are free.
     const free = async () => {
+      await sockets.release();
       await backend.close();
       unlock();
     };

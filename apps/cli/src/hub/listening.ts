@@ -1,13 +1,20 @@
 import { once } from 'node:events';
-import { createServer } from 'node:net';
-import { type Gateway, type GatewayOptions, startGateway } from '@acphub/gateway';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import type { GatewayOptions } from '@acphub/gateway';
+import type { KeptSockets } from '@acphub/keeper';
 import type { HubAddress } from '../keeper/files.ts';
 
 type Listen = GatewayOptions['listen'];
 
+/** The keeper's names for the plain socket that a hub with TLS also has, and for the hub's main one. */
+const LOCAL = 'local';
+const nameOf = (host: string, port: number) => `${host} ${port}`;
+
+const isTaken = (error: unknown) => (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
+
 function explain(error: unknown, { host, port }: Listen): unknown {
   const { code, syscall } = error as NodeJS.ErrnoException;
-  if (code === 'EADDRINUSE')
+  if (isTaken(error))
     return new Error(
       `Port ${port} is taken by another program. Choose another with --port or "port" in config.json, or 0 for any.`,
     );
@@ -24,17 +31,44 @@ export async function assertCanListen(listen: Listen, anyPortWillDo: boolean, be
   await once(server.close(), 'close');
 }
 
-/** A port that was picked for the hub before this one is kept. */
-export async function listen(options: GatewayOptions, anyPortWillDo: boolean, before?: HubAddress): Promise<Gateway> {
-  const wanted = options.listen.port;
+/**
+ * Has the gateway listen on the sockets of the hub before this one, unless the address has changed, and gives the
+ * keeper any new one. A port that was picked for that hub is kept.
+ */
+export function onKeptSockets(
+  sockets: KeptSockets,
+  listen: Listen,
+  anyPortWillDo: boolean,
+  before?: HubAddress,
+): Listen {
+  const { host, port: wanted } = listen;
   const mayPick = anyPortWillDo || wanted === 0;
   const port = mayPick && before?.port.wanted === wanted ? before.port.actual : wanted;
-  const listenOn = (port: number) => startGateway({ ...options, listen: { ...options.listen, port } });
-  return listenOn(port)
-    .catch((error) => {
-      if (!mayPick || error.code !== 'EADDRINUSE') throw error;
-      if (before) options.log.warn({ port }, 'another program has taken the port, so open tabs and links lead to that');
-      return listenOn(0);
-    })
-    .catch((error) => Promise.reject(explain(error, options.listen)));
+
+  async function bindAnew(server: Server) {
+    const bindTo = (port: number) => once(server.listen(port, host), 'listening');
+    const onOtherHosts = sockets.unused.filter((name) => name.endsWith(nameOf('', port)));
+    await bindTo(port)
+      .catch(async (error) => {
+        if (!isTaken(error) || onOtherHosts.length === 0) throw error;
+        // Our own socket is in the way, as one on 127.0.0.1 is of one on 0.0.0.0.
+        await sockets.release(onOtherHosts);
+        return bindTo(port);
+      })
+      .catch((error) => (mayPick && isTaken(error) ? bindTo(0) : Promise.reject(error)))
+      .catch((error) => Promise.reject(explain(error, listen)));
+    sockets.hold(nameOf(host, (server.address() as AddressInfo).port), server);
+  }
+
+  return {
+    ...listen,
+    async bind(server) {
+      if (!(await sockets.resume(nameOf(host, port), server))) await bindAnew(server);
+    },
+    async bindLocal(server) {
+      if (await sockets.resume(LOCAL, server)) return;
+      await once(server.listen(0, '127.0.0.1'), 'listening');
+      sockets.hold(LOCAL, server);
+    },
+  };
 }

@@ -52,6 +52,8 @@ export function filesOf(name: string) {
     /** A `RestartRequest` for the keeper's next SIGUSR2, and why it was refused. */
     request: join(folder, 'restart.json'),
     refusal: join(folder, 'refusal.txt'),
+    /** Why the last keeper's hubs failed to start, if that made it give up. */
+    gaveUp: join(folder, 'gave-up.json'),
   };
 }
 

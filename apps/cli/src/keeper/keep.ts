@@ -1,14 +1,22 @@
 // What `serve` and `worker` do in the process that was started: it becomes the keeper, and runs the command again.
 import { mkdirSync, rmSync } from 'node:fs';
-import { type HubCommand, STOP_SIGNALS, Supervisor, unlessRefused } from '@acphub/keeper';
+import { type HubCommand, type HubExit, STOP_SIGNALS, Supervisor, unlessRefused } from '@acphub/keeper';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, readJson, writeWhole } from '../home.ts';
 import { script } from '../installation.ts';
-import { lastError } from '../terminal/output.ts';
-import { alreadyRunning, filesOf, NATS_NOTE, type RestartRequest, readRunning } from './files.ts';
+import { lastError, warn } from '../terminal/output.ts';
+import { alreadyRunning, filesOf, NATS_NOTE, type RestartRequest, readRunning, titleOf } from './files.ts';
 
 /** These are for whoever started the first hub. */
 const FIRST_ONLY = ['--json', '--open'];
+
+const howItExited = ({ signal, code }: HubExit) => `It exited as it started (${signal ?? `exit code ${code}`}).`;
+
+/** One line for a session to show: acphub's own message, or the error in a stack trace. */
+function briefCause(exit: HubExit): string {
+  const [, own] = /.*^acphub: ([^\n]*)/ms.exec(exit.stderr) ?? [];
+  return own ?? /^\w*Error\b.*/m.exec(exit.stderr)?.[0] ?? howItExited(exit);
+}
 
 export async function keep(name: string, { nats }: { nats?: string }): Promise<never> {
   const files = filesOf(name);
@@ -39,11 +47,12 @@ export async function keep(name: string, { nats }: { nats?: string }): Promise<n
     later: commandOf(process.execPath, script, later),
     notes: { [NATS_NOTE]: secretUrl },
     agentNotes: files.agents,
-    onRefused: ({ stderr, signal, code }) =>
-      unlessRefused(() =>
-        writeWhole(files.refusal, lastError(stderr) || `It exited as it started (${signal ?? code}).`),
-      ),
-    // The hub's own lock covers the rest, and it is free by the time that `stop` returns.
+    onRefused: (exit) => unlessRefused(() => writeWhole(files.refusal, lastError(exit.stderr) || howItExited(exit))),
+    onGivingUp(exit) {
+      warn(`acphub: ${titleOf(name)} keeps failing to start, so its agents are ended.`);
+      unlessRefused(() => writeWhole(files.gaveUp, JSON.stringify(briefCause(exit))));
+    },
+    // The next keeper may start now. Its hub waits for the stopping hub's own lock.
     onStopping() {
       unlock?.();
       unlock = undefined;

@@ -1,10 +1,10 @@
 // What a hub and a worker both do as a keeper's child.
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectToKeeper, type KeeperClient, STOP_SIGNALS } from '@acphub/keeper';
+import { connectToKeeper, type KeeperClient, STOP_SIGNALS, unlessRefused } from '@acphub/keeper';
 import type { Log } from '@acphub/protocol';
 import { acquireLock } from '@acphub/store/lock';
-import { inHome, writeWhole } from '../home.ts';
+import { inHome, readJson, writeWhole } from '../home.ts';
 import type { Config } from '../hub/config.ts';
 import { openLog } from '../hub/log.ts';
 import { script, stampOf, version } from '../installation.ts';
@@ -53,7 +53,7 @@ export async function takeOver(name: string, config: () => Config, check: () => 
   const keeper = await connectToKeeper();
   const starting = startingConfig(keeper, config);
   const unlock = await lock(name);
-  const { running } = filesOf(name);
+  const { running, gaveUp } = filesOf(name);
   let stop = () => {};
   const stopped = new Promise<Ending>((resolve) => {
     stop = () => resolve('stopped');
@@ -67,6 +67,7 @@ export async function takeOver(name: string, config: () => Config, check: () => 
     keeper,
     starting,
     log,
+    gaveUpBecause: readJson<string>(gaveUp),
     unlock,
     stop,
     /** Says that this process serves. Resolves when it is to end, with why. */
@@ -80,6 +81,7 @@ export async function takeOver(name: string, config: () => Config, check: () => 
         // On a full disk there is still the room that the last one's file has.
         writeFileSync(running, json.padEnd(statSync(running).size), { flag: 'r+' });
       }
+      unlessRefused(() => rmSync(gaveUp));
       keeper.announce('ready');
       for (const signal of STOP_SIGNALS) process.on(signal, stop);
       // A file size limit should fail a write, as a full disk does. execa's exit hook would make it end the process.

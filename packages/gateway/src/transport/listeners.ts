@@ -11,6 +11,9 @@ export interface Listen {
   host: string;
   port: number;
   tls?: { cert: string; key: string };
+  /** For a caller that has its own sockets: these make the main server listen, and the plain one that TLS adds. */
+  bind?(server: Server): Promise<unknown>;
+  bindLocal?(server: Server): Promise<unknown>;
 }
 
 export interface Listeners {
@@ -22,20 +25,23 @@ export interface Listeners {
   localUrl: string;
 }
 
-async function listenOn(server: Server, host: string, port: number, scheme: string) {
-  await once(server.listen(port, host), 'listening');
+const bindTo = (host: string, port: number) => (server: Server) => once(server.listen(port, host), 'listening');
+
+async function listenOn(server: Server, bind: NonNullable<Listen['bind']>, scheme: string) {
+  await bind(server);
   const { address, port: actual } = server.address() as AddressInfo;
   const reachable = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
   return { url: `${scheme}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${actual}`, port: actual };
 }
 
-export async function openListeners({ host, port, tls }: Listen): Promise<Listeners> {
+export async function openListeners(listen: Listen): Promise<Listeners> {
+  const { host, port, tls, bind = bindTo(host, port), bindLocal = bindTo('127.0.0.1', 0) } = listen;
   const plain = createServer(TIMEOUTS);
   if (!tls) {
-    const address = await listenOn(plain, host, port, 'http');
+    const address = await listenOn(plain, bind, 'http');
     return { servers: [plain], ...address, localUrl: address.url };
   }
   const secure = createSecureServer({ ...tls, ...TIMEOUTS, handshakeTimeout: REQUEST_MS });
-  const address = await listenOn(secure, host, port, 'https');
-  return { servers: [secure, plain], ...address, localUrl: (await listenOn(plain, '127.0.0.1', 0, 'http')).url };
+  const address = await listenOn(secure, bind, 'https');
+  return { servers: [secure, plain], ...address, localUrl: (await listenOn(plain, bindLocal, 'http')).url };
 }

@@ -145,7 +145,7 @@ export class LiveSession {
         now: Date.now(),
         idPrefix: randomUUID(),
         adopted: record?.machine,
-        cutOffBy: refusal ?? cutOff(edges),
+        cutOffBy: refusal ?? edges.cutOffBy ?? cutOff(edges),
         ...start,
       },
       ...(edges.clock && { clock: edges.clock }),
