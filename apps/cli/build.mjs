@@ -34,8 +34,8 @@ const node = {
   },
 };
 
-// Loading is most of a short command's time. So those are one small CommonJS file, which Node loads fastest, and the
-// commands that need much more are modules beside it.
+// Loading is most of a short command's time. So the short commands share one small CommonJS file, which Node loads
+// fastest, and the commands that need much more code are ES modules beside it.
 const HEAVY = ['serve.ts', 'worker.ts', 'doctor.ts', 'login.ts', 'backup.ts', 'attach.ts'];
 const commandName = (file) => `commands/${parse(file).name}`;
 const heavyCommandsApart = {
@@ -46,17 +46,6 @@ const heavyCommandsApart = {
   },
 };
 
-// ws requires these as it loads, which takes an eighth of a short command. Only a link over TLS uses them.
-const builtInsOnFirstUse = {
-  name: 'built-ins-on-first-use',
-  setup(bundle) {
-    bundle.onResolve({ filter: /^(https|tls|zlib)$/ }, ({ path }) => ({ path, namespace: 'on-first-use' }));
-    bundle.onLoad({ filter: /./, namespace: 'on-first-use' }, ({ path }) => ({
-      contents: `module.exports = new Proxy({}, { get: (_, name) => require('node:${path}')[name] });`,
-    }));
-  },
-};
-
 const bundles = await Promise.all([
   build({
     ...node,
@@ -64,7 +53,9 @@ const bundles = await Promise.all([
     format: 'cjs',
     define: { ...node.define, 'import.meta.url': '__filename' },
     outExtension: { '.js': '.cjs' },
-    plugins: [heavyCommandsApart, builtInsOnFirstUse],
+    // Less to parse. The other bundle keeps its names, for the stack traces in the hub's log.
+    minifyIdentifiers: true,
+    plugins: [heavyCommandsApart],
   }),
   build({
     ...node,
@@ -76,6 +67,7 @@ const bundles = await Promise.all([
     },
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
+    // The CommonJS libraries in the bundle call `require`, which an ES module lacks.
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
