@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { testNode } from '../kit/binaries.mjs';
 import { TestHub } from '../kit/hub.ts';
 import { repository } from '../kit/scratch.ts';
@@ -21,18 +21,17 @@ client.close();
 `;
 
 /** Installs into an empty project. npm keeps the machine's settings, for its registry; the hub does not. */
-async function install(hub, source) {
+async function install(hub, source, node, version) {
   const project = join(hub.root, 'consumer');
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{"private": true, "type": "module"}');
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local_prefix)/.test(name)),
   );
-  await execa('npm', ['install', '--prefer-offline', '--no-audit', '--allow-git=all', source], {
-    cwd: project,
-    env,
-    extendEnv: false,
-  });
+  env.PATH = dirname(node) + delimiter + env.PATH;
+  const npm = (...args) => execa('npm', args, { cwd: project, env, extendEnv: false });
+  expect(`v${JSON.parse((await npm('version', '--json')).stdout).node}`).toContain(version);
+  await npm('install', '--prefer-offline', '--no-audit', '--allow-git=all', source);
 
   const installed = readdirSync(join(project, 'node_modules'));
   expect(installed.filter((name) => /anthropic|openai|google/.test(name))).toEqual([]);
@@ -60,22 +59,23 @@ async function tryOut(hub, project, node) {
   await acphub('stop');
 }
 
-test('the packed tarball works outside the checkout, on this Node and on Node 24', {
-  timeout: INSTALL_MS,
-}, async () => {
-  const hub = new TestHub();
+async function packed(hub) {
   await execa('npm', ['pack', '--ignore-scripts', '--pack-destination', hub.root], { cwd: repository });
-  const project = await install(
-    hub,
-    join(
-      hub.root,
-      readdirSync(hub.root).find((name) => name.endsWith('.tgz')),
-    ),
+  return join(
+    hub.root,
+    readdirSync(hub.root).find((name) => name.endsWith('.tgz')),
   );
-  for (const node of [process.execPath, testNode]) await tryOut(hub, project, node);
-});
+}
 
-test('so does an install from a git URL', { timeout: INSTALL_MS }, async () => {
-  const hub = new TestHub();
-  await tryOut(hub, await install(hub, `git+file://${repository}`), process.execPath);
+describe.each([
+  ['this Node', process.execPath, process.version],
+  ['Node 24', testNode, 'v24.'],
+])('installed and run with %s', { timeout: INSTALL_MS }, (_, node, version) => {
+  test.each([
+    ['the packed tarball works outside the checkout', packed],
+    ['so does a git URL, which npm has to build', () => `git+file://${repository}`],
+  ])('%s', async (_, sourceFor) => {
+    const hub = new TestHub();
+    await tryOut(hub, await install(hub, await sourceFor(hub), node, version), node);
+  });
 });

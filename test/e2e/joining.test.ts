@@ -120,6 +120,25 @@ describe('away', () => {
     expect([(await hub.connect({ load: id })).text(), agent.prompts.all.length]).toEqual(['one two three', 1]);
   });
 
+  test('`wait` says that its session is unreachable, whether or not the turn has ended', async () => {
+    const { hub, proxy, id, turn } = await midTurn();
+    const goesAway = async () => {
+      Object.assign(proxy, { refusing: true }).cut();
+      await hub.shows(id, ({ status }) => status === 'unreachable');
+    };
+    await goesAway();
+    expect((await hub.cli(['wait', id, '--timeout', '0.1'])).stderr).toContain('the status is unreachable');
+    proxy.refusing = false;
+    turn.end();
+    await turn.response;
+    await goesAway();
+    expect(await hub.cli(['wait', id])).toMatchObject({
+      exitCode: 0,
+      stdout: 'unreachable',
+      stderr: expect.stringContaining('The worker box is away'),
+    });
+  });
+
   test('an approval that fails while the worker is paused never takes effect', async () => {
     const { hub, box, id, agent } = await midTurn();
     const answer = agent.ask();

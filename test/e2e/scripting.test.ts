@@ -357,3 +357,34 @@ test.skipIf(!existsSync('/dev/full'))('an export that cannot be written fails', 
     stderr: expect.stringContaining('The output is incomplete'),
   });
 });
+
+test('`status` shows a plan for as long as it waits for approval', async () => {
+  const { hub, agent } = await named();
+  await hub.json(['send', 'work', 'Plan it']);
+  await agent.prompts.next();
+  agent.update('plan_update', { plan: { type: 'markdown', planId: 'p', content: '# Plan\n1. Hide \u001b[8mthis' } });
+  agent.ask('Approve?', { kind: 'switch_mode' });
+  await hub.cli(['wait', 'work', '--for', 'action']);
+  expect((await hub.cli(['status', 'work'])).stdout).toContain('Proposed plan:\n  # Plan\n  1. Hide \\u001b[8mthis\n');
+  expect((await hub.json(['status', 'work'])).proposal).toContain('# Plan');
+  await hub.json(['approve', 'work']);
+  expect((await hub.cli(['status', 'work'])).stdout).not.toContain('Proposed plan');
+});
+
+test('`rm` reports what it has deleted before a failure', async () => {
+  const { hub, id } = await named();
+  const { exitCode, stdout } = await hub.cli(['rm', 'work', crypto.randomUUID(), '--json']);
+  expect([exitCode, JSON.parse(stdout)]).toEqual([3, [{ id }]]);
+});
+
+test('an invitation may last for a time that is not a whole number of seconds', async () => {
+  const hub = await new TestHub().start();
+  const { createdAt, expiresAt } = await hub.json(['share', '--hub', '--name', 'wall', '--expires', '90.5s']);
+  expect(expiresAt - createdAt).toBe(91_000);
+});
+
+test('`acp` exits with 5 when the hub refuses its token', async () => {
+  const hub = await new TestHub().start();
+  const env = { ACPHUB_TOKEN: 'not-the-token' };
+  expect((await hub.cli(['acp', '--url', hub.url], { stdin: 'pipe', env })).exitCode).toBe(5);
+});

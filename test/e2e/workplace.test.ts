@@ -201,7 +201,7 @@ describe.skipIf(!tmuxPath)('attach', () => {
     ['bash', 'bash --norc', 'eval "$(acphub completion bash)"'],
     ['zsh', 'zsh -f', 'autoload compinit; compinit -u -D; eval "$(acphub completion zsh)"'],
     ['fish', 'fish --no-config', 'acphub completion fish | source'],
-  ])('%s completes commands, options, choices and sessions', async (shell, command, setup) => {
+  ])('%s completes commands, options, choices, sessions and settings', async (shell, command, setup) => {
     const { hub, a, id } = await puppetSession();
     await hub.json(['rename', id, 'fix the login']);
     const hostile = await a.create();
@@ -226,7 +226,28 @@ describe.skipIf(!tmuxPath)('attach', () => {
     }
     await terminal.press('Enter');
     await terminal.shows(/idle\s+fix the login\nidle/);
+
+    for (const [typed, completed] of [
+      ['acphub set fi', /set fix\\ the\\ login/],
+      ['mo', /login mode/],
+      ['pl', /login mode plan/],
+      ['&& acphub new --agent=pup', /new --agent=puppet/],
+    ]) {
+      await terminal.tmux('send-keys', '-l', '--', `${typed}\t`);
+      await terminal.shows(completed);
+    }
   });
+});
+
+test('completion reads a line that bash has split at each = and :', async () => {
+  const { hub, id } = await puppetSession();
+  await hub.json(['rename', id, 'work']);
+  const offered = async (...words) =>
+    (await hub.cli(['complete', '--', ...words], { env: { ACPHUB_TOKEN: hub.token } })).stdout.replace(/\t.*/g, '');
+  const url = ['--url', '=', ...hub.url.split(/(:)/)];
+  expect(await offered('status', ...url, 'wo')).toBe('work');
+  expect(await offered('wait', '--for', '=')).toBe('--for=idle\n--for=action\n--for=any');
+  expect(await offered('set', "'work'", 'e')).toBe('env');
 });
 
 test('`wait` takes several sessions', async () => {

@@ -14,6 +14,7 @@ import {
   type RpcMessage,
   type SocketLoss,
 } from '@acphub/client';
+import { ExitCode } from '../exit-codes.ts';
 import { addressOf, localEnv, type Target } from '../locate.ts';
 import { oneLine, warn } from '../terminal/output.ts';
 import { ShownAsks } from './asks.ts';
@@ -237,6 +238,7 @@ export class Bridge {
     } else if (error.code === ErrorCode.forbidden) {
       this.#failAll(error);
       warn(`acphub: ${oneLine(error.message)}`);
+      process.exitCode = ExitCode.forbidden;
       process.stdin.destroy();
     } else if (Date.now() - this.#lostAt > PATIENCE_MS) this.#failAll(error);
     // Only a request that waits is a reason to start the hub.

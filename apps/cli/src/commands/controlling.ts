@@ -1,113 +1,10 @@
-import {
-  type Answer,
-  type Ask,
-  askTitle,
-  choicesOf,
-  type FormValues,
-  fieldsOf,
-  heldPrompts,
-  modeOption,
-  PLAN_APPROVAL,
-  plainAnswer,
-  type QuestionAsk,
-  type Session,
-  sessionNotFound,
-} from '@acphub/client';
+import { choicesOf, heldPrompts, type Session, sessionNotFound } from '@acphub/client';
+import type { Removal } from '@acphub/protocol';
 import { type CommonOptions, resolveSession, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { parseValue } from '../terminal/asks.ts';
 import { oneLine, print, printJson, report, warn } from '../terminal/output.ts';
 import { heldAdvice } from '../terminal/queue.ts';
 import { table } from '../terminal/table.ts';
-
-interface AnswerOptions extends CommonOptions {
-  ask?: string;
-  option?: string;
-  answer?: string[];
-  message?: string;
-}
-
-function formAnswer(ask: QuestionAsk, given: string[] = []): Answer {
-  const fields = fieldsOf(ask);
-  const describe = () =>
-    fields
-      .map(({ name, choices }) => `${name}${choices ? ` (${choices.map((choice) => choice.const).join(', ')})` : ''}`)
-      .join('; ');
-  if (given.length === 0)
-    throw new CliError(
-      ExitCode.usage,
-      `This is a question: ${ask.message} Give --answer FIELD=VALUE for: ${describe()}.`,
-    );
-  const content: FormValues = {};
-  for (const text of given) {
-    const named = fields.find(({ name }) => text.startsWith(`${name}=`));
-    const field = named ?? fields[0];
-    const value = field && parseValue(field, named ? text.slice(named.name.length + 1) : text, false);
-    if (!field || value === undefined)
-      throw new CliError(ExitCode.usage, `"${text}" is not an answer. The fields are: ${describe()}.`);
-    content[field.name] = value;
-  }
-  return { action: 'accept', content };
-}
-
-function answerFor(ask: Ask, verdict: 'allow' | 'reject', { option, answer, message }: AnswerOptions): Answer {
-  if (ask.kind === 'question' && message)
-    throw new CliError(
-      ExitCode.usage,
-      'A question is declined without a message. Answer it with `acphub approve`, or send a prompt.',
-    );
-  if (ask.kind === 'question') return verdict === 'allow' ? formAnswer(ask, answer) : { action: 'decline' };
-  const offered = ask.options.map(({ optionId, name }) => `${optionId} (${name})`).join(', ');
-  if (answer?.length)
-    throw new CliError(
-      ExitCode.usage,
-      `This request takes no --answer. Use \`acphub deny\`, or --option with one of: ${offered}.`,
-    );
-  const chosen = option ? { action: 'select' as const, optionId: option } : plainAnswer(ask, verdict);
-  if (chosen?.action === 'select') return { ...chosen, message };
-  throw new CliError(
-    ExitCode.usage,
-    `This request cannot be decided just once. Use \`acphub approve --option\` with one of: ${offered}.`,
-  );
-}
-
-const decide = (verdict: 'allow' | 'reject') => (reference: string, options: AnswerOptions) =>
-  withSession(reference, options, async (session, client) => {
-    const { asks, proposal, turn, lastTurn } = session.view.get().state;
-    const ask = asks.find(({ id }) => id === (options.ask ?? id));
-    if (
-      !ask &&
-      !options.ask &&
-      verdict === 'allow' &&
-      proposal &&
-      !turn &&
-      lastTurn?.outcome.stopReason === 'interrupted' &&
-      modeOption(session.view.get().state.options)?.currentValue === 'plan'
-    ) {
-      await client.request('_acphub/send', {
-        sessionId: session.id,
-        prompt: [PLAN_APPROVAL],
-        afterTurn: lastTurn.id,
-        approvesPlan: true,
-      });
-      return report(options, { planId: proposal.planId }, 'Approved the plan of the turn that was interrupted.');
-    }
-    if (!ask)
-      throw new CliError(
-        ExitCode.conflict,
-        `The session has no ${options.ask ? 'such' : 'open'} request. \`acphub status\` shows what it needs.`,
-      );
-    const answer = answerFor(ask, verdict, options);
-    await session.answer(ask.id, answer);
-    report(
-      options,
-      { askId: ask.id, answer },
-      `${verdict === 'allow' ? 'Answered' : 'Rejected'}: ${oneLine(askTitle(ask))}`,
-    );
-  });
-
-export const approve = decide('allow');
-export const deny = decide('reject');
 
 export const cancel = (reference: string, options: CommonOptions & { queue?: boolean }) =>
   withSession(reference, options, async (session) => {
@@ -204,21 +101,29 @@ export const rename = (reference: string, name: string, options: CommonOptions) 
     report(options, { id: sessionId, name: title }, `Renamed to ${oneLine(title)}.`);
   });
 
+function removalLines({ id, kept, because, unmerged, away }: Removal & { id: string }): string[] {
+  return [
+    `Deleted ${id.slice(0, 8)}.`,
+    ...(kept ? [oneLine(`Its worktree is kept, because ${because}: ${kept}`)] : []),
+    ...(away
+      ? [`The worker ${away} is away, so the session's files stay on it. Its agent ends if it comes back.`]
+      : []),
+    ...(unmerged ? [`Its branch ${unmerged} is not merged, so it is kept.`] : []),
+  ];
+}
+
 export const remove = (references: string[], options: CommonOptions) =>
   withClient(options, async (client) => {
+    const ids = new Set(await Promise.all(references.map((reference) => resolveSession(client, reference))));
     const removed = [];
-    for (const id of new Set(await Promise.all(references.map((reference) => resolveSession(client, reference))))) {
-      const removal = (await client.request('session/delete', { sessionId: id }))._meta.acphub;
-      if (removal.absent) throw sessionNotFound(id);
-      removed.push({ id, ...removal });
+    try {
+      for (const id of ids) {
+        const removal = (await client.request('session/delete', { sessionId: id }))._meta.acphub;
+        if (removal.absent) throw sessionNotFound(id);
+        removed.push({ id, ...removal });
+      }
+    } finally {
+      // Those before a failure are gone too, and only this says where their uncommitted work is.
+      if (removed.length > 0) report(options, removed, removed.flatMap(removalLines).join('\n'));
     }
-    const lines = removed.flatMap(({ id, kept, because, unmerged, away }) => [
-      `Deleted ${id.slice(0, 8)}.`,
-      ...(kept ? [oneLine(`Its worktree is kept, because ${because}: ${kept}`)] : []),
-      ...(away
-        ? [`The worker ${away} is away, so the session's files stay on it. Its agent ends if it comes back.`]
-        : []),
-      ...(unmerged ? [`Its branch ${unmerged} is not merged, so it is kept.`] : []),
-    ]);
-    report(options, removed, lines.join('\n'));
   });

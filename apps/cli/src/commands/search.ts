@@ -35,7 +35,7 @@ export const search = (words: string[], options: CommonOptions & { session?: str
   withClient(options, async (client) => {
     const { all, limit = all ? Number.POSITIVE_INFINITY : USUAL_LIMIT } = options;
     const sessionId = options.session && (await resolveSession(client, options.session));
-    // A hub that has not been restarted since an upgrade gives no `more`.
+    // A hub of version 0.1.0, which `--url` may name, gives no `more`.
     const { more = [], ...found } = await findHits(client, { query: words.join(' '), sessionId, all, limit });
     if (options.json) printJson(found.hits);
     else if (found.hits.length === 0) warn('Nothing matches.');

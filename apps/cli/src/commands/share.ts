@@ -32,7 +32,7 @@ export async function share(reference: string | undefined, options: ShareOptions
       sessionId,
       name,
       role,
-      expiresInSeconds: expires,
+      expiresInSeconds: Math.ceil(expires),
     });
     if (json) printJson({ ...invitation, url, token });
     else print(url);

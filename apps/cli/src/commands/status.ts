@@ -1,7 +1,7 @@
 import { fieldsOf, type HubClient, isBusy, limitText, tallyText, type UsageLimit } from '@acphub/client';
 import { ErrorCode, hasCode } from '@acphub/protocol';
 import { type CommonOptions, resolveSession, withClient } from '../connect.ts';
-import { describeAsk } from '../terminal/asks.ts';
+import { describeAsk, interruptedPlan } from '../terminal/asks.ts';
 import { checklistLines } from '../terminal/checklist.ts';
 import { diskUseText } from '../terminal/disk-use.ts';
 import { oneLine, plain, print, printJson, visible } from '../terminal/output.ts';
@@ -25,10 +25,11 @@ async function hubStatus(client: HubClient, { json }: CommonOptions) {
     sessions.filter(({ status }) => isBusy(status)).length,
     sessions.filter(({ asks }) => asks.length > 0).length,
   ];
-  const processes = person?.role === 'owner' ? await client.request('_acphub/processes', {}) : undefined;
-  // An older hub that is still running cannot say.
+  // A hub of version 0.1.0, which `--url` may name, has neither method.
   const unlessOld = (error: unknown) => (hasCode(error, ErrorCode.methodNotFound) ? undefined : Promise.reject(error));
-  const disk = processes && (await client.request('_acphub/disk', {}).catch(unlessOld));
+  const processes =
+    person?.role === 'owner' ? await client.request('_acphub/processes', {}).catch(unlessOld) : undefined;
+  const disk = processes && (await client.request('_acphub/disk', {}));
   if (json) return printJson({ url, version, ...processes, person, sessions: sessions.length, busy, needAction, disk });
   const counts = `${sessions.length}, of which ${busy} busy and ${needAction} needing action`;
   print(
@@ -50,8 +51,10 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
       sessionId: await resolveSession(client, reference),
     });
     const { checklist, asks, queue, options: configOptions, usage, limits = [], scheduledJobs = 0 } = state;
+    const asksForPlan = asks.some((ask) => ask.kind === 'permission' && ask.planId !== undefined);
+    const proposal = (asksForPlan ? state.proposal : interruptedPlan(state))?.content;
     if (options.json)
-      return printJson({ ...summary, checklist, asks, queue, configOptions, usage, limits, scheduledJobs });
+      return printJson({ ...summary, checklist, proposal, asks, queue, configOptions, usage, limits, scheduledJobs });
 
     const lines = [
       ...facts([
@@ -92,6 +95,7 @@ export const status = (reference: string | undefined, options: CommonOptions) =>
         'Queue:',
         queue.map((prompt) => queueLine(prompt)),
       ),
+      ...section('Proposed plan:', proposal ? visible(proposal.trimEnd()).split('\n') : []),
       ...asks.flatMap((ask) => {
         const choices =
           ask.kind === 'permission'

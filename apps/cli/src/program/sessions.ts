@@ -5,6 +5,7 @@ import { hubCommand, lazily, URL_OPTION } from './define.ts';
 const prompting = () => import('../commands/prompting.ts');
 const watching = () => import('../commands/watching.ts');
 const attaching = () => import('../commands/attach.ts');
+const approving = () => import('../commands/approving.ts');
 const controlling = () => import('../commands/controlling.ts');
 
 const withNewSessionOptions = (command: Command) =>
@@ -92,11 +93,11 @@ export function addSessionCommands(program: Command) {
     .option('--ask <id>', 'only this request, as `acphub status` names it')
     .option('--option <id>', 'choose this option, such as allow_always')
     .option('--answer <[field=]value>', 'for a question; may be repeated', repeatable)
-    .action(lazily(controlling, 'approve'));
+    .action(lazily(approving, 'approve'));
   hubCommand(program, 'deny <session>', "Reject the session's oldest request", 'deny fix-login')
     .option('--ask <id>', 'only this request')
     .option('-m, --message <text>', 'tell the agent why, or what to do instead')
-    .action(lazily(controlling, 'deny'));
+    .action(lazily(approving, 'deny'));
   hubCommand(program, 'cancel <session>', 'Stop the running turn and background work', 'cancel fix-login --queue')
     .option('--queue', 'withdraw the queued prompts, which are otherwise held')
     .action(lazily(controlling, 'cancel'));

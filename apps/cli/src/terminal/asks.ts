@@ -13,6 +13,9 @@ import {
   hubMeta,
   isRecord,
   isTextOutput,
+  modeOption,
+  type ProposalEvent,
+  type SessionState,
 } from '@acphub/client';
 import { oneLine, visible } from './output.ts';
 
@@ -32,6 +35,12 @@ export function describeAsk(ask: Ask): string[] {
       parts.push(JSON.stringify(rawInput));
   }
   return visible(parts.join('\n')).split('\n');
+}
+
+/** A plan whose request for approval was lost when its turn was interrupted. `acphub approve` still takes it. */
+export function interruptedPlan({ proposal, turn, lastTurn, options }: SessionState): ProposalEvent | undefined {
+  const wasInterrupted = !turn && lastTurn?.outcome.stopReason === 'interrupted';
+  return wasInterrupted && modeOption(options)?.currentValue === 'plan' ? proposal : undefined;
 }
 
 export const titleAndReason = (ask: Ask): string => `${askTitle(ask)}${askReason(ask) && ` (${askReason(ask)})`}`;
