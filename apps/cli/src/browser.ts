@@ -15,7 +15,7 @@ function snapName(): string | undefined {
   return /^([a-z\d-]+)[_.]/.exec(stdout ?? '')?.[1];
 }
 
-/** A browser that is no snap after all can read a snap's folder too. */
+/** Where the browser can read the sign-in page. Taking it for a snap by mistake is harmless: any browser can read that folder. */
 function signInFile(): string {
   const snap = process.platform === 'linux' && snapName();
   if (!snap) return home.signIn;
@@ -25,7 +25,7 @@ function signInFile(): string {
   return existsSync(dirname(file)) ? file : home.signIn;
 }
 
-/** By way of a file, because every user of the machine can see a command's arguments. Its code is good only once. */
+/** The browser is given a file that redirects with a one-time code, because every user of the machine can see its arguments. */
 export function openDashboard(hubUrl: string): void {
   const page = `<!doctype html><title>acphub</title><meta http-equiv="refresh" content="0; url=${hubUrl}/#code=${newProof()}">`;
   const file = signInFile();

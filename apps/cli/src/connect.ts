@@ -5,7 +5,7 @@ import { warn } from './terminal/output.ts';
 
 /** How long a command waits for a hub that went away. */
 const PATIENCE_MS = 10_000;
-/** A link that is back by then has only seen a restart, which is not worth a word. */
+/** A link that is back within this time has only seen a restart, and the user is not told of it. */
 const RESTART_MS = 2000;
 /** A hub may begin to restart between being found and being reached. */
 const JUST_GONE = { waitMs: 50, tries: 3 };
@@ -14,16 +14,29 @@ export interface CommonOptions extends Target {
   json?: boolean;
 }
 
-interface Manner {
+interface ClientSettings {
   /** Waits for a lost hub for as long as it takes. */
   patient?: boolean;
   /** Starts this home's hub if it is not running. */
   start?: boolean;
-  /** Whether nobody looks at what this command shows, so that it must not keep notifications back. */
+  /** Nobody watches this command's output, so the hub still sends notifications for its sessions. */
   away?: boolean;
+  /** Gives this home's hub the command's environment, for the agents that it starts. */
   sharesEnv?: boolean;
-  /** It answers requests by itself, so nobody need be called for them. */
+  /** This command answers the agent's requests by itself, so the hub notifies nobody of them. */
   answers?: boolean;
+}
+
+/** Calls back whenever the link to the hub has been down for this long. */
+function whenDownFor(client: HubClient, ms: number, callback: (error?: Error) => void): void {
+  let timer: NodeJS.Timeout | undefined;
+  client.status.subscribe(({ state, error }) => {
+    if (state === 'connecting') timer ??= setTimeout(callback, ms, error);
+    else {
+      clearTimeout(timer);
+      timer = undefined;
+    }
+  });
 }
 
 /** Runs `work` with a client, which rides out a restart of the hub. */
@@ -35,7 +48,7 @@ export async function withClient<Result>(
     sharesEnv = true,
     answers,
     ...target
-  }: Target & Manner,
+  }: Target & ClientSettings,
   work: (client: HubClient) => Promise<Result>,
 ): Promise<Result> {
   let mayStart = start;
@@ -54,15 +67,9 @@ export async function withClient<Result>(
   mayStart = false;
   if (away) client.setAway(true, answers);
 
-  let timer: NodeJS.Timeout | undefined;
   const lost = new Promise<never>((_, reject) => {
-    client.status.subscribe(({ state, error }) => {
-      if (state === 'closed') reject(error);
-      if (state === 'connecting' && !patient) timer ??= setTimeout(reject, PATIENCE_MS, error);
-      if (state === 'connecting') return;
-      clearTimeout(timer);
-      timer = undefined;
-    });
+    client.status.subscribe(({ state, error }) => state === 'closed' && reject(error));
+    if (!patient) whenDownFor(client, PATIENCE_MS, reject);
   });
   try {
     return await Promise.race([work(client), lost]);
@@ -76,7 +83,7 @@ export const isUuid = (text: string): boolean => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-
 /** The session that a person means by an id, a name or the start of an id. */
 export async function resolveSession(client: HubClient, reference: string): Promise<string> {
   if (!reference) throw new CliError(ExitCode.usage, "The session's name is empty. See `acphub ls`.");
-  // A session that was never prompted nor named is in no list.
+  // A whole id is not looked up, because the hub does not list a session that was never prompted or named.
   if (isUuid(reference)) return reference;
   const { sessions } = await client.request('_acphub/sessions', { matching: reference });
   const named = sessions.filter(({ name }) => name === reference);
@@ -94,24 +101,18 @@ export async function resolveSession(client: HubClient, reference: string): Prom
   );
 }
 
-/** For a command that waits, so that its silence is not taken for the session's. */
+/** For a command that waits: without this, a lost hub would look like a quiet session. */
 export function warnWhenAway(
   client: HubClient,
   warning = () => 'The link to the hub is lost. Waiting for it to return.',
 ) {
-  let timer: NodeJS.Timeout | undefined;
-  client.status.subscribe(({ state }) => {
-    if (state === 'connecting') timer ??= setTimeout(() => warn(warning()), RESTART_MS);
-    if (state === 'connecting') return;
-    clearTimeout(timer);
-    timer = undefined;
-  });
+  whenDownFor(client, RESTART_MS, () => warn(warning()));
 }
 
 /** Runs `work` on a session that is open with its state and, unless `bytes` asks for more, next to no history. */
 export const withSession = <Result>(
   reference: string,
-  { bytes = 1, ...options }: Target & Manner & { bytes?: number },
+  { bytes = 1, ...options }: Target & ClientSettings & { bytes?: number },
   work: (session: Session, client: HubClient) => Promise<Result>,
 ): Promise<Result> =>
   withClient(options, async (client) =>

@@ -33,7 +33,7 @@ const BY_ERROR_CODE = new Map<number, number>([
   [ErrorCode.held, ExitCode.held],
 ]);
 
-/** By their fields, because a command from another bundle has its own copies of the classes. */
+/** Errors are told apart by their fields and not by `instanceof`, because each bundle has its own copy of the classes. */
 export function exitCodeOf(error: unknown): number {
   const { exitCode, code } = Object(error) as Partial<CliError & HubError>;
   return exitCode ?? BY_ERROR_CODE.get(code ?? 0) ?? ExitCode.failed;

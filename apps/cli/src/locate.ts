@@ -1,20 +1,19 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { accessSync, closeSync, constants, fstatSync, openSync, readFileSync, statfsSync } from 'node:fs';
+import { accessSync, constants } from 'node:fs';
 import { createConnection } from 'node:net';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Address, type Env, ErrorCode, HubError, inheritable, messageOf } from '@acphub/client';
+import { spawnInBackground } from './background.ts';
 import { CliError, ExitCode } from './exit-codes.ts';
 import { home, inHome } from './home.ts';
 import { script, stampOf, version } from './installation.ts';
 import { HUB, type HubAddress, readAddress } from './keeper/files.ts';
 import { newProof } from './owner-credentials.ts';
-import { lastError, plain, warn } from './terminal/output.ts';
+import { plain, warn } from './terminal/output.ts';
 
 const START_DEADLINE_MS = 30_000;
 const POLL_MS = 10;
-const HUB_VARIABLES = /^(HOME|USER|SHELL|LANG|ACPHUB_NATS_URL|NODE_EXTRA_CA_CERTS)$/;
 
 export interface Target {
   /** Another hub than this home's. */
@@ -29,7 +28,10 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-/** This home's hub, if it is up. A crash leaves the address behind, and a proof must not go to whoever has the port now. */
+/**
+ * This home's hub, if it is up. Its processes are checked as well as its port: a killed keeper leaves the address file
+ * behind, and another program that has taken the port must not be sent a proof.
+ */
 export async function runningHub(): Promise<HubAddress | undefined> {
   const address = readAddress();
   if (!address) return undefined;
@@ -48,38 +50,7 @@ export async function runningHub(): Promise<HubAddress | undefined> {
   return listening && isAlive(address.pid) && isAlive(address.keeperPid ?? address.pid) ? address : undefined;
 }
 
-/** A hub or a worker serves every project, so it takes nothing of this one's shell, nor the mark of an agent that ran this. */
-function backgroundEnv() {
-  const kept = Object.entries(process.env).filter(([name]) => HUB_VARIABLES.test(name));
-  return { ...Object.fromEntries(kept), ACPHUB_HOME: home.folder, ACPHUB_FALLBACK_PATH: process.env.PATH };
-}
-
-/** Starts a hub or a worker that outlives this command. Resolves if it exits, to why. */
-export async function spawnInBackground(
-  args: string[],
-  onSpawn?: (child: ChildProcess) => void,
-): Promise<{ code: number | null; message: string }> {
-  const { spawn } = await import('node:child_process');
-  const errors = join(home.logs, 'stderr.log');
-  const stderr = inHome(() => openSync(errors, 'a', 0o600));
-  const offset = fstatSync(stderr).size;
-  const hub = spawn(process.execPath, [script, ...args, '--background'], {
-    cwd: home.folder,
-    env: backgroundEnv(),
-    detached: true,
-    stdio: ['ignore', 'ignore', stderr],
-  });
-  closeSync(stderr);
-  hub.unref();
-  onSpawn?.(hub);
-  const [code] = await once(hub, 'exit');
-  const said = lastError(readFileSync(errors).subarray(offset).toString());
-  // On a full disk, it could not write down why.
-  const why =
-    statfsSync(home.folder).bavail === 0 ? `The disk of ${home.folder} is full: free some space.` : `See ${home.logs}.`;
-  return { code, message: said || `The ${args[0] === 'serve' ? 'hub' : 'worker'} exited as it started. ${why}` };
-}
-
+/** Refuses a hub of version 0.1.0, which has no keeper. */
 export function assertCurrent(address: HubAddress): HubAddress {
   if (address.keeperPid) return address;
   const message =
@@ -106,14 +77,15 @@ async function upToDate(hub: HubAddress): Promise<HubAddress> {
   return hub;
 }
 
+/** This home's hub, which is started in the background if it is not running. */
 export async function ensureHub(): Promise<HubAddress> {
   let nextAttemptAt = 0;
   let failure: string | undefined;
   let own: ChildProcess | undefined;
-  let lateness = `The hub did not start in time. See ${home.logs}.`;
+  let timeoutMessage = `The hub did not start in time. See ${home.logs}.`;
   for (const deadline = Date.now() + START_DEADLINE_MS; Date.now() < deadline && !failure; await sleep(POLL_MS)) {
     const address = await runningHub();
-    // One that lost the race may be slow enough to take over after the winner has been stopped.
+    // Another command's hub has won. Ours is ended, or it could start late, after the user has stopped that one.
     if (address && address.keeperPid !== own?.pid) own?.kill();
     if (address) return upToDate(assertCurrent(address));
     if (process.env.ACPHUB_WORKER_HOME === home.folder) {
@@ -121,8 +93,8 @@ export async function ensureHub(): Promise<HubAddress> {
       throw new HubError(ErrorCode.unavailable, message);
     }
     if (Date.now() < nextAttemptAt) continue;
-    if (readAddress() && (await import('./keeper/replace.ts')).kept(HUB)) {
-      lateness = `The hub's keeper is running, but the hub has not come back. See ${home.logs}.`;
+    if (readAddress() && (await import('./keeper/replace.ts')).underLiveKeeper(HUB)) {
+      timeoutMessage = `The hub's keeper is running, but the hub has not come back. See ${home.logs}.`;
       continue;
     }
     nextAttemptAt = Number.POSITIVE_INFINITY;
@@ -131,14 +103,14 @@ export async function ensureHub(): Promise<HubAddress> {
         // A hub that found the home taken lost a race: to one that is starting, or to one that is just stopping.
         if (code !== ExitCode.alreadyRunning) failure = message;
         nextAttemptAt = Date.now() + 1000;
-        lateness = `A hub has ${home.folder} but cannot be reached from here. If this is a sandbox, run the command outside it.`;
+        timeoutMessage = `A hub has ${home.folder} but cannot be reached from here. If this is a sandbox, run the command outside it.`;
       },
       (error) => {
         failure = error.message;
       },
     );
   }
-  throw new HubError(ErrorCode.unavailable, failure ?? lateness);
+  throw new HubError(ErrorCode.unavailable, failure ?? timeoutMessage);
 }
 
 export const remoteUrl = ({ url }: Target): string | undefined => url ?? (process.env.ACPHUB_URL || undefined);

@@ -7,13 +7,13 @@ import { hashToken, newToken } from '@acphub/gateway/tokens';
 import { home, inHome, writeWhole } from './home.ts';
 
 const PROOF_MS = 60_000;
-/** A script may ask for a token every time that it runs. */
+/** Older tokens of a name are removed, because a script may ask for a new one every time that it runs. */
 const TOKENS_PER_NAME = 200;
 /** The name of tokens that were printed in a link in case no browser opened. Most are never used. */
 export const SPARE_LINK = 'link';
 const SPARE_LINK_MS = 86_400_000;
 
-/** A secret that is the owner once, within a minute. Its file is empty, so that a full disk does not prevent it. */
+/** A secret that signs in as the owner once, within a minute. Its file is empty, so that a full disk does not prevent it. */
 export function newProof(): string {
   const secret = newToken();
   inHome(() => writeFileSync(join(home.proofs, hashToken(secret)), '', { mode: 0o600 }));

@@ -61,6 +61,7 @@ export async function readPrompt(words: string[], files: string[] = []): Promise
   ).trim();
   const blocks = [...(text ? [textBlock(text)] : []), ...(await Promise.all(files.map(attachment)))];
   if (blocks.length === 0) throw mistake('The prompt is empty. Give it as an argument, or on stdin.');
+  // Base64 adds a third.
   if (Buffer.byteLength(JSON.stringify(blocks)) > 1.4 * MAX_PROMPT_BYTES) throw tooLarge();
   return blocks;
 }

@@ -18,7 +18,7 @@ import type { Input } from './keys.ts';
 import { inParts, type Part, Scroller } from './scroller.ts';
 import type { Frame } from './terminal.ts';
 import { rule, type Style, wrapped } from './text.ts';
-import { clamp, type Desk, type View } from './view.ts';
+import { type App, clamp, type View } from './view.ts';
 
 const note =
   (text: string, style: Style = 'dim'): Part =>
@@ -52,7 +52,7 @@ const headingOf = (file: ChangedFile) =>
 
 export class ChangesView implements View {
   readonly hints = ['↑↓ Space scroll', 'n p files', '←→ turns', 'Esc closes'];
-  readonly #desk: Desk;
+  readonly #app: App;
   readonly #sessionId: string;
   readonly #scroller = new Scroller({ followsEnd: false });
   /** The whole session, and then the turns that changed something, the latest first. */
@@ -64,11 +64,11 @@ export class ChangesView implements View {
   /** The section to show, once it has come. */
   #wanted?: number;
 
-  constructor(desk: Desk, sessionId: string) {
-    this.#desk = desk;
+  constructor(app: App, sessionId: string) {
+    this.#app = app;
     this.#sessionId = sessionId;
     this.#show(0);
-    desk.client.request('_acphub/turns', { sessionId }).then(
+    app.client.request('_acphub/turns', { sessionId }).then(
       ({ turns }) => this.#scopes.push(...turns.filter(({ changes }) => hasChanges(changes)).reverse()),
       () => {},
     );
@@ -104,7 +104,7 @@ export class ChangesView implements View {
     else if (key === 'n') this.#goTo(Math.min(section + 1, last));
     else if (key === 'p') this.#goTo(Math.max(0, part + line > 0 ? section : section - 1));
     else if (key === 'home' || key === 'end') this.#goTo(key === 'home' ? 0 : last);
-    else if (key === 'q') this.#desk.cover(undefined);
+    else if (key === 'q') this.#app.showPanel(undefined);
     else this.#scroller.press({ ' ': 'pagedown', j: 'down', k: 'up' }[key] ?? key);
   }
 
@@ -118,7 +118,7 @@ export class ChangesView implements View {
       sections[index] = [...heading, ...body];
       if (this.#wanted === index) this.#goTo(index);
     };
-    this.#desk.attempt(parts.catch((error) => [note(messageOf(error), 'red')]).then(show));
+    this.#app.attempt(parts.catch((error) => [note(messageOf(error), 'red')]).then(show));
     sections[index] = [...heading, note('Loading…')];
     return sections[index];
   }
@@ -126,7 +126,7 @@ export class ChangesView implements View {
   #show(scope: number): void {
     const sections: Part[][] = [];
     [this.#scope, this.#list, this.#sections] = [scope, undefined, sections];
-    const asking = this.#desk.client.request('_acphub/changes', {
+    const asking = this.#app.client.request('_acphub/changes', {
       sessionId: this.#sessionId,
       turn: this.#scopes[scope]?.number,
     });
@@ -148,7 +148,7 @@ export class ChangesView implements View {
     const file = list.files[index - 1] as ChangedFile;
     const { path } = file;
     const range = { from: list.changes.from, to: list.changes.to };
-    const asking = this.#desk.client.request('_acphub/changes/file', { sessionId: this.#sessionId, range, path });
+    const asking = this.#app.client.request('_acphub/changes/file', { sessionId: this.#sessionId, range, path });
     return this.#fill(
       this.#sections,
       index,

@@ -3,7 +3,7 @@ import type { Session } from '@acphub/client';
 import { oneLine } from '../terminal/output.ts';
 import { type Draft, edit } from './draft.ts';
 import { around, clipped, marked } from './text.ts';
-import { clamp, type Desk } from './view.ts';
+import { type App, clamp } from './view.ts';
 
 const ROWS = 6;
 
@@ -11,15 +11,15 @@ const wordBefore = ({ before }: Draft) =>
   /^\/\S{0,200}$/.exec(before)?.[0] ?? /(?:^|\s)(@\S{0,200})$/.exec(before.slice(-202))?.[1];
 
 export class Completions {
-  readonly #desk: Desk;
+  readonly #app: App;
   readonly #session: Session;
   #word?: string;
   #paths: string[] = [];
   #index = 0;
-  #manner?: 'browsed' | 'dismissed';
+  #listState?: 'browsed' | 'dismissed';
 
-  constructor(desk: Desk, session: Session) {
-    this.#desk = desk;
+  constructor(app: App, session: Session) {
+    this.#app = app;
     this.#session = session;
   }
 
@@ -31,19 +31,19 @@ export class Completions {
   follow(draft: Draft | undefined): void {
     const word = draft && wordBefore(draft);
     if (word === this.#word) return;
-    [this.#word, this.#index, this.#manner] = [word, 0, undefined];
+    [this.#word, this.#index, this.#listState] = [word, 0, undefined];
     if (!word?.startsWith('@')) return;
-    this.#desk.client.request('_acphub/files', { sessionId: this.#session.id, query: word.slice(1) }).then(
+    this.#app.client.request('_acphub/files', { sessionId: this.#session.id, query: word.slice(1) }).then(
       ({ paths }) => {
         if (this.#word === word) this.#paths = paths;
-        this.#desk.redraw();
+        this.#app.redraw();
       },
       () => {},
     );
   }
 
   dismiss(): void {
-    this.#manner = 'dismissed';
+    this.#listState = 'dismissed';
   }
 
   lines(width: number): string[] {
@@ -57,16 +57,16 @@ export class Completions {
   press(key: string | undefined, draft: Draft): Draft | undefined {
     const match = this.#matches[this.#index];
     if (!match) return undefined;
-    if (key === 'tab' || (key === 'return' && this.#manner === 'browsed'))
+    if (key === 'tab' || (key === 'return' && this.#listState === 'browsed'))
       return edit({ ...draft, before: draft.before.slice(0, -(this.#word?.length ?? 0)) }, { text: `${match.word} ` });
     if (key !== 'up' && key !== 'down' && key !== 'escape') return undefined;
     this.#index = clamp(this.#index + (key === 'up' ? -1 : 1), this.#matches.length);
-    this.#manner = key === 'escape' ? 'dismissed' : 'browsed';
+    this.#listState = key === 'escape' ? 'dismissed' : 'browsed';
     return draft;
   }
 
   get #matches(): { word: string; detail: string }[] {
-    if (!this.#word || this.#manner === 'dismissed') return [];
+    if (!this.#word || this.#listState === 'dismissed') return [];
     const typed = this.#word.slice(1).toLowerCase();
     // The paths may answer what was typed a moment ago.
     if (this.#word.startsWith('@'))

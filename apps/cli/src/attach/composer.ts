@@ -1,16 +1,16 @@
 // What a person is typing in a session: a prompt, or the answer to its open request.
 import { type Ask, type QueuedPrompt, type Session, textOf } from '@acphub/client';
-import { applyLine, choiceLines, misfit, type Progress, wantsSecret } from '../terminal/answering.ts';
+import { applyLine, choiceLines, type Progress, wantsSecret, whyNoAnswer } from '../terminal/answering.ts';
 import { Completions } from './completions.ts';
 import { type Draft, draftFrame, draftOf, EMPTY, edit, lineOf, masked } from './draft.ts';
 import { inEditor } from './editor.ts';
 import type { Input } from './keys.ts';
 import { wrapped } from './text.ts';
-import type { Desk } from './view.ts';
+import type { App } from './view.ts';
 
 const INPUT_ROWS = 6;
 
-/** What outlasts a look at another session, and is printed if the person leaves. */
+/** A session's draft, and its prompts that the hub has yet to confirm. They outlast its view, and are printed on leaving. */
 export interface Unsent {
   draft: Draft;
   sending: Map<Promise<unknown>, string>;
@@ -18,7 +18,7 @@ export interface Unsent {
 
 export class Composer {
   readonly completions: Completions;
-  readonly #desk: Desk;
+  readonly #app: App;
   readonly #session: Session;
   readonly #unsent: Unsent;
   #ask?: Ask;
@@ -26,11 +26,11 @@ export class Composer {
   #reply?: { ask: Ask; draft: Draft; progress?: Progress };
   #recalled?: { index: number; typed: Draft };
 
-  constructor(desk: Desk, session: Session, unsent: Unsent) {
-    this.#desk = desk;
+  constructor(app: App, session: Session, unsent: Unsent) {
+    this.#app = app;
     this.#session = session;
     this.#unsent = unsent;
-    this.completions = new Completions(desk, session);
+    this.completions = new Completions(app, session);
   }
 
   /** The request that was last shown, and that a line answers. */
@@ -42,9 +42,12 @@ export class Composer {
     return lineOf(this.#draft) === '';
   }
 
-  /** A half-typed answer must not approve the next request, nor a secret become a prompt. */
-  notice(): void {
-    const ask = this.#desk.may('approver') ? this.#session.view.get().state.asks[0] : undefined;
+  /**
+   * Follows the session's oldest open request. When that changes, a half-typed answer must not go to the next one: words
+   * move to the prompt, and a number or a secret is dropped.
+   */
+  followAsk(): void {
+    const ask = this.#app.may('approver') ? this.#session.view.get().state.asks[0] : undefined;
     if (ask?.id === this.ask?.id) return;
     const typed = this.#reply && !this.#isSecret ? lineOf(this.#reply.draft) : '';
     if (!/^\s*\d*\s*$/.test(typed)) this.#keep(typed);
@@ -61,7 +64,7 @@ export class Composer {
     return draftFrame(this.#isSecret ? masked(this.#draft) : this.#draft, '> ', width, INPUT_ROWS);
   }
 
-  /** Says whether the key was the list of completions'. */
+  /** Returns whether the list of completions has used the key. */
   complete({ key }: Input): boolean {
     const draft = this.completions.press(key, this.#draft);
     if (draft) this.#draft = draft;
@@ -78,7 +81,7 @@ export class Composer {
   async useEditor(): Promise<void> {
     if (this.#isSecret) return;
     const [reply, text] = [this.#reply, lineOf(this.#draft)];
-    const edited = await this.#desk.terminal.lend(() => inEditor(text));
+    const edited = await this.#app.terminal.suspendFor(() => inEditor(text));
     (reply ?? this.#unsent).draft = reply && reply !== this.#reply ? EMPTY : draftOf(edited);
     if (reply && reply !== this.#reply) this.#keep(edited);
   }
@@ -86,23 +89,25 @@ export class Composer {
   async takeBack(prompt: QueuedPrompt | undefined): Promise<void> {
     if (!prompt) return;
     if (prompt.content.some(({ type }) => type !== 'text'))
-      return this.#desk.say('That prompt has attachments, which would be lost. Ctrl-Q can withdraw it.');
+      return this.#app.showMessage('That prompt has attachments, which would be lost. Ctrl-Q can withdraw it.');
     await this.#session.withdrawPrompt(prompt.id);
     // The last is taken first, and they keep their order.
     this.#unsent.draft = draftOf([textOf(prompt.content), lineOf(this.#unsent.draft)].filter(Boolean).join('\n'));
   }
 
   submit(steer: boolean): unknown {
-    const [desk, reply, text] = [this.#desk, this.#reply, lineOf(this.#draft).trimEnd()];
-    desk.assertLinked();
+    const [app, reply, text] = [this.#app, this.#reply, lineOf(this.#draft).trimEnd()];
+    app.assertLinked();
     if (this.#ask && !reply && !steer) {
       this.#beginReply();
-      return desk.say('The agent waits for an answer first. Your prompt comes back afterwards.');
+      return app.showMessage('The agent waits for an answer first. Your prompt comes back afterwards.');
     }
     if (reply && !steer) {
       const { answer, progress } = applyLine(reply.ask, text.trim(), reply.progress);
       if (!answer && !progress)
-        return desk.say(`${misfit(reply.ask, reply.progress)}${this.#isSecret ? '' : ' Ctrl-S tells the agent this.'}`);
+        return app.showMessage(
+          `${whyNoAnswer(reply.ask, reply.progress)}${this.#isSecret ? '' : ' Ctrl-S tells the agent this.'}`,
+        );
       Object.assign(reply, { draft: EMPTY, progress: progress ?? reply.progress });
       return answer && this.#session.answer(reply.ask.id, answer);
     }
@@ -149,7 +154,7 @@ export class Composer {
   get #history(): string[] {
     const { entries, state } = this.#session.view.get();
     const prompts = [...entries.flatMap((entry) => ('prompt' in entry && entry.prompt) || []), ...state.queue];
-    const own = prompts.filter(({ author }) => author.id === this.#desk.client.status.get().person?.id);
+    const own = prompts.filter(({ author }) => author.id === this.#app.client.status.get().person?.id);
     return [...new Set(own.map(({ content }) => textOf(content)).reverse())].filter(Boolean);
   }
 

@@ -21,7 +21,7 @@ const without = (text: string, end: string) => text.slice(0, text.length - end.l
 
 const lineStart = (text: string) => text.lastIndexOf('\n') + 1;
 const lineEnd = (text: string) => text.search(/\n|$/);
-/** The pattern would try every place of a long text. */
+/** Only the end is searched, because the pattern would take quadratic time on a long text. */
 const lastWord = (text: string) => /\S*\s*$/.exec(text.slice(-200))?.[0] ?? '';
 
 export const draftOf = (text: string): Draft => edit(EMPTY, { text });

@@ -1,5 +1,5 @@
 import { padded, paint, prefixed, rule, wrapped } from './text.ts';
-import type { Desk, View } from './view.ts';
+import type { App, View } from './view.ts';
 
 const KEYS: [string, string][] = [
   ['Ctrl-L  Ctrl-N', 'All sessions; a new one'],
@@ -18,8 +18,8 @@ const KEYS: [string, string][] = [
 ];
 const KEY_WIDTH = 19;
 
-/** Any key closes it, and goes to `beneath`. A prompt may begin with the question mark that opened it. */
-export const help = (desk: Desk, beneath: View['press']): View => ({
+/** The list of keys. Any key closes it and goes to `beneath`. Text gets the `?` back, since a prompt may begin with one. */
+export const help = (app: App, beneath: View['press']): View => ({
   hints: ['Esc closes'],
   frame: (width, height) => ({
     lines: [
@@ -30,7 +30,7 @@ export const help = (desk: Desk, beneath: View['press']): View => ({
     ].slice(0, height),
   }),
   press(input) {
-    desk.cover(undefined);
+    app.showPanel(undefined);
     return beneath(input.key === undefined ? { text: `?${input.text}` } : input);
   },
 });

@@ -1,6 +1,6 @@
 // Every session, those that need a person first. A request that fits on the screen can be answered from here.
 import type { Ask, OverviewEntry, SessionState, Status } from '@acphub/client';
-import { applyLine, choiceLines, misfit } from '../terminal/answering.ts';
+import { applyLine, choiceLines, whyNoAnswer } from '../terminal/answering.ts';
 import { oneLine } from '../terminal/output.ts';
 import { activityOf, folderOf, STATUS_STYLES } from '../terminal/sessions.ts';
 import { draftFrame, EMPTY, edit, lineOf } from './draft.ts';
@@ -8,7 +8,7 @@ import type { Input } from './keys.ts';
 import type { Frame } from './terminal.ts';
 import { around, clipped, marked, padded, paint, rule, wrapped } from './text.ts';
 import { askParts } from './transcript.ts';
-import { clamp, type Desk, STEPS, type View } from './view.ts';
+import { type App, clamp, STEPS, type View } from './view.ts';
 
 const URGENCY: Status[] = ['needs_action', 'failed', 'interrupted', 'unreachable', 'working', 'background'];
 const MIN_ROWS = 4;
@@ -38,14 +38,14 @@ function rowOf(session: OverviewEntry, width: number, isChosen: boolean): string
 export class ListView implements View {
   /** By id, so that the choice stays with its session as the order changes. */
   chosen?: string;
-  readonly #desk: Desk;
+  readonly #app: App;
   #draft = EMPTY;
   #asked?: { askId: string; state?: SessionState };
   /** The request that the last frame showed whole. */
   #answerable?: { sessionId: string; ask: Ask };
 
-  constructor(desk: Desk) {
-    this.#desk = desk;
+  constructor(app: App) {
+    this.#app = app;
   }
 
   get isEmpty(): boolean {
@@ -58,7 +58,7 @@ export class ListView implements View {
   }
 
   frame(width: number, height: number): Frame {
-    const [status, overview] = [this.#desk.client.status.get(), this.#desk.client.overview().get()];
+    const [status, overview] = [this.#app.client.status.get(), this.#app.client.overview().get()];
     const { sessions, index } = this.#choice();
     const request = this.#request(sessions[index], width, height - MIN_ROWS - 3);
     const room = height - request.length - 3;
@@ -102,9 +102,7 @@ export class ListView implements View {
       const text = folded([each.name, folderOf(each), each.agent, each.worker].join(' '));
       return words.every((word) => text.includes(word));
     };
-    const sessions = (this.#desk.client.overview().get() ?? [])
-      .filter(fits)
-      .sort((a, b) => urgencyOf(a) - urgencyOf(b));
+    const sessions = (this.#app.client.overview().get() ?? []).filter(fits).sort((a, b) => urgencyOf(a) - urgencyOf(b));
     const index = Math.max(
       0,
       sessions.findIndex(({ id }) => id === this.chosen),
@@ -114,7 +112,7 @@ export class ListView implements View {
   }
 
   #request(session: OverviewEntry | undefined, width: number, room: number): string[] {
-    const { client } = this.#desk;
+    const { client } = this.#app;
     const askId = session?.asks[0]?.id;
     // A half-typed answer must not approve another request.
     if (this.#isAnswering && this.#answerable?.ask.id !== askId) this.#draft = EMPTY;
@@ -123,7 +121,7 @@ export class ListView implements View {
     if (this.#asked?.askId !== askId) {
       const asked = { askId };
       this.#asked = asked;
-      this.#desk.attempt(
+      this.#app.attempt(
         client.request('_acphub/state', { sessionId: session.id }).then(({ state }) => Object.assign(asked, { state })),
       );
     }
@@ -138,7 +136,7 @@ export class ListView implements View {
       ask.kind !== 'permission' ||
       // A plan's text is in the transcript.
       ask.planId !== undefined ||
-      !this.#desk.may('approver')
+      !this.#app.may('approver')
     )
       return [
         ...lines.slice(0, Math.max(0, Math.min(room - 1, 3))),
@@ -151,10 +149,10 @@ export class ListView implements View {
   #submit(session: OverviewEntry | undefined): unknown {
     const answering = this.#isAnswering ? this.#answerable : undefined;
     const answer = answering && applyLine(answering.ask, lineOf(this.#draft).trim()).answer;
-    if (answering && !answer) return this.#desk.say(misfit(answering.ask));
+    if (answering && !answer) return this.#app.showMessage(whyNoAnswer(answering.ask));
     this.#draft = EMPTY;
-    if (!answering || !answer) return session && this.#desk.open(session.id);
-    return this.#desk.client.request('_acphub/answer', {
+    if (!answering || !answer) return session && this.#app.open(session.id);
+    return this.#app.client.request('_acphub/answer', {
       sessionId: answering.sessionId,
       askId: answering.ask.id,
       answer,

@@ -9,7 +9,7 @@ import { widthOf } from '../terminal/width.ts';
 import { highlighted } from './code.ts';
 import { HAS_COLOUR, padded, paint, prefixed, type Style, wrapped } from './text.ts';
 
-/** What is nested so deep that less room is left shows as it was written. */
+/** A block that is nested so deep that it has fewer columns than this is shown as it was written. */
 const MIN_WIDTH = 12;
 const MIN_COLUMN = 4;
 const SYNTAX = { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] };
@@ -134,7 +134,7 @@ class Layout {
 /** A message that streams is cut anew for each frame, and all its pieces but the last come out the same. */
 const recent = new Recent<string[]>(64);
 
-/** For one of `piecesOf`. */
+/** `piece` is one of those that `piecesOf` cuts a message into. */
 export function markdownLines(piece: string, width: number): string[] {
   const key = `${width} ${piece}`;
   return recent.get(key) ?? recent.set(key, new Layout(plain(piece)).lines(width));

@@ -2,7 +2,7 @@
 import { type acp, choicesOf, heldPrompts, type QueuedPrompt, type Session } from '@acphub/client';
 import { queueLine } from '../terminal/queue.ts';
 import { type Choice, picker } from './picker.ts';
-import type { Desk } from './view.ts';
+import type { App } from './view.ts';
 
 const valuesOf = (option: acp.SessionConfigOption) =>
   option.type === 'select'
@@ -15,31 +15,31 @@ const valuesOf = (option: acp.SessionConfigOption) =>
 export const valueName = (option: acp.SessionConfigOption): string =>
   valuesOf(option).find(({ value }) => value === option.currentValue)?.name ?? String(option.currentValue);
 
-export function chooseValue(desk: Desk, session: Session, option: acp.SessionConfigOption | undefined): void {
-  if (!option) return desk.say('This agent has not offered that choice.');
+export function chooseValue(app: App, session: Session, option: acp.SessionConfigOption | undefined): void {
+  if (!option) return app.showMessage('This agent has not offered that choice.');
   const choices = valuesOf(option).map(({ value, name, description }) => ({
     label: [name, description].filter(Boolean).join(' · '),
     isCurrent: value === option.currentValue,
     choose: () => session.configure(option.id, value),
   }));
-  desk.cover(picker(desk, option.name, choices));
+  app.showPanel(picker(app, option.name, choices));
 }
 
-export function chooseOption(desk: Desk, session: Session): void {
+export function chooseOption(app: App, session: Session): void {
   const options = session.view
     .get()
     .state.options.toSorted((a, b) => Number(b.category === 'model') - Number(a.category === 'model'));
-  if (options.length <= 1) return chooseValue(desk, session, options[0]);
+  if (options.length <= 1) return chooseValue(app, session, options[0]);
   const choices = options.map((option) => ({
     label: `${option.name}: ${valueName(option)}`,
-    choose: () => chooseValue(desk, session, option),
+    choose: () => chooseValue(app, session, option),
   }));
-  desk.cover(picker(desk, 'Options', choices));
+  app.showPanel(picker(app, 'Options', choices));
 }
 
-export function chooseQueued(desk: Desk, session: Session, takeBack: (prompt: QueuedPrompt) => Promise<void>): void {
+export function chooseQueued(app: App, session: Session, takeBack: (prompt: QueuedPrompt) => Promise<void>): void {
   const { state } = session.view.get();
-  if (state.queue.length === 0) return desk.say('No prompt is waiting.');
+  if (state.queue.length === 0) return app.showMessage('No prompt is waiting.');
   const actionsFor = (prompt: QueuedPrompt): Choice[] => [
     { label: 'Take it back to edit', choose: () => takeBack(prompt) },
     { label: 'Put it first', choose: () => session.movePrompt(prompt.id, 0) },
@@ -49,8 +49,8 @@ export function chooseQueued(desk: Desk, session: Session, takeBack: (prompt: Qu
     ...(heldPrompts(state).length > 0 ? [{ label: 'Resume the held prompts', choose: () => session.resume() }] : []),
     ...state.queue.map((prompt) => ({
       label: queueLine(prompt, 200),
-      choose: () => desk.cover(picker(desk, queueLine(prompt), actionsFor(prompt))),
+      choose: () => app.showPanel(picker(app, queueLine(prompt), actionsFor(prompt))),
     })),
   ];
-  desk.cover(picker(desk, 'Queue', choices));
+  app.showPanel(picker(app, 'Queue', choices));
 }

@@ -3,7 +3,7 @@ import { oneLine } from '../terminal/output.ts';
 import { typedFolder } from '../typed-folder.ts';
 import { type Draft, draftFrame, draftOf, EMPTY, edit, lineOf } from './draft.ts';
 import { clipped, marked, rule } from './text.ts';
-import { clamp, type Desk, type View } from './view.ts';
+import { type App, clamp, type View } from './view.ts';
 
 type Field = { label: string } & ({ draft: Draft } | { values: string[]; index: number });
 
@@ -13,8 +13,8 @@ const KEY_STEPS: Record<string, number> = { up: -1, 'shift-tab': -1, down: 1, ta
 const textOf = (field: Field) => ('draft' in field ? lineOf(field.draft).trim() : (field.values[field.index] ?? ''));
 
 /** A form for a new session. It is there at once, so that keys that are typed ahead land in it. */
-export function newSessionForm(desk: Desk, folder: string): View {
-  const { client } = desk;
+export function newSessionForm(app: App, folder: string): View {
+  const { client } = app;
   const name = { label: 'Name', draft: EMPTY };
   const cwd = { label: 'Folder', draft: draftOf(folder) };
   const agent = { label: 'Agent', values: [] as string[], index: 0 };
@@ -23,7 +23,7 @@ export function newSessionForm(desk: Desk, folder: string): View {
   const fields: Field[] = [name, cwd, agent, worktree];
   let [index, starting] = [0, false];
 
-  desk.attempt(
+  app.attempt(
     Promise.all([client.request('_acphub/agents', {}), client.request('_acphub/workers', {})]).then(
       ([{ agents }, { workers }]) => {
         agent.values = agents
@@ -39,7 +39,7 @@ export function newSessionForm(desk: Desk, folder: string): View {
   async function start() {
     starting = true;
     client.progress.set(undefined);
-    const stop = client.progress.subscribe(desk.redraw);
+    const stop = client.progress.subscribe(app.redraw);
     try {
       const { id } = await client.create({
         cwd: typedFolder(textOf(cwd)),
@@ -48,7 +48,7 @@ export function newSessionForm(desk: Desk, folder: string): View {
         worktree: textOf(worktree) === 'yes',
         worker: textOf(machine) || undefined,
       });
-      await desk.open(id);
+      await app.open(id);
     } finally {
       starting = false;
       stop();

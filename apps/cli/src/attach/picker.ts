@@ -2,7 +2,7 @@ import { oneLine } from '../terminal/output.ts';
 import { draftFrame, EMPTY, edit, lineOf } from './draft.ts';
 import type { Input } from './keys.ts';
 import { around, clipped, marked, rule } from './text.ts';
-import { clamp, type Desk, STEPS, type View } from './view.ts';
+import { type App, clamp, STEPS, type View } from './view.ts';
 
 const ROWS = 10;
 
@@ -13,7 +13,7 @@ export interface Choice {
 }
 
 /** A panel of choices, which typing narrows. */
-export function picker(desk: Desk, title: string, choices: Choice[]): View {
+export function picker(app: App, title: string, choices: Choice[]): View {
   let filter = EMPTY;
   let index = Math.max(
     0,
@@ -33,7 +33,7 @@ export function picker(desk: Desk, title: string, choices: Choice[]): View {
     press(input: Input) {
       const step = STEPS[input.key ?? ''] ?? (input.key?.endsWith('tab') ? 1 : 0);
       if (input.key === 'return') {
-        desk.cover(undefined);
+        app.showPanel(undefined);
         return matching()[index]?.choose();
       }
       if (!step) filter = edit(filter, input);

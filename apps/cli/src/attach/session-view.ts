@@ -2,20 +2,20 @@ import { type Entry, heldPrompts, mayRetry, modeOption, type Session, statusOf }
 import { oneLine } from '../terminal/output.ts';
 import { ChangesView } from './changes-view.ts';
 import { Composer, type Unsent } from './composer.ts';
-import { dockLines } from './dock.ts';
 import type { Input } from './keys.ts';
 import { chooseOption, chooseQueued, chooseValue, valueName } from './menus.ts';
+import { pinnedLines } from './pinned.ts';
 import { type Part, Scroller } from './scroller.ts';
 import type { Frame } from './terminal.ts';
 import { rule } from './text.ts';
 import { askParts, transcriptParts } from './transcript.ts';
-import type { Desk, View } from './view.ts';
+import type { App, View } from './view.ts';
 
 /** The transcript, with the checklist and the queue pinned above the input. */
 export class SessionView implements View {
   readonly session: Session;
   readonly composer: Composer;
-  readonly #desk: Desk;
+  readonly #app: App;
   readonly #scroller = new Scroller({ followsEnd: true });
   #unfolded = false;
   #partsOf = this.#layout();
@@ -23,19 +23,19 @@ export class SessionView implements View {
   #shown: readonly Entry[] = [];
   #loading = false;
 
-  constructor(desk: Desk, session: Session, unsent: Unsent) {
-    this.#desk = desk;
+  constructor(app: App, session: Session, unsent: Unsent) {
+    this.#app = app;
     this.session = session;
-    this.composer = new Composer(desk, session, unsent);
-    session.view.subscribe(desk.redraw);
+    this.composer = new Composer(app, session, unsent);
+    session.view.subscribe(app.redraw);
     session.onEvent((event) => {
-      if (event.type === 'update' && event.update.sessionUpdate === 'notice') desk.say(event.update.title);
+      if (event.type === 'update' && event.update.sessionUpdate === 'notice') app.showMessage(event.update.title);
     });
   }
 
   get hints(): string[] {
     const { state } = this.session.view.get();
-    if (!this.#desk.may('contributor')) return ['You are watching', 'PgUp scrolls', 'Ctrl-F changes', 'Ctrl-D leaves'];
+    if (!this.#app.may('contributor')) return ['You are watching', 'PgUp scrolls', 'Ctrl-F changes', 'Ctrl-D leaves'];
     if (this.composer.completions.isOpen) return ['Tab completes', '↑↓ choose', 'Esc closes'];
     if (this.composer.ask)
       return [
@@ -56,9 +56,9 @@ export class SessionView implements View {
   frame(width: number, height: number): Frame {
     const { composer } = this;
     const { state } = this.session.view.get();
-    composer.notice();
-    const isLinked = this.#desk.client.status.get().state === 'open';
-    const listed = this.#desk.client
+    composer.followAsk();
+    const isLinked = this.#app.client.status.get().state === 'open';
+    const listed = this.#app.client
       .overview()
       .get()
       ?.find(({ id }) => id === this.session.id);
@@ -75,7 +75,7 @@ export class SessionView implements View {
     const input = composer.frame(width);
     const bottom = [
       ...composer.choices(width),
-      ...dockLines(state, width, height),
+      ...pinnedLines(state, width, height),
       ...composer.completions.lines(width),
       rule(oneLine(heading.filter(Boolean).join(' · ')), width),
       ...input.lines,
@@ -89,7 +89,7 @@ export class SessionView implements View {
   }
 
   press(input: Input): unknown {
-    const [desk, { session, composer }] = [this.#desk, this];
+    const [app, { session, composer }] = [this.#app, this];
     const { options, queue } = session.view.get().state;
     if (composer.complete(input)) return;
     switch (input.key) {
@@ -106,13 +106,13 @@ export class SessionView implements View {
       case 'ctrl-x':
         return composer.takeBack(queue.at(-1));
       case 'ctrl-q':
-        return chooseQueued(desk, session, (prompt) => composer.takeBack(prompt));
+        return chooseQueued(app, session, (prompt) => composer.takeBack(prompt));
       case 'shift-tab':
-        return chooseValue(desk, session, modeOption(options));
+        return chooseValue(app, session, modeOption(options));
       case 'ctrl-p':
-        return chooseOption(desk, session);
+        return chooseOption(app, session);
       case 'ctrl-f':
-        return desk.cover(new ChangesView(desk, session.id));
+        return app.showPanel(new ChangesView(app, session.id));
       case 'ctrl-t':
         return composer.useEditor();
       case 'ctrl-o':
@@ -129,11 +129,11 @@ export class SessionView implements View {
 
   #layout() {
     return transcriptParts(this.#unfolded, ({ update, sub }, show) =>
-      this.#desk.attempt(this.session.wholeCall(update.toolCallId, sub).then(show)),
+      this.#app.attempt(this.session.wholeCall(update.toolCallId, sub).then(show)),
     );
   }
 
-  /** The open request ends it, so that a long one can be scrolled through. */
+  /** The open request is shown at the transcript's end, so that a long one can be scrolled through. */
   #transcript(width: number, rows: number): string[] {
     const scroller = this.#scroller;
     const { entries, state, hasEarlier } = this.session.view.get();
@@ -141,7 +141,7 @@ export class SessionView implements View {
       this.#request = { id: state.asks[0]?.id, parts: askParts(state) };
       if (state.asks[0]) scroller.goTo();
     }
-    // An earlier page has come.
+    // An earlier page has been put in front, so the window moves down by as much to show the same lines.
     if (scroller.top && this.#shown[0] && entries[0] !== this.#shown[0] && entries.length > this.#shown.length)
       scroller.top.section += entries.length - this.#shown.length;
     this.#shown = entries;

@@ -44,7 +44,7 @@ export class Terminal {
   }
 
   /** Gives the terminal to another program for a while. */
-  async lend<Result>(work: () => Promise<Result> | Result): Promise<Result> {
+  async suspendFor<Result>(work: () => Promise<Result> | Result): Promise<Result> {
     const ignore = () => {};
     this.leave();
     // Ctrl-C is that program's.
@@ -66,7 +66,7 @@ export class Terminal {
       this.#shown[row] = line;
     }
     const placed = cursor ? `${CSI}${cursor.row + 1};${cursor.column + 1}H${CSI}?25h` : '';
-    // A terminal that knows the outer pair shows the frame at once.
+    // Mode 2026 is synchronized output: a terminal that supports it shows the whole frame at once.
     if (text || placed !== this.#cursor) process.stdout.write(`${CSI}?2026h${CSI}?25l${text}${placed}${CSI}?2026l`);
     [this.#cursor, this.#title] = [placed, title];
   }

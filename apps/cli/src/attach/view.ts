@@ -12,7 +12,7 @@ export interface View {
 }
 
 /** What views may ask of the program around them. */
-export interface Desk {
+export interface App {
   readonly client: HubClient;
   readonly terminal: Terminal;
   may(role: Role): boolean;
@@ -20,11 +20,11 @@ export interface Desk {
   assertLinked(): void;
   redraw(): void;
   /** Shows a line in place of the hints, until the next key. */
-  say(message: string): void;
-  /** Says why it failed, if it does. */
+  showMessage(message: string): void;
+  /** Redraws once the action is done, or shows why it failed. */
   attempt(action: Promise<unknown>): void;
   /** Opens a panel in place of the last one. Esc closes it. */
-  cover(panel: View | undefined): void;
+  showPanel(panel: View | undefined): void;
   open(sessionId: string): Promise<void>;
 }
 

@@ -19,9 +19,9 @@ import { addressOf, localEnv, type Target } from '../locate.ts';
 import { oneLine, warn } from '../terminal/output.ts';
 import { ShownAsks } from './asks.ts';
 import { withTerminalLogins } from './logins.ts';
-import { type Meta, Places, type UpdateParams } from './places.ts';
+import { type Meta, Positions, type UpdateParams } from './positions.ts';
 
-/** After a crash, how long a supervisor has to bring the hub back before a waiting request starts it. */
+/** After a crash, how long a service manager has to bring the hub back before a waiting request starts it. */
 const SUPERVISOR_GRACE_MS = 3000;
 /** How long a request waits for a hub that cannot be reached, and closing waits for the last responses. */
 const PATIENCE_MS = 60_000;
@@ -52,7 +52,7 @@ export class Bridge {
   /** By the id under which the hub gets them, which is the bridge's own. */
   readonly #outgoing = new Map<RpcId, Outgoing>();
   readonly #ownRequests = new Map<RpcId, (response: RpcMessage) => void>();
-  readonly #places = new Places();
+  readonly #positions = new Positions();
   readonly #unanswered = new Observable(0);
   #greeting?: Fields;
   #nextId = 1;
@@ -136,8 +136,8 @@ export class Bridge {
     if (!outgoing) return;
     const { message } = outgoing;
     const sessionId = message.params?.sessionId;
-    // The hub would attach it anyway, but without telling us where.
-    if (message.method === 'session/prompt' && typeof sessionId === 'string' && !this.#places.of(sessionId))
+    // A prompt attaches the session by itself, but only a resume returns the position that a reconnect needs.
+    if (message.method === 'session/prompt' && typeof sessionId === 'string' && !this.#positions.of(sessionId))
       this.#resume(sessionId);
     outgoing.sent = true;
     // A cancel goes as a request, so that it is kept until a hub has taken it.
@@ -156,10 +156,10 @@ export class Bridge {
   #resume(sessionId: string): void {
     this.#request(
       'session/resume',
-      withMeta({ sessionId }, { after: this.#places.of(sessionId) }),
+      withMeta({ sessionId }, { after: this.#positions.of(sessionId) }),
       ({ result, error }) => {
-        if (error?.code === ErrorCode.notFound) this.#places.forget(sessionId);
-        this.#places.note(sessionId, result);
+        if (error?.code === ErrorCode.notFound) this.#positions.forget(sessionId);
+        this.#positions.note(sessionId, result);
         if ((result as Meta<{ reset?: boolean }>)?._meta?.acphub?.reset)
           warn(`acphub: the hub has another history for ${sessionId}. Open it again to see that.`);
       },
@@ -169,7 +169,7 @@ export class Bridge {
   #reattach(): void {
     this.#connected = true;
     if (this.#greeting) this.#request('initialize', this.#greeting);
-    for (const sessionId of this.#places.sessionIds) {
+    for (const sessionId of this.#positions.sessionIds) {
       this.#resume(sessionId);
       this.#request('_acphub/state', { sessionId }, ({ result }) => {
         const asks = (result as ResultOf<'_acphub/state'> | undefined)?.state.asks ?? [];
@@ -185,7 +185,7 @@ export class Bridge {
   #fromHub(json: string): void {
     const message: RpcMessage = JSON.parse(json);
     if (message.method === 'session/update')
-      this.#places.advance(json, message.params as UpdateParams).forEach(this.#toEditor);
+      this.#positions.advance(json, message.params as UpdateParams).forEach(this.#toEditor);
     else if (message.method === undefined) this.#passResponse(message);
     else if (message.id !== undefined) this.#asks.show(message);
     else if (message.method === '$/cancel_request')
@@ -207,8 +207,11 @@ export class Bridge {
           request.params?.clientCapabilities,
         );
     }
-    if (request.method === 'session/delete') this.#places.forget(String(request.params?.sessionId));
-    this.#places.note((response.result as Fields | undefined)?.sessionId ?? request.params?.sessionId, response.result);
+    if (request.method === 'session/delete') this.#positions.forget(String(request.params?.sessionId));
+    this.#positions.note(
+      (response.result as Fields | undefined)?.sessionId ?? request.params?.sessionId,
+      response.result,
+    );
     if (request.id !== undefined) this.#toEditor(encodeRpc({ ...response, id: request.id }));
     this.#outgoing.delete(id);
     this.#unanswered.set(this.#outgoing.size);
@@ -219,10 +222,11 @@ export class Bridge {
       this.#connected = false;
       this.#lostAt = Date.now();
       this.#startFrom = Date.now() + SUPERVISOR_GRACE_MS;
-      this.#places.linkLost();
+      this.#positions.linkLost();
       this.#ownRequests.clear();
       this.#asks.linkLost();
-      // Half a replay cannot be continued, and a cancel that did arrive would stop the next turn if it came again.
+      // Other requests are sent again, but not these: half a replay cannot be continued, and a cancel that had arrived
+      // would stop the next turn. A hub that restarts has answered every request that it began.
       if (intent !== 'restarting')
         this.#failWhere(({ message }) => message.method === 'session/load' || message.method === 'session/cancel', {
           code: error.code,

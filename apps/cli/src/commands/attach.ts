@@ -1,7 +1,7 @@
 import type { HubClient } from '@acphub/client';
+import { AttachApp } from '../attach/app.ts';
 import { lineOf } from '../attach/draft.ts';
 import { Terminal } from '../attach/terminal.ts';
-import { Workplace } from '../attach/workplace.ts';
 import { resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import type { Target } from '../locate.ts';
@@ -12,13 +12,13 @@ async function attachTo(options: Target, choose: (client: HubClient) => Promise<
   if (!process.stdin.isTTY || !process.stdout.isTTY)
     throw new CliError(ExitCode.usage, '`attach` needs a terminal. In a script, use `send`, `wait` and `log -f`.');
   const terminal = new Terminal();
-  let workplace: Workplace | undefined;
-  const sending = () => [...(workplace?.unsent.values() ?? [])].flatMap((unsent) => [...unsent.sending]);
+  let app: AttachApp | undefined;
+  const sending = () => [...(app?.unsent.values() ?? [])].flatMap((unsent) => [...unsent.sending]);
   let last: string | undefined;
   try {
     await withClient({ ...options, patient: true }, async (client) => {
-      workplace = new Workplace(client, terminal);
-      last = await workplace.run(await choose(client));
+      app = new AttachApp(client, terminal);
+      last = await app.run(await choose(client));
       terminal.leave();
       const stored = Promise.allSettled(sending().map(([sent]) => sent));
       await Promise.race([stored, client.status.until(({ state }) => state !== 'open')]);
@@ -26,8 +26,7 @@ async function attachTo(options: Target, choose: (client: HubClient) => Promise<
     });
   } finally {
     terminal.leave();
-    for (const { draft } of workplace?.unsent.values() ?? [])
-      if (lineOf(draft).trim()) warn(`Not sent: ${lineOf(draft)}`);
+    for (const { draft } of app?.unsent.values() ?? []) if (lineOf(draft).trim()) warn(`Not sent: ${lineOf(draft)}`);
   }
   warn(`Detached. The agents work on; to return: acphub attach${last ? ` ${last.slice(0, 8)}` : ''}`);
 }

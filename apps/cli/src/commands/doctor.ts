@@ -11,7 +11,7 @@ import { type Config, configReader, parseConfig, profilesHere } from '../hub/con
 import { DEFAULT_PORT } from '../hub/exposure.ts';
 import { version } from '../installation.ts';
 import { HUB, readRunning, titleOf } from '../keeper/files.ts';
-import { kept, keptNames } from '../keeper/replace.ts';
+import { namesWithKeepers, underLiveKeeper } from '../keeper/replace.ts';
 import { isAlive, runningHub } from '../locate.ts';
 import { painter, plain, print, printJson } from '../terminal/output.ts';
 
@@ -53,7 +53,7 @@ function homeFolder(): string {
 async function port({ host, port = DEFAULT_PORT }: Config): Promise<string> {
   const hub = await runningHub();
   if (hub) return `the hub is running at ${hub.url}`;
-  if (kept(HUB)) return 'the keeper holds it for the next hub';
+  if (underLiveKeeper(HUB)) return 'the keeper holds it for the next hub';
   const server = createServer().listen(port, host);
   await once(server, 'listening').catch(({ code }) => {
     throw new Error(`${host}:${port} cannot be listened on (${code}). Set another "port" or "host" in config.json.`);
@@ -117,7 +117,7 @@ export async function doctor({ json }: CommonOptions) {
       return 'no mistakes';
     }),
     await check('port', () => port(config)),
-    ...(await Promise.all(keptNames().map(keeper))),
+    ...(await Promise.all(namesWithKeepers().map(keeper))),
     ...((await runningHub()) ? [await check('hub', () => environment(profilesHere(config)))] : []),
     ...(await Promise.all(profilesHere(config).map((profile) => agent(profile, config)))),
   );

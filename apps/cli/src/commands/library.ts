@@ -1,7 +1,7 @@
 import type { ExportFormat, HubClient } from '@acphub/client';
 import { type CommonOptions, isUuid, resolveSession, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
-import { announceSession } from '../terminal/new-session.ts';
+import { announceSession } from '../terminal/announce-session.ts';
 import { drained, plain, print, printJson, visible, warn } from '../terminal/output.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';
 import { table } from '../terminal/table.ts';

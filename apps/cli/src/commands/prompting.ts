@@ -2,8 +2,8 @@ import { type HubClient, modeOption, type NewSession, type Session } from '@acph
 import { type CommonOptions, warnWhenAway, withClient, withSession } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { readPrompt } from '../prompt-input.ts';
+import { announceSession } from '../terminal/announce-session.ts';
 import { answersByItself } from '../terminal/ask-policy.ts';
-import { announceSession } from '../terminal/new-session.ts';
 import { printJson, warn } from '../terminal/output.ts';
 import { withProgress } from '../terminal/progress.ts';
 import { warnOfRemarks } from '../terminal/remarks.ts';

@@ -5,16 +5,16 @@ import { createServer, type Socket } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { RELAY_READY, type RelayRequest } from '@acphub/workers/relay';
+import { spawnInBackground } from '../background.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { script, stampOf } from '../installation.ts';
 import { workerName } from '../keeper/files.ts';
-import { kept, replace } from '../keeper/replace.ts';
-import { spawnInBackground } from '../locate.ts';
+import { replace, underLiveKeeper } from '../keeper/replace.ts';
 import { joiningFiles, readJoining, writeJoining } from '../worker/joining.ts';
 
-const LOOK_MS = 1000;
+const WORKER_CHECK_MS = 1000;
 
-/** The hub sends nothing more until it has heard that this is ready. */
+/** The first line of stdin. The hub sends nothing after it until it has read `RELAY_READY`, so no other bytes are lost. */
 async function readRequest(): Promise<RelayRequest> {
   let text = '';
   while (!text.endsWith('\n')) text += (await once(process.stdin.resume(), 'data'))[0].toString('latin1');
@@ -37,7 +37,7 @@ async function startWorker(name: string): Promise<never> {
 export async function relay() {
   const { name, hub, adding, labels, folders, capacity } = await readRequest();
   const keeper = workerName(name);
-  const [running, joined] = [kept(keeper), readJoining(name)];
+  const [running, joined] = [underLiveKeeper(keeper), readJoining(name)];
   if (joined?.sshFrom !== hub && (running || (joined && !adding)))
     throw new CliError(
       ExitCode.conflict,
@@ -54,8 +54,8 @@ export async function relay() {
   rmSync(path, { force: true });
   if (running && (adding || running.stamp !== stampOf(script))) await replace(keeper).catch(() => {});
   const connected = once(createServer().listen(path), 'connection');
-  // The hub tries again, and the next relay starts the worker.
-  if (running) setInterval(() => kept(keeper) || process.exit(), LOOK_MS).unref();
+  // If the worker stops, so does this relay. The hub then runs another, which starts the worker again.
+  if (running) setInterval(() => underLiveKeeper(keeper) || process.exit(), WORKER_CHECK_MS).unref();
   const [socket] = (await Promise.race([connected, ...(running ? [] : [startWorker(name)])])) as [Socket];
   process.stdout.write(RELAY_READY);
   socket.on('error', () => {}).on('close', () => process.stdout.write('', () => process.exit()));

@@ -1,7 +1,7 @@
 import type { CommonOptions } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { readAddress, titleOf } from '../keeper/files.ts';
-import { keptNames, replace } from '../keeper/replace.ts';
+import { namesWithKeepers, replace } from '../keeper/replace.ts';
 import { assertCurrent, ensureHub, remoteUrl, runningHub } from '../locate.ts';
 import { report, warn } from '../terminal/output.ts';
 
@@ -13,7 +13,7 @@ export async function restart(options: CommonOptions) {
     );
   const hub = await runningHub();
   if (hub) assertCurrent(hub);
-  const names = keptNames();
+  const names = namesWithKeepers();
   if (names.length === 0) {
     const { url } = await ensureHub();
     return report(options, { restarted: [] }, `The hub was not running, and now is, at ${url}.`);

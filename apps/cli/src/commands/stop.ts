@@ -3,7 +3,7 @@ import { type HubClient, type SessionSummary, withRetry } from '@acphub/client';
 import { type CommonOptions, withClient } from '../connect.ts';
 import { CliError, ExitCode } from '../exit-codes.ts';
 import { HUB, readAddress, titleOf } from '../keeper/files.ts';
-import { keeperGone, kept, keptNames } from '../keeper/replace.ts';
+import { keeperGone, namesWithKeepers, underLiveKeeper } from '../keeper/replace.ts';
 import { isAlive, remoteUrl, runningHub } from '../locate.ts';
 import { oneLine, report, warn } from '../terminal/output.ts';
 
@@ -36,11 +36,11 @@ const stopByRequest = (options: StopOptions) =>
     await client.request('_acphub/stop', { wait: options.wait });
     if (options.wait && !options.json) tellWhatIsAwaited(client);
     // The hub closes its connections last, once its agents are gone and its home is free for another.
-    // Here, the keeper then shows whether that was only a restart.
+    // A restart closes them too. For this home's hub, `stopHere` goes on to wait for the keeper's exit.
     await client.status.until(({ state, intent }) => (remoteUrl(options) ? intent === 'stopping' : state !== 'open'));
   });
 
-/** For a hub that was running before an upgrade, and that this version cannot sign in to. */
+/** For a hub of version 0.1.0 that was running before an upgrade, which this version cannot sign in to. */
 async function stopBySignal(pid: number, { wait }: StopOptions) {
   if (wait) {
     const message = 'This earlier hub cannot be asked to wait. Once its turns have ended, run `acphub stop`.';
@@ -50,12 +50,12 @@ async function stopBySignal(pid: number, { wait }: StopOptions) {
   while (isAlive(pid) && readAddress()?.pid === pid) await sleep(POLL_MS);
 }
 
-/** Between two hubs there is only the keeper to tell, and a hub may leave just as it is asked. Returns whether there was one. */
+/** Stops this home's hub, or signals its keeper if that is between two hubs. Resolves to whether anything was running. */
 async function stopHere(options: StopOptions): Promise<boolean> {
   let hub = await runningHub();
   if (hub && !hub.keeperPid) return stopBySignal(hub.pid, options).then(() => true);
-  const keeperPid = kept(HUB)?.keeperPid;
-  while (!hub && options.wait && kept(HUB)) hub = await sleep(POLL_MS).then(runningHub);
+  const keeperPid = underLiveKeeper(HUB)?.keeperPid;
+  while (!hub && options.wait && underLiveKeeper(HUB)) hub = await sleep(POLL_MS).then(runningHub);
   if (hub) await stopByRequest(options);
   else if (keeperPid && !options.wait) process.kill(keeperPid, 'SIGTERM');
   // A hub that restarts meanwhile leaves the stopping to the next.
@@ -68,7 +68,9 @@ export async function stop(options: StopOptions) {
     ? await stopByRequest(options).then(() => true)
     : await withRetry(() => stopHere(options), { waitMs: POLL_MS, tries: 3 });
   report(options, { stopped }, stopped ? 'The hub has stopped.' : 'The hub is not running.');
-  for (const name of remoteUrl(options) ? [] : keptNames())
+  for (const name of remoteUrl(options) ? [] : namesWithKeepers())
     if (name !== HUB)
-      warn(`${titleOf(name)} is still running here. To stop it, send SIGTERM to process ${kept(name)?.keeperPid}.`);
+      warn(
+        `${titleOf(name)} is still running here. To stop it, send SIGTERM to process ${underLiveKeeper(name)?.keeperPid}.`,
+      );
 }

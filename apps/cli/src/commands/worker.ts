@@ -10,7 +10,7 @@ import { type Config, configReader } from '../hub/config.ts';
 import { type NatsFlags, natsOptionsOf } from '../hub/nats-options.ts';
 import { version } from '../installation.ts';
 import { workerName } from '../keeper/files.ts';
-import { takeOver } from '../keeper/kept.ts';
+import { takeOver } from '../keeper/take-over.ts';
 import { hashTokenFile } from '../owner-credentials.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 import { nameOfWorker, readJoining } from '../worker/joining.ts';
@@ -73,7 +73,7 @@ export async function worker(flags: WorkerFlags) {
   const { host, stopAgents, handOver } = localAgents({ journal, directory, keeper }, config, log, machine);
   const served = serveWorker(uplink.transport, host, {
     ...{ name, version, ...settings },
-    // The lock shows that an earlier holder of the name from this very home is dead.
+    // We hold this home's lock for the name, so an earlier worker with the same `holder` is dead, and need not be waited for.
     holder: createHash('sha256').update(`${hostname()} ${home.folder}`).digest('hex'),
     allowSetup: !nats,
     draining: keeper.recall('draining'),
@@ -102,7 +102,7 @@ export async function worker(flags: WorkerFlags) {
 
   const ending = await ended;
   if (ending === 'replaced') {
-    // It stays listed, so that nobody is told that its sessions are lost.
+    // The worker stays listed until the next process is there, so that its sessions are not shown as unreachable.
     await served.handOver();
     return handOver();
   }

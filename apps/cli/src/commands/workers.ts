@@ -130,7 +130,7 @@ export const move = (reference: string, options: CommonOptions & { to?: string; 
     if (options.json) printJson(summary);
   });
 
-/** All are told first, so that none starts another turn while it waits for the others. */
+/** Every move is asked for before any is awaited, so that no session starts another turn while the others move. */
 async function moveAll(client: HubClient, name: string, options: CommonOptions & { to?: string }) {
   const { sessions } = await client.request('_acphub/sessions', { limit: 10_000 });
   const { sessions: archived } = await client.request('_acphub/sessions', { limit: 10_000, archived: true });

@@ -27,12 +27,12 @@ import { FleetHost, LinkServer } from '@acphub/workers';
 import { home, inHome, snapSignIn } from '../home.ts';
 import { version } from '../installation.ts';
 import { NATS_NOTE } from '../keeper/files.ts';
-import type { Ending } from '../keeper/kept.ts';
+import type { Ending } from '../keeper/take-over.ts';
 import { type Config, profilesOf } from './config.ts';
 import { keepAwake } from './keep-awake.ts';
 import { loginEnvironment } from './login-shell.ts';
 
-/** What a gateway stands on: this machine, or a cluster. */
+/** Where a gateway's sessions are stored and run: on this machine and its linked workers, or in a cluster. */
 export interface Backend {
   journal: Journal;
   directory: Directory;
@@ -40,7 +40,7 @@ export interface Backend {
   fleet: Fleet;
   roster?: GatewayOptions['roster'];
   notice?: string;
-  /** Resolves, to why, if this process has to make way for a new one. */
+  /** Resolves with the reason if this process has to exit, so that its keeper starts a new one. */
   broken?: Promise<string>;
   healthy?(): boolean;
   natsBytes?(): Promise<number | undefined>;
@@ -50,7 +50,7 @@ export interface Backend {
   holdTurns(): void;
   turnsEnded(): Promise<void>;
   stopAgents(ending: Ending): Promise<void>;
-  /** Their agents go on. */
+  /** Closes the links to workers, whose agents go on. */
   leaveWorkers(): void;
   /** Leaves the agents running, for the next hub. */
   handOver(): Promise<void>;
@@ -70,7 +70,7 @@ interface Machine {
 }
 
 const IDLE_CHECK_MS = 200;
-/** What a journal that refuses has not taken by then, the next hub reads again. */
+/** How long a leaving hub waits for its last commits. The next hub reads again whatever output was not committed. */
 const HAND_OVER_MS = 1000;
 
 const stoppedUnexpectedly = ({ worker }: Machine, how: string) => ({
@@ -173,7 +173,7 @@ export function embeddedBackend(keeper: KeeperClient, config: () => Config, log:
   };
 }
 
-/** A gateway does not show what this home has stored for itself. */
+/** A notice about the sessions in this home's own database, if it has any, since a cluster's gateway does not show them. */
 async function hiddenSessions(): Promise<string | undefined> {
   if (!existsSync(home.database)) return undefined;
   const { directory, close } = openStore(home.database);

@@ -5,7 +5,7 @@ import { SqliteSearch } from '@acphub/store';
 import { home, inHome } from '../home.ts';
 import { builtFile, version } from '../installation.ts';
 import { filesOf, HUB, type HubAddress, readAddress } from '../keeper/files.ts';
-import { startAgain, takeOver } from '../keeper/kept.ts';
+import { startAgain, takeOver } from '../keeper/take-over.ts';
 import { hashTokenFile, ownerCredentials } from '../owner-credentials.ts';
 import { clusterBackend, embeddedBackend } from './backend.ts';
 import { type Config, configReader } from './config.ts';
@@ -117,7 +117,7 @@ export async function startHub(options: HubOptions) {
     await backend.stopAgents(ending);
     if (keeper.alive) await keeper.announceTidying();
     await search.close();
-    // Clients take the close of their connections to mean that the home and the port are free.
+    // `acphub stop` returns when its connection closes, so the home and the port must be free before that.
     const free = async () => {
       await sockets.release();
       await backend.close();

@@ -21,7 +21,7 @@ export function openLog(name: string, maxBytes = MAX_BYTES, folder = home.logs):
     try {
       renameSync(path, `${path}.1`);
     } catch {
-      // Someone has removed it; a new one is due either way.
+      // Someone has removed the log, so there is nothing to keep.
     }
     file.reopen();
   }

@@ -5,7 +5,7 @@ import { type Env, inheritable, messageOf, standingWarning } from '@acphub/proto
 import type { Layer } from '@acphub/session';
 import { execa } from 'execa';
 
-/** How long an agent waits for the shell, and how long the shell has for the sake of later agents. */
+/** An agent waits this long for the shell. The shell may run on until the deadline, so that later agents get its variables. */
 const PATIENCE_MS = 5000;
 const DEADLINE_MS = 60_000;
 

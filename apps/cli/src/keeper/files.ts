@@ -20,7 +20,7 @@ export interface Running {
   /** Absent for version 0.1.0, which has no keeper and none of the fields that follow. */
   keeperPid?: number;
   version: string;
-  /** The command that it was started from, and the stamp that this had then. */
+  /** The command that it was started from, and `stampOf` that command at the time. */
   script: string;
   stamp?: string;
 }
@@ -45,7 +45,7 @@ export function filesOf(name: string) {
   return {
     folder,
     running: name === HUB ? home.address : join(folder, 'running.json'),
-    /** The hub's or the worker's own, and its keeper's. */
+    /** The first is held by the hub or the worker, and the second by its keeper. */
     lock: join(home.folder, `${name}.lock`),
     keeperLock: join(folder, 'lock'),
     agents: join(folder, 'agents'),

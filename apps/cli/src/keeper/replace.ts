@@ -11,24 +11,28 @@ import { filesOf, type RestartRequest, type Running, readRunning, titleOf } from
 const POLL_MS = 10;
 const DEADLINE_MS = 45_000;
 
-/** What runs under this name, or is about to again. Only the lock shows that its `keeperPid` is still a keeper's. */
-export function kept(name: string): (Running & { keeperPid: number }) | undefined {
+/**
+ * The hub or worker of this name if its keeper is alive, even between two of its processes. The keeper's lock is the
+ * test, because a dead keeper's pid may be another program's by now.
+ */
+export function underLiveKeeper(name: string): (Running & { keeperPid: number }) | undefined {
   const { keeperLock } = filesOf(name);
   const running = existsSync(keeperLock) && isLocked(keeperLock) ? readRunning(name) : undefined;
   return running?.keeperPid ? { ...running, keeperPid: running.keeperPid } : undefined;
 }
 
-export const keptNames = (): string[] => (existsSync(home.keepers) ? readdirSync(home.keepers) : []).filter(kept);
+export const namesWithKeepers = (): string[] =>
+  (existsSync(home.keepers) ? readdirSync(home.keepers) : []).filter(underLiveKeeper);
 
 export async function keeperGone(name: string, keeperPid: number | undefined): Promise<void> {
-  while (keeperPid && kept(name)?.keeperPid === keeperPid) await sleep(5 * POLL_MS);
+  while (keeperPid && underLiveKeeper(name)?.keeperPid === keeperPid) await sleep(5 * POLL_MS);
 }
 
 /** Resolves once a process of this command's installation serves in place of the one that does now. */
 export async function replace(name: string): Promise<Running> {
   const files = filesOf(name);
   const gone = new HubError(ErrorCode.unavailable, `${titleOf(name)} has stopped. See ${home.logs}.`);
-  const before = kept(name);
+  const before = underLiveKeeper(name);
   if (!before) throw gone;
   inHome(() => {
     rmSync(files.refusal, { force: true });

@@ -18,7 +18,8 @@ const login = lazily(() => import('../commands/login.ts'), 'login');
 export const underKeeper =
   (nameOf: (options: OptionValues) => string | Promise<string>, action: (options: OptionValues) => Promise<void>) =>
   async (options: OptionValues) => {
-    if (!process.env.ACPHUB_KEEPER) return (await import('../keeper/keep.ts')).keep(await nameOf(options), options);
+    if (!process.env.ACPHUB_KEEPER)
+      return (await import('../keeper/become-keeper.ts')).becomeKeeper(await nameOf(options), options);
     // What was already started would keep the process alive.
     await action(options).finally(() => setImmediate(() => process.exit()));
   };

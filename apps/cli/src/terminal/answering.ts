@@ -46,8 +46,8 @@ export function choiceLines(ask: Ask, progress?: Progress): string[] {
   ];
 }
 
-/** What to say of a line that did nothing. */
-export function misfit(ask: Ask, progress?: Progress): string {
+/** What to tell a person whose line `applyLine` did not accept. */
+export function whyNoAnswer(ask: Ask, progress?: Progress): string {
   const field = fieldAt(ask, progress);
   if (!field || field.choices) return 'That is none of the choices. Type a number.';
   return `This needs ${EXPECTED.get(field.type) ?? 'an answer'}.`;

@@ -5,7 +5,7 @@ import { Writable } from 'node:stream';
 import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
 import type { Answer, Ask } from '@acphub/client';
-import { applyLine, choiceLines, misfit, type Progress, wantsSecret } from './answering.ts';
+import { applyLine, choiceLines, type Progress, wantsSecret, whyNoAnswer } from './answering.ts';
 import { describeAsk } from './asks.ts';
 import { warn } from './output.ts';
 
@@ -20,7 +20,7 @@ async function converse(ask: Ask, read: Read): Promise<Answer> {
     const { answer, progress: next } = applyLine(ask, await read(wantsSecret(ask, progress)), progress);
     if (answer) return answer;
     if (next) progress = next;
-    else warn(misfit(ask, progress));
+    else warn(whyNoAnswer(ask, progress));
   }
 }
 

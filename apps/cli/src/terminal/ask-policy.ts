@@ -15,7 +15,7 @@ async function decide(session: Session, ask: Ask, policy: AskPolicy | undefined,
   const answer = allowed ?? plainAnswer(ask, 'reject');
   const why = policy ? '' : ' There is no terminal to ask at; use --on-ask allow or --on-ask wait.';
   warn(allowed ? `Allowed: ${title}` : `Rejected: ${title}.${why}`);
-  // With no way to say no just this once, stopping is the one answer that grants and forbids nothing.
+  // If the agent offers no one-time rejection, the turn is stopped: any other choice would set a lasting rule.
   return answer ? session.answer(ask.id, answer) : session.stop();
 }
 

@@ -66,7 +66,7 @@ export async function runTurn(session: Session, prompt: acp.ContentBlock[], opti
     stopAnswering();
     printer.finish();
   });
-  // What it has changed is known a moment after its end.
+  // The count of changed files comes a moment after the turn's end, and is still to be printed.
   const isCounted = ({ work }: SessionState) =>
     !turnId || work?.turn?.id !== turnId || work.turn.lingering !== undefined;
   if (!options.json) await session.view.until(({ state, ended }) => ended || isCounted(state));

@@ -8,11 +8,11 @@ import { ErrorCode, type HostDirectory, type HostJournal, HubError, type Log } f
 import { type HubAddress, HubLink, hashSecret, newSecret, type WorkerTransport } from '@acphub/workers';
 import { readJson } from '../home.ts';
 import { reachCluster } from '../hub/backend.ts';
-import { startAgain } from '../keeper/kept.ts';
+import { startAgain } from '../keeper/take-over.ts';
 import { plain, warn } from '../terminal/output.ts';
 import { type Joining, joiningFiles, parseJoinLink, readJoining, writeJoining } from './joining.ts';
 
-/** A link that is back by then has only seen a restart, which is not worth a word. */
+/** A link that is back within this time has only seen a restart, and the user is not told of it. */
 const QUIET_MS = 5000;
 
 export interface Uplink {
@@ -21,9 +21,9 @@ export interface Uplink {
   transport: WorkerTransport;
   /** Files that agents are kept from. */
   secrets: string[];
-  /** Nobody is there to be told if the hub cannot be reached, so the worker waits for it. */
+  /** Whether the worker starts, and keeps trying, while its hub cannot be reached. One that is joining fails instead. */
   waits: boolean;
-  /** Resolves, to why, if this worker has to end its agents and stop. */
+  /** Resolves with the reason if this worker has to end its agents and stop. */
   refused: Promise<Error>;
   /** From now on, nothing waits for a hub that is away. */
   hurry(): void;
@@ -47,7 +47,7 @@ export async function natsUplink({ name, keeper, log }: Worker, nats: NatsOption
   return { ...cluster, transport: workerTransport(cluster), secrets, refused, waits: false, hurry() {} };
 }
 
-/** A link that was used here already stands for the credential that it was exchanged for. */
+/** A join link works only once. If it is given again, as at a restart, the credential that it was exchanged for is used. */
 function dialsFor(name: string, link: string): { dials: Joining['dials']; token?: string } {
   const { url, token } = parseJoinLink(link);
   const invitation = hashSecret(token);

@@ -5,9 +5,9 @@ export type Meta<Acphub> = { _meta?: { acphub?: Acphub } };
 export type UpdateParams = { sessionId: string } & Meta<{ seq?: number; more?: boolean }>;
 
 /** How far the editor has got in each session that it is attached to, so that a new link repeats nothing. */
-export class Places {
+export class Positions {
   readonly #positions = new Map<string, Position>();
-  /** The updates of an event whose last has not come. Passing them on early could repeat them. */
+  /** One event can be several updates. They are held until its last, since a new link would send them all again. */
   #held: string[] = [];
 
   get sessionIds(): Iterable<string> {

@@ -1,4 +1,4 @@
-// What a hub and a worker both do as a keeper's child.
+// How a hub or a worker starts and ends as a keeper's child.
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectToKeeper, type KeeperClient, STOP_SIGNALS, unlessRefused } from '@acphub/keeper';
@@ -18,7 +18,10 @@ const stamp = stampOf(script);
 
 export type Ending = 'stopped' | 'replaced' | 'lost';
 
-/** Whoever has the lock, while our keeper has its own, is stopping, unless it is too old to have a keeper. */
+/**
+ * Waits for the lock. Our keeper is the only one of this name, so a process that still holds it is stopping. The
+ * exception is one of version 0.1.0, which has no keeper.
+ */
 async function lock(name: string): Promise<() => void> {
   for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await sleep(10)) {
     const unlock = inHome(() => acquireLock(filesOf(name).lock));
@@ -29,7 +32,7 @@ async function lock(name: string): Promise<() => void> {
   throw alreadyRunning(name);
 }
 
-/** After a crash nobody is there to mend a mistake in the file, and agents wait. So the last good start is repeated. */
+/** After a crash, a mistake in config.json must not keep the agents waiting, so the last good configuration is used. */
 function startingConfig(keeper: KeeperClient, config: () => Config): Config {
   try {
     keeper.remember('config', config());
@@ -39,14 +42,14 @@ function startingConfig(keeper: KeeperClient, config: () => Config): Config {
   return keeper.recall('config') as Config;
 }
 
-/** The keeper starts the next process, which takes the agents over, and reads the journal as it is now. */
+/** Exits, so that the keeper starts a new process, which takes the agents over and reads the journal afresh. */
 export function startAgain(log: Log, why: string): never {
   log.error({}, `${why}, so this process makes way for a new one`);
   warn(`acphub: ${why}. Starting again from what it has.`);
   process.exit(0);
 }
 
-/** If a process is serving under this keeper, it leaves only after `check` has passed. */
+/** Takes the place of this keeper's last process. If that is still serving, it is told to leave only once `check` passes. */
 export async function takeOver(name: string, config: () => Config, check: () => Promise<void>) {
   const before = readRunning(name);
   if (before?.keeperPid === process.ppid && isAlive(before.pid)) await check();
@@ -78,7 +81,7 @@ export async function takeOver(name: string, config: () => Config, check: () => 
         inHome(() => writeWhole(running, json));
       } catch (error) {
         if (!keeper.succeedsAHub) throw error;
-        // On a full disk there is still the room that the last one's file has.
+        // The disk may be full. Overwriting the last process's file in place needs no new space.
         writeFileSync(running, json.padEnd(statSync(running).size), { flag: 'r+' });
       }
       unlessRefused(() => rmSync(gaveUp));
@@ -91,7 +94,7 @@ export async function takeOver(name: string, config: () => Config, check: () => 
         if (ending === 'replaced') return ending;
         if (readRunning(name)?.keeperPid === keeper.pid) rmSync(running, { force: true });
         keeper.announce('stopping');
-        // A keeper would do this, if stopping got stuck on a store that is away.
+        // With the keeper dead, nothing else would end this process if its stop hung on a journal that is unreachable.
         if (ending === 'lost') setTimeout(() => process.exit(1), LOCK_WAIT_MS / 2).unref();
         return ending;
       });

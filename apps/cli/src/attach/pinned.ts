@@ -19,7 +19,7 @@ function checklistRows(entries: acp.PlanEntry[], width: number, room: number): s
     .map((entry) => clipped(checklistLine({ ...entry, content: wordingOf(entry) }), width, STEP_STYLES[entry.status]));
 }
 
-export function dockLines({ checklist, subagents, queue }: SessionState, width: number, height: number): string[] {
+export function pinnedLines({ checklist, subagents, queue }: SessionState, width: number, height: number): string[] {
   const running = subagents.filter(({ status }) => status === 'running').slice(0, SUBAGENT_ROWS);
   const subagentRows = running.map(({ title, checklist: own, steps }) => {
     const active = activeStep(own);

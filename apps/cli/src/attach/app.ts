@@ -11,19 +11,19 @@ import { newSessionForm } from './new-session.ts';
 import { SessionView } from './session-view.ts';
 import type { Terminal } from './terminal.ts';
 import { clipped, wrapped } from './text.ts';
-import type { Desk, View } from './view.ts';
+import type { App, View } from './view.ts';
 
 const FRAME_MS = 33;
 const TAIL_BYTES = 64 * 1024;
 const MESSAGE_ROWS = 4;
 
-/** What a person is called for, each with an id that is new when the cause is. */
-const callsOf = ({ asks, status, lastTurn }: OverviewEntry) => [
+/** The ids of a session's open requests and failed turn. The bell rings for each new one. */
+const alertsOf = ({ asks, status, lastTurn }: OverviewEntry) => [
   ...asks.map(({ id }) => id),
   ...(lastTurn && (status === 'failed' || status === 'interrupted') ? [lastTurn.id] : []),
 ];
 
-export class Workplace implements Desk {
+export class AttachApp implements App {
   readonly client: HubClient;
   readonly terminal: Terminal;
   readonly unsent = new Map<string, Unsent>();
@@ -33,7 +33,7 @@ export class Workplace implements Desk {
   /** Keys that were typed for a session that is still being opened. */
   #typedAhead?: Input[];
   #message = '';
-  #calls?: Set<string>;
+  #alerts?: Set<string>;
   #due?: { timer: NodeJS.Timeout; waitMs: number };
   #leave = () => {};
 
@@ -47,8 +47,8 @@ export class Workplace implements Desk {
     if (sessionId) await this.open(sessionId);
     this.terminal.enter();
     this.#draw();
-    this.client.overview().subscribe((sessions) => this.#noticeCalls(sessions));
-    this.client.status.subscribe(({ state }) => (state === 'open' ? this.say('') : this.redraw()));
+    this.client.overview().subscribe((sessions) => this.#ringForNewAlerts(sessions));
+    this.client.status.subscribe(({ state }) => (state === 'open' ? this.showMessage('') : this.redraw()));
     process.stdout.on('resize', this.redraw);
     readKeys(process.stdin, (input) => this.#press(input));
     await new Promise<void>((resolve) => {
@@ -68,16 +68,16 @@ export class Workplace implements Desk {
     if (state !== 'open') throw new Error(`The hub is away, so try again once it is back. ${error?.message ?? ''}`);
   }
 
-  say(message: string): void {
+  showMessage(message: string): void {
     this.#message = message;
     this.redraw();
   }
 
   attempt(action: Promise<unknown>): void {
-    action.then(this.redraw, (error) => this.say(messageOf(error)));
+    action.then(this.redraw, (error) => this.showMessage(messageOf(error)));
   }
 
-  cover(panel: View | undefined): void {
+  showPanel(panel: View | undefined): void {
     this.#panel = panel;
   }
 
@@ -97,9 +97,9 @@ export class Workplace implements Desk {
       .then(({ ended }) => {
         if (this.#session?.session !== session) return;
         this.#show(undefined);
-        this.say(messageOf(ended));
+        this.showMessage(messageOf(ended));
       });
-    // They were not typed in answer to a request that nobody has seen yet.
+    // If a request is open, the keys are dropped: they were typed before it was shown, and must not answer it.
     if (session.view.get().state.asks.length === 0) for (const input of typed) this.#press(input);
   }
 
@@ -115,10 +115,10 @@ export class Workplace implements Desk {
     return this.client.overview().get() ?? [];
   }
 
-  #noticeCalls(sessions: OverviewEntry[] = []): void {
-    const [before, calls] = [this.#calls, sessions.flatMap(callsOf)];
-    if (before && calls.some((id) => !before.has(id))) this.terminal.ring();
-    this.#calls = new Set(calls);
+  #ringForNewAlerts(sessions: OverviewEntry[] = []): void {
+    const [before, alerts] = [this.#alerts, sessions.flatMap(alertsOf)];
+    if (before && alerts.some((id) => !before.has(id))) this.terminal.ring();
+    this.#alerts = new Set(alerts);
     this.redraw();
   }
 
@@ -133,20 +133,20 @@ export class Workplace implements Desk {
   #act(input: Input): unknown {
     const screen = this.#session ?? this.#list;
     const key = input.key ?? input.text;
-    if (input.key === 'ctrl-z') return this.terminal.lend(() => process.kill(process.pid, 'SIGTSTP'));
+    if (input.key === 'ctrl-z') return this.terminal.suspendFor(() => process.kill(process.pid, 'SIGTSTP'));
     if (input.key === 'ctrl-l') return this.#show(undefined);
     if (input.key === 'ctrl-n') {
       const { person } = this.client.status.get();
-      if (person && !mayCreateSessions(person)) return this.say('Your link does not let you start sessions.');
+      if (person && !mayCreateSessions(person)) return this.showMessage('Your link does not let you start sessions.');
       const like = this.#sessions.find(({ id }) => id === this.#session?.session.id);
-      return this.cover(newSessionForm(this, like?.worktree?.project ?? like?.cwd ?? process.cwd()));
+      return this.showPanel(newSessionForm(this, like?.worktree?.project ?? like?.cwd ?? process.cwd()));
     }
-    if (this.#panel) return input.key === 'escape' ? this.cover(undefined) : this.#panel.press(input);
+    if (this.#panel) return input.key === 'escape' ? this.showPanel(undefined) : this.#panel.press(input);
     const isIdle = this.#session ? this.#session.composer.isEmpty && !this.#session.composer.ask : this.#list.isEmpty;
-    return key === '?' && isIdle ? this.cover(help(this, (next) => screen.press(next))) : screen.press(input);
+    return key === '?' && isIdle ? this.showPanel(help(this, (next) => screen.press(next))) : screen.press(input);
   }
 
-  /** A key's frame does not wait for the stream's. */
+  /** A shorter wait replaces a longer one, so that a key is drawn at once even while output is being throttled. */
   #drawIn(waitMs: number): void {
     if (this.#due && this.#due.waitMs <= waitMs) return;
     clearTimeout(this.#due?.timer);

@@ -7,7 +7,7 @@ import { script } from '../installation.ts';
 import { lastError, warn } from '../terminal/output.ts';
 import { alreadyRunning, filesOf, NATS_NOTE, type RestartRequest, readRunning, titleOf } from './files.ts';
 
-/** These are for whoever started the first hub. */
+/** Only the first hub gets these flags: a restart must not print the address or open a browser again. */
 const FIRST_ONLY = ['--json', '--open'];
 
 const howItExited = ({ signal, code }: HubExit) => `It exited as it started (${signal ?? `exit code ${code}`}).`;
@@ -18,9 +18,9 @@ function briefCause(exit: HubExit): string {
   return own ?? /^\w*Error\b.*/m.exec(exit.stderr)?.[0] ?? howItExited(exit);
 }
 
-export async function keep(name: string, { nats }: { nats?: string }): Promise<never> {
+export async function becomeKeeper(name: string, { nats }: { nats?: string }): Promise<never> {
   const files = filesOf(name);
-  // Agents can run `ps`, so a password in the arguments goes to hubs another way.
+  // Agents can run `ps`. So a NATS password is cut from the arguments, and reaches each hub as a note of the keeper's.
   const secretUrl = nats?.includes('@') ? nats : undefined;
   const args = process.argv
     .slice(2)
