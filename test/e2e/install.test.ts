@@ -46,6 +46,8 @@ async function tryOut(hub, project, node) {
   expect((await acphub('run', '--agent', 'demo', 'hello')).stdout).toContain('That is the whole demo');
 
   const { url } = JSON.parse((await acphub('status', '--json')).stdout);
+  // The next hub serves on a socket that the keeper passes to it, which relies on how each Node sends handles.
+  await acphub('restart');
   const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text());
   expect((await fetch(new URL(script, url))).headers.get('content-type')).toContain('javascript');
 

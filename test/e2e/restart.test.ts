@@ -139,6 +139,20 @@ describe("the hub's port", () => {
     await Promise.all([takenPort(port), takenPort(plainPort)]);
     await betweenHubs(hub, () => expectOurs(other.port));
   });
+
+  test('is not given up for a host on which another program has it', {
+    skip: process.platform !== 'linux',
+  }, async () => {
+    const { port } = await takenPort();
+    const hub = new TestHub();
+    hub.configure({ host: '127.0.0.2', port, behindProxy: true });
+    const { pid } = (await hub.start([])).running;
+    for (const host of ['127.0.0.1', '0.0.0.0']) {
+      changeConfig(hub, { host });
+      expect((await hub.cli(['restart'])).stderr).toMatch(/was not replaced.*is taken by another program/);
+    }
+    expect(hub.running.pid).toBe(pid);
+  });
 });
 
 describe('`acphub restart`', () => {

@@ -1,6 +1,4 @@
-import { once } from 'node:events';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { checkAgent, isInstalled, type Profile } from '@acphub/agents';
 import { failureOf, messageOf } from '@acphub/protocol';
@@ -9,6 +7,7 @@ import { ExitCode } from '../exit-codes.ts';
 import { home, inHome } from '../home.ts';
 import { type Config, configReader, parseConfig, profilesHere } from '../hub/config.ts';
 import { DEFAULT_PORT } from '../hub/exposure.ts';
+import { tryListening } from '../hub/listening.ts';
 import { version } from '../installation.ts';
 import { HUB, readRunning, titleOf } from '../keeper/files.ts';
 import { namesWithKeepers, underLiveKeeper } from '../keeper/replace.ts';
@@ -54,11 +53,9 @@ async function port({ host, port = DEFAULT_PORT }: Config): Promise<string> {
   const hub = await runningHub();
   if (hub) return `the hub is running at ${hub.url}`;
   if (underLiveKeeper(HUB)) return 'the keeper holds it for the next hub';
-  const server = createServer().listen(port, host);
-  await once(server, 'listening').catch(({ code }) => {
+  await tryListening(host, port).catch(({ code }) => {
     throw new Error(`${host}:${port} cannot be listened on (${code}). Set another "port" or "host" in config.json.`);
   });
-  server.close();
   return `${port} is free`;
 }
 

@@ -93,7 +93,7 @@ export async function startHub(options: HubOptions) {
   await backend.start();
   if (stopping) stop(stopping.wait);
   await sockets.release(sockets.unused);
-  const port = { wanted: exposure.listen.port, actual: gateway.port };
+  const port = { wanted: exposure.listen.port, actual: gateway.port, host: exposure.listen.host };
   const served = serve({
     url: gateway.localUrl,
     publicUrl: exposure.publicUrl ?? gateway.url,

@@ -1,5 +1,7 @@
+import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
-import { type AddressInfo, createServer, type Server } from 'node:net';
+import { type AddressInfo, createServer, isIPv4, type Server } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import type { GatewayOptions } from '@acphub/gateway';
 import type { KeptSockets } from '@acphub/keeper';
 import type { HubAddress } from '../keeper/files.ts';
@@ -23,12 +25,36 @@ function explain(error: unknown, { host, port }: Listen): unknown {
     : error;
 }
 
+export async function tryListening(host: string, port: number): Promise<void> {
+  const server = createServer().listen(port, host);
+  await once(server, 'listening');
+  await once(server.close(), 'close');
+}
+
+const covers = (bound: string, address: string) =>
+  bound === address || bound === '::' || (bound === '0.0.0.0' && isIPv4(address));
+
+/** The addresses of this machine that a socket on this host takes. */
+async function addressesOf(host: string): Promise<string[]> {
+  const { address: bound } = await lookup(host);
+  const local = Object.values(networkInterfaces()).flatMap((each = []) => each.map(({ address }) => address));
+  return bound === '0.0.0.0' || bound === '::' ? local.filter((address) => covers(bound, address)) : [bound];
+}
+
 /** Tries a new address while the hub before this one still runs at the old one. */
 export async function assertCanListen(listen: Listen, anyPortWillDo: boolean, before: HubAddress): Promise<void> {
-  const port = anyPortWillDo || listen.port === before.port.actual ? 0 : listen.port;
-  const server = createServer().listen(port, listen.host);
-  await once(server, 'listening').catch((error) => Promise.reject(explain(error, listen)));
-  await once(server.close(), 'close');
+  const { host, port } = listen;
+  try {
+    if (anyPortWillDo || port !== before.port.actual) return await tryListening(host, anyPortWillDo ? 0 : port);
+    // The running hub has this port, so it can be tried only on the addresses that the new host adds.
+    await tryListening(host, 0);
+    const { address: ours } = await lookup(before.port.host);
+    for (const address of await addressesOf(host))
+      if (!covers(ours, address))
+        await tryListening(address, port).catch((error) => isTaken(error) && Promise.reject(error));
+  } catch (error) {
+    throw explain(error, listen);
+  }
 }
 
 /**

@@ -30,8 +30,8 @@ export interface HubAddress extends Running {
   url: string;
   /** Where browsers and invitations lead. */
   publicUrl: string;
-  /** The port that the hub was given, and the one that it listens on. */
-  port: { wanted: number; actual: number };
+  /** The port that the hub was given, the one that it listens on, and on which host. */
+  port: { wanted: number; actual: number; host: string };
   gateway: boolean;
 }
 
