@@ -53,8 +53,6 @@ const bundles = await Promise.all([
     format: 'cjs',
     define: { ...node.define, 'import.meta.url': '__filename' },
     outExtension: { '.js': '.cjs' },
-    // Less to parse. The other bundle keeps its names, for the stack traces in the hub's log.
-    minifyIdentifiers: true,
     plugins: [heavyCommandsApart],
   }),
   build({
