@@ -19,6 +19,7 @@ import {
   type Journal,
   type Log,
   messageOf,
+  RETRY_ADVICE,
   withRetry,
 } from '@acphub/protocol';
 import { LocalHost } from '@acphub/session';
@@ -75,7 +76,7 @@ const HAND_OVER_MS = 1000;
 
 const stoppedUnexpectedly = ({ worker }: Machine, how: string) => ({
   code: ErrorCode.unavailable,
-  message: `${worker ? `The worker ${worker}` : 'The hub'} stopped unexpectedly during this turn, ${how}. Send a prompt to go on.`,
+  message: `${worker ? `The worker ${worker}` : 'The hub'} stopped unexpectedly during this turn, ${how}. ${RETRY_ADVICE}`,
 });
 
 const PRIVATE_PATHS = [
