@@ -58,7 +58,7 @@ export class Transcript {
 /** JSON-RPC over any transport: `{ send, pause, resume, close }`, which calls `receive` with each message. */
 export class LoadClient {
   transcript = new Transcript('flood 0');
-  frames = 0;
+  bytes = 0;
   closed = false;
   #pending = new Map();
   static #nextId = 1;
@@ -69,7 +69,6 @@ export class LoadClient {
 
   expect(prompt) {
     this.transcript = new Transcript(prompt);
-    this.frames = 0;
   }
 
   request(method, params) {
@@ -82,7 +81,7 @@ export class LoadClient {
 
   receive(json) {
     const message = JSON.parse(json);
-    this.frames++;
+    this.bytes += json.length;
     if (message.method === 'session/update') return this.transcript.add(message.params.update);
     const pending = message.method === undefined && this.#pending.get(message.id);
     if (!pending) return;

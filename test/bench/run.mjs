@@ -5,6 +5,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { adapters } from './sections/adapters.mjs';
 import { cluster } from './sections/cluster.mjs';
+import { command } from './sections/command.mjs';
 import { dashboard } from './sections/dashboard.mjs';
 import { fanOut } from './sections/fan-out.mjs';
 import { history } from './sections/history.mjs';
@@ -24,6 +25,7 @@ const SECTIONS = {
   waits,
   keeper,
   adapters,
+  command,
   shapes,
   interfaces,
   dashboard,

@@ -21,7 +21,7 @@ export function waits({ report, scale }) {
 
     async function during(title, ...args) {
       const stdout = args[0] === 'fork' ? 'pipe' : 'ignore';
-      const command = spawn(process.execPath, [acphub, ...args], { ...place, stdio: ['ignore', stdout, 'inherit'] });
+      const command = spawn(process.execPath, [acphub, ...args], { ...place, stdio: ['ignore', stdout, 'ignore'] });
       let printed = '';
       command.stdout?.on('data', (text) => (printed += text));
       let working = true;

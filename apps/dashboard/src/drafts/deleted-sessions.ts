@@ -30,6 +30,7 @@ export function forgetDraftsOfDeletedSessions(client: HubClient): void {
     async follow() {
       for (const id of sessionsWithDraftsIn(client.status.get().journal)) forgetIfDeleted(id);
     },
+    keepsTrying: () => false,
     receive({ method, params }) {
       if (method === '_acphub/detached') void forgetDrafts(params.sessionId);
       // A session also leaves the overview when it is archived.
