@@ -3,12 +3,10 @@ import { cpSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { isTextChunk } from '@acphub/client';
-import { jetstreamManager } from '@nats-io/jetstream';
-import { connect } from '@nats-io/transport-node';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { spawnEditor } from '../kit/acp-client.ts';
-import { natsServer, puppetCluster, startGateway, startNats, startWorker } from '../kit/cluster.ts';
+import { journalInfo, natsServer, puppetCluster, startGateway, startNats, startWorker } from '../kit/cluster.ts';
 import { puppetHub, TestHub } from '../kit/hub.ts';
 import { ended } from '../kit/processes.ts';
 import { startProxy } from '../kit/proxy.ts';
@@ -16,13 +14,6 @@ import { begin, text } from '../kit/puppets.ts';
 import { addClaude, tool } from '../kit/real-agents.ts';
 import { repository, scratchFolder } from '../kit/scratch.ts';
 import { Inbox } from '../kit/waiting.ts';
-
-async function journalInfo(url) {
-  const connection = await connect({ servers: url.split(',') });
-  const info = await (await jetstreamManager(connection)).streams.info('acphub-journal');
-  await connection.close();
-  return info;
-}
 
 describe.skipIf(!natsServer)('a cluster', { timeout: 90_000 }, () => {
   test('three NATS nodes, two gateways, two workers: a real Claude Code turn shows through both and is approved through either', async () => {

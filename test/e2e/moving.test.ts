@@ -1,16 +1,26 @@
 import { existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { natsServer, startGateway, startNats, startWorker } from '../kit/cluster.ts';
+import { journalInfo, natsServer, startGateway, startNats, startWorker } from '../kit/cluster.ts';
 import { TestHub } from '../kit/hub.ts';
 import { becomes, joinWorker, twoMachines } from '../kit/machines.ts';
+import { proxyTo } from '../kit/proxy.ts';
 import { bash, lastRequest, mcpServer, tool } from '../kit/real-agents.ts';
 import { filesIn, makeRepository, projectRepository, read, writeFiles } from '../kit/repository.ts';
 import { gate } from '../kit/waiting.ts';
 
 const say = (hub, id, text) => hub.json(['send', id, '--wait', '--on-ask', 'allow', text]);
-const worktreesOf = (machine) =>
-  existsSync(join(machine.home, 'worktrees')) ? readdirSync(join(machine.home, 'worktrees')) : [];
+const entriesOf = ({ home }, folder) => (existsSync(join(home, folder)) ? readdirSync(join(home, folder)) : []);
+const worktreesOf = (machine) => entriesOf(machine, 'worktrees');
+const mirrorsOf = (box) => entriesOf(box, 'workers/box/shipping/repositories');
+/** The folders in which a worker has anything of its sessions'. */
+const holdingsOf = (machine, name = 'box') =>
+  ['worktrees', 'logs/wire', `workers/${name}/snapshots`, `workers/${name}/shipping/repositories`].flatMap((folder) =>
+    entriesOf(machine, folder).length > 0 ? basename(folder) : [],
+  );
+
+/** A move deletes the worktree that it leaves in the background. */
+const emptied = (machine) => expect.poll(() => worktreesOf(machine)).toEqual([]);
 
 async function linked(agent, files) {
   const machines = await twoMachines(agent, files);
@@ -22,9 +32,10 @@ async function linked(agent, files) {
 async function withProject(files) {
   const [hub, box] = [new TestHub(), new TestHub()];
   const git = projectRepository(hub, files);
-  await joinWorker(await hub.start(), box);
+  const proxy = await proxyTo(await hub.start());
+  await joinWorker(hub, box, 'box', { through: proxy.url });
   const create = (...args) => hub.json(['new', '--agent', 'demo', '--worker', 'box', ...args]);
-  return { hub, box, git, create };
+  return { hub, box, git, proxy, create };
 }
 
 describe('the project follows', () => {
@@ -165,6 +176,36 @@ describe('the project follows', () => {
     expect([(await landing).stderr, read(hub.cwd, 'a.txt')]).toEqual([expect.stringContaining('stopped'), 'one\n']);
   });
 
+  test('a landing is recorded once, when the worker that fell silent during it is back', async () => {
+    const { hub, git, proxy, create } = await withProject({ 'a.txt': 'one\n' });
+    const { id, cwd } = await create();
+    writeFiles(cwd, { 'a.txt': 'two\n' });
+    git.hook('pre-commit', `cd '${hub.root}'; touch begun; while [ -e begun ]; do sleep 0.05; done`);
+    const landing = hub.json(['land', id, '--squash']);
+    await expect.poll(() => existsSync(join(hub.root, 'begun')), { timeout: 30_000 }).toBe(true);
+    Object.assign(proxy, { refusing: true }).cut();
+    rmSync(join(hub.root, 'begun'));
+    const { commit, notes } = await landing;
+    expect([commit, notes]).toEqual([git('rev-parse', 'main'), [expect.stringContaining('as soon as box can')]]);
+
+    await hub.crash();
+    proxy.refusing = false;
+    await hub.shows(id, ({ landedOn, worktree }) => landedOn === 'main' && worktree.squashed.commit === commit);
+    expect(git('-C', cwd, 'status', '--porcelain')).toBe('');
+    expect((await hub.cli(['land', id])).stderr).toContain('nothing to land');
+    expect((await hub.cli(['log', id])).stdout.match(/landed acphub/g)).toHaveLength(1);
+  });
+
+  test('a landing is recorded even if someone commits in the worktree during it', async () => {
+    const { hub, git, create } = await withProject({ 'a.txt': 'one\n' });
+    const { id, cwd } = await create();
+    writeFiles(cwd, { 'a.txt': 'two\n' });
+    git.hook('pre-commit', `unset GIT_DIR GIT_INDEX_FILE; git -C '${cwd}' commit --quiet --allow-empty -m Meanwhile`);
+    const { commit, notes } = await hub.json(['land', id]);
+    expect(notes).toEqual([expect.stringContaining('Someone has committed')]);
+    expect((await hub.cli(['log', id])).stdout).toContain(`on main, as ${commit.slice(0, 10)}`);
+  });
+
   test('a conflict is handed to the agent on the worker, and the next landing concludes it', async () => {
     const { hub, git, create } = await withProject({ 'a.txt': 'one\n' });
     const { id, cwd } = await create();
@@ -224,6 +265,81 @@ describe('the project follows', () => {
       'no branch, tag or commit',
     );
     expect([await hub.json(['ls']), worktreesOf(box)]).toEqual([[], []]);
+    await expect.poll(() => holdingsOf(box)).toEqual([]);
+  });
+});
+
+describe('deleting a session', () => {
+  test('deletes its files on a worker that was away, even through a restart of the hub', async () => {
+    const { hub, box, create } = await withProject();
+    const { id } = await create('--wire-log');
+    expect(holdingsOf(box)).toEqual(['worktrees', 'wire', 'snapshots', 'repositories']);
+    await box.kill('SIGTERM');
+    await becomes(hub, 'box', 'away');
+    expect(await hub.json(['rm', id])).toEqual([{ id, away: 'box' }]);
+    await hub.crash();
+    await box.start();
+    await expect.poll(() => holdingsOf(box)).toEqual([]);
+  });
+
+  test.skipIf(!natsServer)(
+    "deletes its files on a cluster's worker that was away, but not uncommitted work",
+    async () => {
+      const one = new TestHub();
+      projectRepository(one);
+      const { url } = await startNats();
+      const gateway = await startGateway(url, one.cwd);
+      await startWorker(one, url, 'one');
+      await becomes(gateway, 'one', 'ready');
+      const create = () => gateway.json(['new', '--agent', 'demo', '--worktree', '--wire-log']);
+      const [clean, edited] = [await create(), await create()];
+      writeFiles(edited.cwd, { 'a.txt': 'precious' });
+      await one.kill('SIGTERM');
+      await becomes(gateway, 'one', undefined);
+      for (const { id } of [clean, edited]) expect(await gateway.json(['rm', id])).toEqual([{ id, away: 'one' }]);
+      await startWorker(one, url, 'one');
+      await expect
+        .poll(() => [holdingsOf(one, 'one'), worktreesOf(one)])
+        .toEqual([['worktrees'], [basename(edited.cwd)]]);
+      expect(read(edited.cwd, 'a.txt')).toBe('precious');
+      await expect.poll(async () => (await journalInfo(url)).state.messages).toBe(0);
+    },
+  );
+
+  test('deletes its wire logs and its mirror on the machines that it has left', async () => {
+    const { hub, box } = await withProject();
+    const { id } = await hub.json(['new', '--agent', 'demo', '--wire-log']);
+    await hub.json(['move', id, '--to', 'box']);
+    await hub.json(['move', id, '--to', 'local']);
+    writeFiles(box.home, { [`logs/wire/${id}.jsonl`]: '{}\n' });
+    await expect.poll(() => holdingsOf(box)).toEqual(['wire', 'repositories']);
+    await hub.json(['rm', id]);
+    await expect.poll(() => [holdingsOf(box), entriesOf(hub, 'logs/wire')]).toEqual([[], []]);
+  });
+
+  test('keeps a mirror that an archived session or an unmerged branch needs', async () => {
+    const { hub, box, git, create } = await withProject();
+    const [archived, other] = [await create(), await create()];
+    await hub.json(['archive', archived.id]);
+    await hub.json(['rm', other.id]);
+    await hub.json(['unarchive', archived.id]);
+    git('-C', archived.cwd, 'commit', '--quiet', '--allow-empty', '--message', 'Only here');
+    const [{ unmerged }] = await hub.json(['rm', archived.id]);
+
+    // Another project's mirror shows when the worker has looked at both.
+    makeRepository(join(hub.root, 'later'), hub.userHome, { 'b.txt': '' });
+    await hub.json(['rm', (await create('--cwd', '../later')).id]);
+    await expect.poll(() => mirrorsOf(box)).toEqual([basename(archived.worktree.away.mirror)]);
+    expect(git('-C', archived.worktree.away.mirror, 'log', '-1', '--format=%s', unmerged)).toBe('Only here');
+  });
+
+  test('keeps the branch of commits that came from one worker to another', async () => {
+    const { hub, git, create } = await withProject();
+    await joinWorker(hub, new TestHub(), 'other');
+    const { id, cwd, worktree } = await create();
+    git('-C', cwd, 'commit', '--quiet', '--allow-empty', '--message', 'Only here');
+    await hub.json(['move', id, '--to', 'other']);
+    expect(await hub.json(['rm', id])).toEqual([{ id, unmerged: worktree.branch }]);
   });
 });
 
@@ -265,7 +381,8 @@ describe('a move', () => {
     onBox.plays(bash('git add -A && git commit -qm "From the box"'));
     await say(hub, id, 'Commit');
     const back = await hub.json(['move', id, '--to', 'local']);
-    expect([back.worker, back.worktree.branch, worktreesOf(box)]).toEqual([undefined, 'acphub/fix', []]);
+    expect([back.worker, back.worktree.branch]).toEqual([undefined, 'acphub/fix']);
+    await emptied(box);
     await say(hub, id, 'And now?');
     expect(lastRequest(atHome)).toMatch(/narwhal.*On the box.*Commit.*And now/);
     await hub.json(['land', id]);
@@ -381,10 +498,16 @@ describe('a move', () => {
       stderr: expect.stringMatching(/"one" is on local.*box still has 1 session:.*two: A conversation with demo/s),
     });
     await hub.json(['rm', 'two']);
-    expect([await hub.json(['workers', 'drain', 'box', '--move']), worktreesOf(box)]).toMatchObject([
-      { stayed: [] },
-      [],
-    ]);
+    expect(await hub.json(['workers', 'drain', 'box', '--move'])).toMatchObject({ stayed: [] });
+    await emptied(box);
+  });
+
+  test('`drain --move` takes a session that is in no list yet', async () => {
+    const { hub, box, create } = await withProject();
+    projectRepository(box);
+    const { id } = await create('--in-place', '--cwd', box.cwd);
+    expect(await hub.json(['ls'])).toEqual([]);
+    expect(await hub.json(['workers', 'drain', 'box', '--move'])).toMatchObject({ moved: [id], stayed: [] });
   });
 
   test.skipIf(!natsServer)(
@@ -402,7 +525,8 @@ describe('a move', () => {
       await say(gateway, id, 'Write');
       expect(lastRequest(onBox)).toContain('narwhal');
       await gateway.json(['land', id]);
-      expect([read(one.cwd, 'b.txt'), worktreesOf(one)]).toEqual(['walrus\n', []]);
+      expect(read(one.cwd, 'b.txt')).toBe('walrus\n');
+      await emptied(one);
     },
   );
 });

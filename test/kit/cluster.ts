@@ -1,4 +1,6 @@
 import { createInterface } from 'node:readline';
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect } from '@nats-io/transport-node';
 import { onTestFinished } from 'vitest';
 import { puppetHub, TestHub } from './hub.ts';
 import { startNatsServers } from './nats.mjs';
@@ -37,4 +39,11 @@ export async function puppetCluster({ nats: natsOptions, args, ...script } = {})
   const { hub: worker, puppets } = await puppetHub(script);
   await startWorker(worker, nats.url, 'one', args);
   return { nats, worker, puppets, hub: await startGateway(nats.url, worker.cwd) };
+}
+
+export async function journalInfo(url) {
+  const connection = await connect({ servers: url.split(',') });
+  const info = await (await jetstreamManager(connection)).streams.info('acphub-journal');
+  await connection.close();
+  return info;
 }

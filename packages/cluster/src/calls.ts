@@ -4,12 +4,13 @@ import { ErrorCode, messageOf } from '@acphub/protocol';
 import { type Call, type Reply, Undelivered, type WorkerEntry } from '@acphub/workers';
 import { headers, type Msg, type NatsConnection, RequestError } from '@nats-io/transport-node';
 
+/** Room for headers, which count towards NATS's payload limit. */
 const HEADROOM = 1024;
 const ABANDONED_MS = 60_000;
 /** A call that takes longer is asked for again, so this is only how soon a lost reply is noticed. */
 const REPLY_MS = 10_000;
 
-/** A process that has lost the name to another hears nothing more. */
+/** The subject names the process, so that one which has lost the worker's name to another gets no more calls. */
 const subjectOf = ({ name, process }: WorkerEntry) => `acphub.workers.${name}.${process}`;
 
 const pieceBytesOf = ({ info }: NatsConnection) => (info?.max_payload ?? 2 ** 20) - HEADROOM;

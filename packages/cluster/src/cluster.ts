@@ -2,11 +2,11 @@ import { ErrorCode, HubError, type Invitation, type Log, type SessionSummary } f
 import { DiscardPolicy, type JetStreamManager, jetstreamManager, StorageType } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { type NatsConnection, nanos } from '@nats-io/transport-node';
+import { BucketCache } from './bucket-cache.ts';
 import { Continuity, FORMAT, newDescription, streamInfo } from './continuity.ts';
 import { NatsDirectory } from './directory.ts';
 import { NatsJournal } from './journal.ts';
 import { Members, SILENCE_MS } from './members.ts';
-import { Mirror } from './mirror.ts';
 import { connectNats, isToken, type NatsOptions, withStartRetries } from './nats-connection.ts';
 import { COMMITTED, JOURNAL, Records, STREAM } from './records.ts';
 
@@ -89,8 +89,8 @@ export async function joinCluster(
       withStartRetries(() => new Kvm(manager.jetstream()).open(bucket, { allow_direct: false }));
 
     const members = new Members(await open(BUCKETS.members), `${role}.${name}`, log);
-    const sessions = new Mirror<SessionSummary>(await open(BUCKETS.sessions), log);
-    const invitations = new Mirror<Invitation>(await open(BUCKETS.invitations), log);
+    const sessions = new BucketCache<SessionSummary>(await open(BUCKETS.sessions), log);
+    const invitations = new BucketCache<Invitation>(await open(BUCKETS.invitations), log);
     const records = new Records(connection, manager);
     const continuity = new Continuity(manager, records, journalId);
     async function mayWrite() {
@@ -99,18 +99,19 @@ export async function joinCluster(
     }
     const directory = new NatsDirectory({
       mayWrite,
+      listsCatchUp: role === 'worker',
       members,
       sessions,
       invitations,
       marks: await open(BUCKETS.marks),
       name,
     });
-    const mirrors = role === 'gateway' ? [sessions, invitations] : [sessions];
-    await Promise.all([members, ...mirrors].map((watch) => withStartRetries(() => watch.start())));
-    const restartMirrors = () => {
-      for (const mirror of mirrors) mirror.restart();
+    const caches = role === 'gateway' ? [sessions, invitations] : [sessions];
+    await Promise.all([members, ...caches].map((watch) => withStartRetries(() => watch.start())));
+    const restartCaches = () => {
+      for (const cache of caches) cache.restart();
     };
-    members.onDeaf = restartMirrors;
+    members.onDeaf = restartCaches;
     if (role === 'gateway') await withStartRetries(() => members.join(() => ({ presence: directory.localPresence })));
 
     let connected = true;
@@ -123,7 +124,7 @@ export async function joinCluster(
         if (!connected) continue;
         continuity.assertWhole().catch(() => {});
         members.restart();
-        restartMirrors();
+        restartCaches();
         void members.announce();
       }
     })();
@@ -138,7 +139,7 @@ export async function joinCluster(
       broken: continuity.broken,
       async close() {
         continuity.stop();
-        for (const mirror of mirrors) mirror.stop();
+        for (const cache of caches) cache.stop();
         await members.leave();
         await connection.close();
       },

@@ -8,7 +8,7 @@ import { type Records, STREAM } from './records.ts';
 export const FORMAT = 1;
 const CHECK_MS = 5000;
 
-/** Clients take a new id to mean that their positions are void. */
+/** The stream's description holds the journal's id. A client that sees a new id reloads its sessions. */
 export const newDescription = () => `acphub format ${FORMAT} journal ${randomBytes(8).toString('hex')}`;
 
 export const streamInfo = ({ streams }: JetStreamManager) =>
@@ -16,6 +16,7 @@ export const streamInfo = ({ streams }: JetStreamManager) =>
     .info(STREAM)
     .catch((error) => (hasApiCode(error, JetStreamApiCodes.StreamNotFound) ? undefined : Promise.reject(error)));
 
+/** Notices when the stream is another one, or is shorter than this process has seen it. */
 export class Continuity {
   /** Resolves, to what has happened, if this process has to start again. */
   readonly broken: Promise<string>;
@@ -39,12 +40,12 @@ export class Continuity {
     return this.#state === 'broken';
   }
 
-  /** For when the connection has been lost. */
+  /** Has the stream checked before the next write. For when the connection has been lost. */
   doubt(): void {
     if (this.#state === 'sure') this.#state = 'doubtful';
   }
 
-  /** A write would hide that the stream has become shorter. */
+  /** To be called before each write, since new messages would hide that the stream has become shorter. */
   async assertWhole(): Promise<void> {
     if (this.#state === 'doubtful') await this.#check();
     if (this.isBroken) throw new HubError(ErrorCode.unavailable, 'NATS has lost data. Try again in a moment.');

@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import type { Watcher } from '@acphub/protocol';
 import {
   type Directory,
   type DirectoryChange,
@@ -11,35 +10,38 @@ import {
   type SessionSummary,
   sameJson,
   type Unsubscribe,
+  type Watcher,
   withRetry,
 } from '@acphub/protocol';
 import type { KV } from '@nats-io/kv';
+import type { BucketCache } from './bucket-cache.ts';
 import type { Member, Members } from './members.ts';
-import type { Mirror } from './mirror.ts';
 import { NameLocks } from './name-locks.ts';
 import { isOvertaken, isToken, overNats } from './nats-connection.ts';
 
-/** More than the requests that a session may have open, whose claims are the ones that are repeated. */
+/** Only a request that is still open is claimed again, and a session has fewer of those than this. */
 const CLAIMS_KEPT = 512;
-/** It is kept among the invitations, because workers cannot read that bucket. */
+/** The key of the push settings. They are kept among the invitations, because workers cannot read that bucket. */
 const PUSH = 'push';
 
 export interface DirectoryParts {
   members: Members;
-  sessions: Mirror<SessionSummary>;
-  /** By the hash of their tokens. A worker has no access to them, and gets a mirror that is never started. */
-  invitations: Mirror<Invitation>;
+  sessions: BucketCache<SessionSummary>;
+  /** By the hash of their tokens. A worker has no access to them, and gets a cache that is never started. */
+  invitations: BucketCache<Invitation>;
   /** Unsettled sessions, sent notifications, and names that are being given. */
   marks: KV;
   /** Whose unsettled sessions these are. */
   name: string;
   mayWrite(): Promise<void>;
+  /** A worker decides by a list what it may delete, often just after an outage, so its lists must not be behind. */
+  listsCatchUp: boolean;
 }
 
 const newestFirst = (a: Pick<SessionSummary, 'updatedAt' | 'id'>, b: typeof a) =>
   b.updatedAt - a.updatedAt || (b.id > a.id ? 1 : b.id < a.id ? -1 : 0);
 
-/** The directory in key-value buckets. Lists come from memory, so they can be a moment behind another process. */
+/** The directory in key-value buckets. Lists come from memory, so a gateway's can be a moment behind another process. */
 export class NatsDirectory implements Directory {
   readonly #parts: DirectoryParts;
   readonly #watchers = new Set<(change: DirectoryChange) => void>();
@@ -75,6 +77,7 @@ export class NatsDirectory implements Directory {
   }
 
   async list(query: ListQuery): Promise<SessionSummary[]> {
+    if (this.#parts.listsCatchUp) await overNats(() => this.#parts.sessions.catchUp());
     return [...this.#parts.sessions.values.values()]
       .filter((summary) => fitsQuery(summary, query) && (!query.after || newestFirst(query.after, summary) < 0))
       .sort(newestFirst)
@@ -167,12 +170,10 @@ export class NatsDirectory implements Directory {
       const claims = entry?.operation === 'PUT' ? entry.json<string[]>() : [];
       if (claims.includes(claim)) return false;
       const json = JSON.stringify([...claims, claim].slice(-CLAIMS_KEPT));
-      return marks.put(`${id}.notified`, json, { previousSeq: entry?.revision ?? 0 }).then(
-        () => true,
-        (error) => (isOvertaken(error) ? attempt() : Promise.reject(error)),
-      );
+      await marks.put(`${id}.notified`, json, { previousSeq: entry?.revision ?? 0 });
+      return true;
     };
-    return this.#claiming.run(id, () => overNats(attempt));
+    return this.#claiming.run(id, () => overNats(() => withRetry(attempt, { waitMs: 0, retries: isOvertaken })));
   }
 
   watch(listener: (change: DirectoryChange) => void): Unsubscribe {
@@ -180,7 +181,7 @@ export class NatsDirectory implements Directory {
     return () => this.#watchers.delete(listener);
   }
 
-  /** A lost worker cannot say so itself. */
+  /** Marks the sessions of a lost worker as unreachable, since it cannot update their summaries itself. */
   #asSeen(summary: SessionSummary): SessionSummary {
     const lost =
       summary.worker !== undefined &&

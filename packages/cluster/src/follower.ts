@@ -15,8 +15,8 @@ interface Following {
 }
 
 /**
- * Follows a session by the stream's own repeats of what it stores. Those cost the server no consumer, but they are
- * sent at most once, so whatever does not follow on is read from the stream.
+ * Follows a session through the messages that the stream republishes once it has stored them. That needs no consumer on
+ * the server, but such a message can be lost, so any gap is read from the stream.
  */
 export function followSession({ connection, records, journal, sessionId, after, listener }: Following): Unsubscribe {
   let seq = after;

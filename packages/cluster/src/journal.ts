@@ -94,7 +94,7 @@ export class NatsJournal implements Journal {
         if (last?.commit !== id) throw conflict();
       }
       const state = checkpoint ? JSON.stringify(checkpoint) : '';
-      // Without it the state is only slower to find.
+      // A checkpoint that is lost only makes the state slower to find.
       if (state) await records.write(sessionId, 'checkpoints', label, state).catch(() => {});
       return size + Buffer.byteLength(state);
     });

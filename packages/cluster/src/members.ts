@@ -1,7 +1,7 @@
 import { ErrorCode, HubError, KeyedQueue, type Log, type Watcher } from '@acphub/protocol';
 import type { WorkerEntry } from '@acphub/workers';
 import type { KV } from '@nats-io/kv';
-import { Mirror } from './mirror.ts';
+import { BucketCache } from './bucket-cache.ts';
 import { isOvertaken, overNats } from './nats-connection.ts';
 
 const BEAT_MS = 2000;
@@ -16,7 +16,7 @@ export interface Member {
 
 /** Who is in the cluster. Each member writes its own entry again and again, and the bucket forgets it when it stops. */
 export class Members {
-  readonly #mirror: Mirror<Member>;
+  readonly #cache: BucketCache<Member>;
   readonly #key: string;
   readonly #heardAt = new Map<string, number>();
   readonly #writes = new KeyedQueue();
@@ -31,40 +31,42 @@ export class Members {
   onChange: (now: Member | undefined, before: Member | undefined) => void = () => {};
   /** Our own heartbeats are not coming back, so the other watches may have died too. */
   onDeaf = () => {};
-  onArrival = (_worker: string) => {};
+  /** Each is told the name of a worker that has come, or come back. */
+  readonly arrivalListeners = new Set<(worker: string) => void>();
   /** Another process has this worker's name. */
   onOusted = () => {};
 
   constructor(bucket: KV, key: string, log: Log) {
     this.#key = key;
-    this.#mirror = new Mirror(bucket, log);
-    this.#mirror.onChange = (key, now, before) => {
+    this.#cache = new BucketCache(bucket, log);
+    this.#cache.onChange = (key, now, before) => {
       if (now) this.#heardAt.set(key, performance.now());
       else this.#heardAt.delete(key);
       this.onChange(now, before);
-      if (now?.worker && now.worker.process !== before?.worker?.process) this.onArrival(now.worker.name);
+      if (now?.worker && now.worker.process !== before?.worker?.process)
+        for (const listener of this.arrivalListeners) listener(now.worker.name);
     };
   }
 
   get others(): Member[] {
-    return [...this.#mirror.values].flatMap(([key, member]) => (key === this.#key ? [] : member));
+    return [...this.#cache.values].flatMap(([key, member]) => (key === this.#key ? [] : member));
   }
 
   worker(name: string): WorkerEntry | undefined {
-    return this.#mirror.values.get(`worker.${name}`)?.worker;
+    return this.#cache.values.get(`worker.${name}`)?.worker;
   }
 
-  /** Asks NATS, since the mirror may not have heard of a new gateway yet. */
+  /** Asks NATS, since the cache may not have heard of a new gateway yet. */
   async hasGateway(name: string): Promise<boolean> {
-    return (await this.#mirror.bucket.get(`gateway.${name}`))?.operation === 'PUT';
+    return (await this.#cache.bucket.get(`gateway.${name}`))?.operation === 'PUT';
   }
 
   start(): Promise<void> {
-    return this.#mirror.start();
+    return this.#cache.start();
   }
 
   restart(): void {
-    this.#mirror.restart();
+    this.#cache.restart();
   }
 
   async join(describe: () => Member | Promise<Member>): Promise<void> {
@@ -95,12 +97,12 @@ export class Members {
     const joined = this.#heartbeat !== undefined;
     clearInterval(this.#heartbeat);
     this.#heartbeat = undefined;
-    this.#mirror.stop();
-    if (joined && !this.#ousted) await this.#mirror.bucket.delete(this.#key).catch(() => {});
+    this.#cache.stop();
+    if (joined && !this.#ousted) await this.#cache.bucket.delete(this.#key).catch(() => {});
   }
 
   async #readOwn(): Promise<WorkerEntry | undefined> {
-    const entry = await this.#mirror.bucket.get(this.#key);
+    const entry = await this.#cache.bucket.get(this.#key);
     this.#revision = entry?.revision ?? 0;
     return entry?.operation === 'PUT' ? entry.json<Member>().worker : undefined;
   }
@@ -110,7 +112,7 @@ export class Members {
     this.#due ??= this.#writes.run('', async () => {
       this.#due = undefined;
       const [member, began] = [await this.#describe(), Date.now()];
-      const put = () => this.#mirror.bucket.put(this.#key, JSON.stringify(member), { previousSeq: this.#revision });
+      const put = () => this.#cache.bucket.put(this.#key, JSON.stringify(member), { previousSeq: this.#revision });
       if (this.#ousted) return;
       this.#revision = await put().catch(async (error) => {
         if (!isOvertaken(error)) throw error;
@@ -131,7 +133,7 @@ export class Members {
       this.restart();
       this.onDeaf();
     }
-    // An entry that expires is not announced.
-    for (const [key, heardAt] of this.#heardAt) if (now - heardAt > SILENCE_MS) this.#mirror.forget(key);
+    // NATS tells no watcher when an entry expires.
+    for (const [key, heardAt] of this.#heardAt) if (now - heardAt > SILENCE_MS) this.#cache.forget(key);
   }
 }

@@ -30,7 +30,7 @@ function parseUrls(text: string): URL[] {
   return urls.map((url) => new URL(url));
 }
 
-/** For a process that is about to replace a working one. It has no credentials yet, so it only knocks. */
+/** For a process that is about to replace a working one. It has no credentials yet, so it only opens a socket. */
 export async function assertNatsListens(url: string): Promise<void> {
   const urls = parseUrls(url);
   async function knock({ hostname, port }: URL) {
@@ -103,7 +103,7 @@ export async function connectNats(
 export const hasApiCode = (error: unknown, code: number): boolean =>
   error instanceof JetStreamApiError && error.code === code;
 
-/** A write expected another last message. In newer servers, one that meets another write still in flight has a code of its own. */
+/** A conditional write has failed because another came first. Newer servers use the second code if that one is in flight. */
 export const isOvertaken = (error: unknown): boolean => hasApiCode(error, 10071) || hasApiCode(error, 10164);
 
 /** Runs `work`, and turns any trouble with NATS into an error that says to try again. */

@@ -23,7 +23,7 @@ export function gatewayTransport({ connection, connected, members, directory }: 
     },
     refresh: (sessionId) => directory.refresh(sessionId),
     onArrival(listener) {
-      members.onArrival = listener;
+      members.arrivalListeners.add(listener);
     },
   };
 }

@@ -122,6 +122,7 @@ export const methodParams = {
   '_acphub/sessions': z.object({
     watch: z.boolean().optional(),
     archived: z.boolean().optional(),
+    unlisted: z.boolean().optional(),
     matching: z.string().min(1).optional(),
     cwd: typedFolder.optional(),
     limit: z.int().min(1).max(10_000).default(1000),

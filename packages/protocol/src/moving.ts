@@ -35,6 +35,12 @@ export interface Placement extends SessionIdentity {
 /** The name of the attachment that has those settings. Its `worker` changes only in the commit of an `owner_changed` event. */
 export const SPEC = 'spec';
 
+/**
+ * The only attachment that is left of a session that was deleted while its worker was away. It has what the worker
+ * needs of the session's placement to delete its files, and the worker then removes it.
+ */
+export const DELETED_SPEC = 'hub/deleted';
+
 export async function readPlacement(journal: Pick<Journal, 'attachment'>, id: string): Promise<Placement | undefined> {
   const json = await journal.attachment(id, SPEC);
   return json === undefined ? undefined : JSON.parse(json);
@@ -113,6 +119,14 @@ export interface LandingReceipt extends Offer {
   leftOut?: string[];
 }
 
+/** A landing that has succeeded on the project's machine, which keeps this until the session has recorded it. */
+export interface UnrecordedLanding {
+  offer: LandingOffer;
+  receipt: LandingReceipt;
+  how: WorkParams<'land'>['how'];
+  by: Author;
+}
+
 /** What a host does for a move or a landing. A gateway calls both ends in turn, so machines never call each other. */
 export interface Shipping {
   /**
@@ -124,15 +138,23 @@ export interface Shipping {
   arrive(placement: Placement, departure: Departure, env?: Env): Promise<Arrival>;
   /** Gives the session to the host that it has arrived at, in one commit. */
   passOn(sessionId: string, attempt: number, arrival: Arrival): Promise<void>;
-  /** Ends the agents of sessions that are not this host's any more, and lists the attempts that it has not cleared up. */
-  review(): Promise<{ sessionId: string; attempt: number }[]>;
+  /** The attempts to move a session that this host has not cleared up after. */
+  unsettledMoves(): Promise<{ sessionId: string; attempt: number }[]>;
   /** For an attempt that is over: the owner takes the session up, and the other host frees its worktree. */
   settle(sessionId: string, attempt: number): Promise<void>;
   /** Resolves once the agent is ready, and the worktree has its first snapshot. */
   wake(sessionId: string): Promise<void>;
+  /** Ends the agents and deletes the files of sessions that were deleted without this host, and then unused mirrors. */
+  deleteLeftovers(): Promise<void>;
 
   offerLanding(sessionId: string, params: WorkParams<'land'>, by: Author): Promise<LandingOffer | Landing>;
-  landOffer(placement: Placement, offer: LandingOffer, params: WorkParams<'land'>, env?: Env): Promise<LandingReceipt>;
+  landOffer(
+    placement: Placement,
+    offer: LandingOffer,
+    params: WorkParams<'land'>,
+    by: Author,
+    env?: Env,
+  ): Promise<LandingReceipt>;
   /** Ends the hooks of a `landOffer`, and with them the landing. */
   stopLanding(sessionId: string): Promise<void>;
   /** Deletes the merged branches that a deleted session has left in its project. */
@@ -144,9 +166,14 @@ export interface Shipping {
     params: WorkParams<'land'>,
     by: Author,
   ): Promise<Landing>;
+  /** The ids of the sessions that have an unrecorded landing here, or one under way. */
+  unrecordedLandings(): Promise<string[]>;
+  /** Offers its receipt again, in a new parcel. */
+  offerUnrecordedLanding(sessionId: string): Promise<UnrecordedLanding | undefined>;
+  forgetLanding(sessionId: string): Promise<void>;
 
   /** Resolves, for each history, to the samples that this host has. */
-  expectParcel(origin: Origin, offer: Offer): Promise<string[][]>;
+  expectParcel(sessionId: string, origin: Origin, offer: Offer): Promise<string[][]>;
   /** Resolves to the parcel's files, and their sizes. */
   pack(parcel: string, known: string[][]): Promise<Record<string, number>>;
   /** Pieces are in base64. */

@@ -20,6 +20,9 @@ export interface Author {
   client: string;
 }
 
+/** The author of what the hub does for its owner, through no client. */
+export const OWNER: Author = { id: 'owner', name: 'owner', client: '' };
+
 /** What a token grants. Only the owner's tokens do not expire. */
 export interface Invitation extends Person {
   createdAt: number;

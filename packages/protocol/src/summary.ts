@@ -32,8 +32,8 @@ export interface Worktree {
   base?: string;
   /** The latest squash: its commit on the base, and the commit of `branch` that it stands for. */
   squashed?: { commit: string; tip: string };
-  /** The branch or remote that it last went to, and the snapshot of what went. */
-  landed?: { into: string; snapshot?: string };
+  /** The branch or remote that it last went to, as which commit, and the snapshot of what went. */
+  landed?: { into: string; commit?: string; snapshot?: string };
 }
 
 export type Maker = Pick<Author, 'id' | 'name'>;

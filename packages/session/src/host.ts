@@ -106,7 +106,6 @@ export class LocalHost implements Host {
   create: Library['create'] = (...args) => this.#library.create(...args);
   fork: Library['fork'] = (...args) => this.#library.fork(...args);
   adopt: Library['adopt'] = (...args) => this.#library.adopt(...args);
-  forgetFiles: Library['forgetFiles'] = (id) => this.#library.forgetFiles(id);
 
   async remove(sessionId: string): Promise<Removal> {
     await this.#shipper.forget(sessionId);

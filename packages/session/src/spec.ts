@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import {
+  DELETED_SPEC,
   ErrorCode,
   type HostJournal,
   HubError,
@@ -38,6 +39,15 @@ export async function readSpec({ journal, worker }: HostEdges, id: string): Prom
   if (!spec) throw sessionNotFound(id);
   if (spec.worker !== worker) throw sessionElsewhere();
   return spec as SessionSpec;
+}
+
+/** The settings of a session of this worker's that was deleted while the worker was away. */
+export async function readDeletedSpec({ journal, worker }: HostEdges, id: string): Promise<SessionSpec | undefined> {
+  const json = await journal.attachment(id, DELETED_SPEC);
+  const placement: Placement | undefined = json && JSON.parse(json);
+  return placement && placement.worker === worker
+    ? { ...placement, additionalDirectories: [], mcpServers: [] }
+    : undefined;
 }
 
 export async function whoseIs(edges: HostEdges, id: string): Promise<'ours' | 'elsewhere' | 'deleted'> {

@@ -1,5 +1,5 @@
 // History that no session in the directory has: a crash has cut short its making or its deletion.
-import { type Placement, SPEC } from '@acphub/protocol';
+import { DELETED_SPEC, type Placement, SPEC } from '@acphub/protocol';
 import type { Database } from './database.ts';
 import { JOURNAL_TABLES } from './journal.ts';
 
@@ -20,6 +20,7 @@ export const findLeftovers = (database: Database): string[] => [
 /** For a leftover that is older than this hub. A deletion takes a session's spec first. */
 export function isAbandoned(database: Database, id: string): boolean {
   if (database.get('SELECT 1 FROM sessions WHERE id = ?', id)) return false;
+  if (database.get('SELECT 1 FROM attachments WHERE session_id = ? AND name = ?', id, DELETED_SPEC)) return false;
   const spec = database.get<Pick<Placement, 'worker' | 'createdAt'>>(
     "SELECT value ->> 'worker' AS worker, value ->> 'createdAt' AS createdAt FROM attachments WHERE session_id = ? AND name = ?",
     id,

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Acknowledgement,
   type Adoption,
@@ -14,37 +13,23 @@ import {
   type ForkOptions,
   type Host,
   HubError,
-  hasCode,
-  isUnavailable,
   LOCAL,
-  type Log,
   machineOf,
   messageOf,
   type NewSession,
   type Removal,
   readPlacement,
-  receiptName,
   sessionNotFound,
-  stateAt,
   type WorkerInfo,
   type WorkParams,
-  withRetry,
 } from '@acphub/protocol';
 import { Machines, type MachinesOptions } from './machines.ts';
-import { publicPart } from './moving/carry.ts';
-import { landAtOrigin } from './moving/landing.ts';
+import { isAwayFromProject, Lander } from './moving/lander.ts';
 import { Mover } from './moving/mover.ts';
-import { isWithin, type Needs, place } from './placement.ts';
-import { Undelivered, type WorkerEntry } from './transport.ts';
-import { WorkerAway } from './worker-caller.ts';
-
-/** A worker that is slow to say where a folder leads must not hold up a list of sessions. */
-const FOLLOW_MS = 2000;
-
-/** For a prompt that a worker could not store yet, as during an election of NATS. */
-const STORAGE_RETRY = { waitMs: 1000, tries: 20, background: true };
-
-const isPassing = (error: unknown) => isUnavailable(error) || hasCode(error, ErrorCode.held);
+import { Placer } from './placement.ts';
+import { confirmPrompt } from './prompt-confirmation.ts';
+import { Remover } from './remover.ts';
+import type { WorkerEntry } from './transport.ts';
 
 const infoOf = ({ holder, process, protocol, defaultAgent, busy, ...info }: WorkerEntry): WorkerInfo => info;
 
@@ -52,28 +37,32 @@ const infoOf = ({ holder, process, protocol, defaultAgent, busy, ...info }: Work
 export class FleetHost implements Host, Fleet {
   readonly #options: MachinesOptions;
   readonly #machines: Machines;
+  readonly #placer: Placer;
   readonly #mover: Mover;
-  readonly #starting = new Map<string, number>();
-  /** By session, the machine that is landing it from elsewhere. */
-  readonly #landingOn = new Map<string, string>();
+  readonly #lander: Lander;
+  readonly #remover: Remover;
 
-  constructor(options: MachinesOptions & { log: Log }) {
+  constructor(options: MachinesOptions) {
+    const machines = new Machines(options);
     this.#options = options;
-    this.#machines = new Machines(options);
-    this.#mover = new Mover({ ...options, machines: this.#machines });
+    this.#machines = machines;
+    this.#placer = new Placer(machines);
+    this.#mover = new Mover(machines, options);
+    this.#lander = new Lander(machines, options);
+    this.#remover = new Remover(machines, options);
   }
 
   get hasLocal(): boolean {
     return this.#options.local !== undefined;
   }
 
-  /** Takes up the moves that were under way. */
+  /** Goes on with the moves, landings and deletions that were under way, or that wait for a machine. */
   start(): void {
-    this.#mover.start();
+    for (const part of [this.#mover, this.#lander.chore, this.#remover.chore]) part.start();
   }
 
   close(): void {
-    this.#mover.close();
+    for (const part of [this.#mover, this.#lander.chore, this.#remover.chore]) part.close();
   }
 
   async workers(): Promise<WorkerInfo[]> {
@@ -103,7 +92,7 @@ export class FleetHost implements Host, Fleet {
     if (to !== undefined) this.#machines.assertKnown(to);
     if (to === from && !pending) return { to, done: Promise.resolve() };
     if (to === undefined || (!pending && !this.#machines.isLocal(to)))
-      to = this.#place({ worker: to, agent: placement.agent, folders: [] }, from).name;
+      to = this.#placer.choose({ worker: to, agent: placement.agent, folders: [] }, from).name;
     return { to, ...(await this.#mover.begin(sessionId, { id: randomUUID(), to, by }, caller)) };
   }
 
@@ -138,40 +127,27 @@ export class FleetHost implements Host, Fleet {
         'This hub has no workers to choose from. Add one with `acphub workers add ssh://HOST`, or ask for no worker and no label.',
       );
     if (local && worker) this.#machines.assertKnown(worker);
-    const follows = !inPlace && (await local?.isRepository(cwd));
-    // Only a worker can tell that a `~` or a link leads into its folders.
-    const candidates = this.#machines.ready.filter(({ name }) => name === (worker ?? name));
-    const isPlain = follows || candidates.some(({ folders }) => isWithin(folders, cwd));
-    const leads = isPlain ? undefined : await this.#followOn(candidates, cwd);
-    const chosen = this.#place({
-      worker,
-      labels,
-      agent,
-      folders: follows ? [] : [cwd, ...additionalDirectories],
-      leads,
-    });
-    const { name } = chosen;
+    const sendsProject = !inPlace && (await local?.isRepository(cwd));
+    const needs = { worker, labels, agent, folders: sendsProject ? [] : [cwd, ...additionalDirectories] };
     const { unattended, person } = caller;
-    this.#starting.set(name, (this.#starting.get(name) ?? 0) + 1);
-    try {
-      if (follows) return await this.#mover.createAt(name, { ...session, agent: agent ?? chosen.defaultAgent }, caller);
-      return await this.#fresh(this.#machines.call(name, 'create', session, { unattended, person }));
-    } finally {
-      this.#starting.set(name, (this.#starting.get(name) ?? 1) - 1);
-    }
+    return this.#placer.startOnBest(needs, ({ name, defaultAgent }) =>
+      sendsProject
+        ? this.#mover.createAt(name, { ...session, agent: agent ?? defaultAgent }, caller).catch(async (error) => {
+            await this.#remover.deleteLeftovers();
+            throw error;
+          })
+        : this.#listed(this.#machines.call(name, 'create', session, { unattended, person })),
+    );
   }
 
   fork(sessionId: string, by: Author, options: ForkOptions = {}): Promise<string> {
-    return this.#fresh(this.#machines.callOwner(sessionId, 'fork', () => [sessionId, by, options]));
+    return this.#listed(this.#machines.callOwner(sessionId, 'fork', () => [sessionId, by, options]));
   }
 
   async conversations(only?: string, caller?: Caller): Promise<Conversations> {
     const machines = this.#machines;
     if (only !== undefined) machines.assertKnown(only);
-    const names =
-      only !== undefined
-        ? [only]
-        : [...(this.hasLocal ? [LOCAL] : []), ...this.#machines.ready.map(({ name }) => name)];
+    const names = only !== undefined ? [only] : machines.readyNames;
     const lists = await Promise.all(
       names.map((name) =>
         machines.call(name, 'conversations', undefined, machines.ifLocal(name, caller)).catch((error) => {
@@ -198,13 +174,12 @@ export class FleetHost implements Host, Fleet {
         `No worker has a conversation "${conversation.nativeId}". List the ones to import.`,
       );
     machines.assertKnown(name);
-    return this.#fresh(machines.call(name, 'adopt', conversation, by, machines.ifLocal(name, caller)));
+    return this.#listed(machines.call(name, 'adopt', conversation, by, machines.ifLocal(name, caller)));
   }
 
   async command(sessionId: string, command: Command): Promise<Acknowledgement> {
     const machines = this.#machines;
-    const landingOn = command.type === 'cancel' && this.#landingOn.get(sessionId);
-    if (landingOn) await machines.call(landingOn, 'stopLanding', sessionId);
+    if (command.type === 'cancel') await this.#lander.stop(sessionId);
     let remote = false;
     const send = () =>
       machines.callOwner(sessionId, 'command', (machine) => {
@@ -218,63 +193,24 @@ export class FleetHost implements Host, Fleet {
       });
     const acknowledgement = await send().catch((error) =>
       remote && command.type === 'prompt'
-        ? this.#confirm(sessionId, command.promptId, send, error)
+        ? confirmPrompt(this.#options.journal, { sessionId, promptId: command.promptId }, send, error)
         : Promise.reject(error),
     );
-    // A script names a session, and then addresses it by that name.
+    // Both can change the session's name, and a script may address it by the new one at once.
     if (remote && ['rename', 'prompt'].includes(command.type)) await this.#options.transport.refresh(sessionId);
     return acknowledgement;
   }
 
-  async remove(sessionId: string): Promise<Removal> {
-    const removal = await this.#removeAtOwner(sessionId);
-    await this.#options.local?.forgetFiles(sessionId);
-    return removal;
-  }
-
-  async #removeAtOwner(sessionId: string): Promise<Removal> {
-    const { journal, directory, transport } = this.#options;
-    let owner = '';
-    const placement = await readPlacement(journal, sessionId);
-    try {
-      const removal = await this.#machines.callOwner(sessionId, 'remove', (machine) => {
-        owner = machine;
-        return [sessionId];
-      });
-      if (placement?.origin)
-        await this.#machines
-          .call(placement.origin.worker, 'dropBranches', { ...publicPart(placement), worktree: placement.worktree })
-          .catch(() => {});
-      return removal;
-    } catch (error) {
-      // If the worker does come back, it finds that it has lost the session, and ends the agent.
-      if (!(error instanceof WorkerAway) || this.#machines.isReady(owner)) throw error;
-      const isListed = this.#machines.workers.some(({ name }) => name === owner);
-      if (isListed && placement?.shelved?.uncommitted)
-        throw new HubError(
-          ErrorCode.conflict,
-          `The session is archived with uncommitted files, which only ${owner} can save. Delete it once ${owner} is back, or removed.`,
-        );
-      await directory.remove(sessionId);
-      await journal.remove(sessionId);
-      return { away: owner };
-    } finally {
-      await transport.refresh(sessionId);
-    }
+  remove(sessionId: string): Promise<Removal> {
+    return this.#remover.remove(sessionId);
   }
 
   work: Host['work'] = async (sessionId, name, params, sender) => {
     const { journal, transport } = this.#options;
     const machines = this.#machines;
     const placement = name === 'land' ? await readPlacement(journal, sessionId) : undefined;
-    const origin = placement?.origin;
-    if (origin && origin.worker !== machineOf(placement))
-      return machines.withoutCommands(sessionId, () => {
-        this.#landingOn.set(sessionId, origin.worker);
-        return landAtOrigin(machines, placement, origin, params as WorkParams<'land'>, sender).finally(() =>
-          this.#landingOn.delete(sessionId),
-        );
-      }) as never;
+    if (isAwayFromProject(placement))
+      return this.#lander.land(placement, params as WorkParams<'land'>, sender) as never;
     const result = await machines.callOwner(sessionId, 'work', (machine) => [
       sessionId,
       name,
@@ -293,44 +229,11 @@ export class FleetHost implements Host, Fleet {
   }
 
   async realPaths(folder: string): Promise<string[]> {
-    return this.#options.local?.realPaths(folder) ?? [...(await this.#followOn(this.#machines.ready, folder)).values()];
+    return this.#options.local?.realPaths(folder) ?? [...(await this.#placer.realPaths(folder)).values()];
   }
 
-  /** Where a typed folder leads, by the name of each worker that has it and allows it. */
-  async #followOn(workers: WorkerEntry[], folder: string): Promise<Map<string, string>> {
-    const paths = new Map<string, string>();
-    const asked = workers.map(async ({ name }) => paths.set(name, (await this.folders(folder, name)).path));
-    await Promise.race([Promise.allSettled(asked), sleep(FOLLOW_MS, undefined, { ref: false })]);
-    return paths;
-  }
-
-  /** A prompt runs once however often it is sent. If it has been stored, the journal says so even while its worker is away. */
-  async #confirm(sessionId: string, promptId: string, send: () => Promise<Acknowledgement>, first: unknown) {
-    const { journal } = this.#options;
-    let failure = first;
-    if (!isPassing(failure) || failure instanceof Undelivered) throw failure;
-    const attempt = async (): Promise<Acknowledgement> => {
-      const json = await journal.attachment(sessionId, receiptName(promptId));
-      if (json) return { receipt: JSON.parse(json), seq: (await stateAt(journal, sessionId)).seq };
-      if (failure instanceof WorkerAway) throw failure;
-      return send().catch((error) => {
-        // One that may yet run is never reported as not sent.
-        if (!hasCode(failure, ErrorCode.held) || !isPassing(error)) failure = error;
-        throw failure;
-      });
-    };
-    return withRetry(attempt, {
-      ...STORAGE_RETRY,
-      retries: (error) => isPassing(error) && !(error instanceof WorkerAway),
-    });
-  }
-
-  #place(needs: Needs, except?: string): WorkerEntry {
-    const workers = this.#machines.workers.filter(({ name }) => name !== except);
-    return place(workers, needs, (name) => this.#starting.get(name) ?? 0);
-  }
-
-  async #fresh(creating: Promise<string>): Promise<string> {
+  /** Resolves to a new session's id once this gateway's directory has it. */
+  async #listed(creating: Promise<string>): Promise<string> {
     const id = await creating;
     await this.#options.transport.refresh(id);
     return id;

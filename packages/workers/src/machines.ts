@@ -8,6 +8,7 @@ import {
   type Journal,
   KeyedQueue,
   LOCAL,
+  type Log,
   machineOf,
   readPlacement,
   type Shipping,
@@ -21,8 +22,6 @@ export interface MachineHost extends Host {
   readonly load: { live: number; busy: number };
   readonly shipping: Shipping;
   isRepository(folder: string): Promise<boolean>;
-  /** For a session that another machine has deleted, and that may once have run here. */
-  forgetFiles(sessionId: string): Promise<void>;
 }
 
 export interface MachinesOptions {
@@ -30,9 +29,10 @@ export interface MachinesOptions {
   journal: Journal;
   directory: Directory;
   version: string;
+  log: Log;
   /** Absent for a cluster's gateway, which runs no agents. */
   local?: MachineHost;
-  /** How many agents that may run. */
+  /** How many agents the hub's own machine may run. */
   localCapacity?(): number;
 }
 
@@ -62,6 +62,15 @@ export class Machines {
 
   get ready(): WorkerEntry[] {
     return this.workers.filter(isReady);
+  }
+
+  /** The machines that can be called now, the hub's own first. */
+  get readyNames(): string[] {
+    return [...(this.#options.local ? [LOCAL] : []), ...this.ready.map(({ name }) => name)];
+  }
+
+  onArrival(listener: (name: string) => void): void {
+    this.#options.transport.onArrival(listener);
   }
 
   isLocal(name: string): boolean {

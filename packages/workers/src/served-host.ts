@@ -12,6 +12,7 @@ import {
   InFlight,
   type NewSession,
   type Origin,
+  type Placement,
   type Remark,
   standingWarning,
   withRetry,
@@ -32,7 +33,7 @@ const HAND_OVER_MS = 8000;
 /** Longer than a gateway waits for a worker that it has lost. */
 const REPLY_KEPT_MS = 180_000;
 
-/** As the host will read the path, which is the one to check. */
+/** Expands a path as the host will, so that the path which is checked is the one which is used. */
 const withHome = (path: string) => resolve(path.replace(/^~(?=\/|$)/, homedir()));
 
 export interface WorkerHost extends MachineHost {
@@ -97,6 +98,12 @@ export function serveWorker(
     return allowSetup ? origin : { ...origin, setup: undefined };
   }
 
+  const withAllowedOrigin = async (placement: Placement): Promise<Placement> => ({
+    ...placement,
+    origin: placement.origin && (await allowed(placement.origin)),
+  });
+
+  /** For work that changes this worker's load, which gateways place sessions by. */
   async function announced<Result>(work: Promise<Result>): Promise<Result> {
     const result = await work;
     await transport.announce();
@@ -107,21 +114,15 @@ export function serveWorker(
   const calls: WorkerCalls = {
     ...shipping,
     knock: async () => {},
-    expectParcel: async (origin, offer) => shipping.expectParcel(await allowed(origin), offer),
+    expectParcel: async (sessionId, origin, offer) => shipping.expectParcel(sessionId, await allowed(origin), offer),
     async arrive(placement, departure) {
       assertTakingWork();
       return shipping.arrive(placement, { ...departure, origin: await allowed(departure.origin) });
     },
-    async landOffer(placement, offer, params) {
-      return shipping.landOffer(
-        { ...placement, origin: placement.origin && (await allowed(placement.origin)) },
-        offer,
-        params,
-      );
+    async landOffer(placement, offer, params, by) {
+      return shipping.landOffer(await withAllowedOrigin(placement), offer, params, by);
     },
-    async dropBranches(placement) {
-      return shipping.dropBranches({ ...placement, origin: placement.origin && (await allowed(placement.origin)) });
-    },
+    dropBranches: async (placement) => shipping.dropBranches(await withAllowedOrigin(placement)),
     settle: (...args) => announced(shipping.settle(...args)),
     wake: (sessionId) => announced(shipping.wake(sessionId)),
     checkLogin: (agent) => host.checkLogin(agent),
@@ -177,6 +178,10 @@ export function serveWorker(
       await assertAllowed(path);
       const listing = await host.folders(path);
       return { ...listing, parent: listing.parent && isWithin(folders, listing.parent) ? listing.parent : undefined };
+    },
+    async realPaths(folder) {
+      const path = await realpath(withHome(folder)).catch(() => undefined);
+      return path && isWithin(folders, path) ? [path] : [];
     },
     async drain(wanted) {
       draining = wanted;

@@ -27,7 +27,7 @@ export function versionProblem(
 }
 
 /** All that a gateway can ask of a worker. A transport carries these by name, and knows none of them. */
-export interface WorkerCalls extends Omit<Host, 'agents' | 'realPaths'>, Shipping {
+export interface WorkerCalls extends Omit<Host, 'agents'>, Shipping {
   knock(): Promise<void>;
   drain(draining: boolean): Promise<void>;
 }

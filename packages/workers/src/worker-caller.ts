@@ -11,13 +11,18 @@ import {
   type WorkerEntry,
 } from './transport.ts';
 
-/** How long a worker has to show that it is listening, and to come back for a call that it may have. */
+/**
+ * How long a worker has to answer a knock, which is an empty call to see that it is listening, and how long it has to
+ * come back after it was lost with a call that it may have begun.
+ */
 const PATIENCE_MS = { knock: 5000, return: 60_000 };
 const RETRY_MS = 50;
 
+/** Calls, and operations of `work`, that may safely run twice or late. They are sent without knocking first. */
 const HARMLESS = new Set<unknown>([
-  ...['checkLogin', 'conversations', 'folders', 'turns', 'changes', 'fileDiff', 'patch', 'files'],
-  ...['depart', 'arrive', 'passOn', 'review', 'settle', 'wake'],
+  ...['checkLogin', 'conversations', 'folders', 'realPaths', 'turns', 'changes', 'fileDiff', 'patch', 'files'],
+  ...['depart', 'arrive', 'passOn', 'unsettledMoves', 'settle', 'wake', 'deleteLeftovers'],
+  ...['unrecordedLandings', 'offerUnrecordedLanding', 'forgetLanding'],
   ...['expectParcel', 'pack', 'readParcel', 'writeParcel', 'dropParcel'],
 ]);
 
@@ -45,7 +50,7 @@ export class WorkerCaller {
   async begin(name: string, method: Call['name'], args: unknown[]): Promise<{ reply: Promise<unknown> }> {
     const harmless = HARMLESS.has(method === 'work' ? args[1] : method);
     const call: Call = { ticket: randomUUID(), name: method, args, harmless };
-    // A paused worker would find the call when it woke, long after its caller had been told that it failed.
+    // Knock first: a paused worker would run the call when it woke, long after its caller had been told that it failed.
     const worker = (harmless && this.#ready(name)) || (await this.#reach(name, false));
     // Earlier calls that have to be sent again go first.
     if (!harmless)

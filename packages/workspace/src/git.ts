@@ -2,10 +2,10 @@ import { type Env, ErrorCode, HubError } from '@acphub/protocol';
 import { execa } from 'execa';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
-const PATIENT_MS = 3_600_000;
+const LONG_TIMEOUT_MS = 3_600_000;
 const MAX_OUTPUT = 512 * 2 ** 20;
 const STRAY_OUTPUT_MS = 500;
-const MAX_SAID = 4000;
+export const MAX_SAID = 4000;
 
 /** git's output has one character for each byte, since file names need not be UTF-8. These convert to and from it. */
 export const toText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
@@ -56,12 +56,12 @@ export class Git {
     return new Git(this.cwd, { ...this.env, ...env }, this.#timeoutMs);
   }
 
-  /** For work that grows with the whole repository. */
+  /** With a long timeout, for work that grows with the whole repository. */
   get patient(): Git {
-    return new Git(this.cwd, this.env, PATIENT_MS);
+    return new Git(this.cwd, this.env, LONG_TIMEOUT_MS);
   }
 
-  /** A failure is in the result. */
+  /** Runs git, and reports a failure in the result and not by throwing. */
   async attempt(args: string[], input?: Input, signal?: AbortSignal): Promise<Outcome> {
     signal?.throwIfAborted();
     const { from, to } = typeof input === 'object' ? input : { from: input, to: undefined };
@@ -89,7 +89,7 @@ export class Git {
       end();
     }, this.#timeoutMs);
     signal?.addEventListener('abort', end);
-    // Whatever a hook has left running holds this open.
+    // A process that a hook has left running would hold stderr open, and git would never seem to end.
     child.once('exit', () => setTimeout(() => child.stderr.destroy(), STRAY_OUTPUT_MS).unref());
     const result = await child;
     clearTimeout(deadline);

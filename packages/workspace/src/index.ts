@@ -3,7 +3,7 @@ export { draftLanding, followLanding, hasHooks, reproduceDraft } from './landing
 export { land } from './landing/land.ts';
 export { listFolders, matchFiles, withHome } from './places.ts';
 export { contains, findRepository, type Repository, realPath, repositoryRootOf } from './repository.ts';
-export { claimBranch, mirrorBranch } from './shipping/branches.ts';
+export { claimBranch, mirrorBranch, mirrorHasWork } from './shipping/branches.ts';
 export { packFolder, unpackFolder } from './shipping/folder-pack.ts';
 export {
   assertObjectIds,
@@ -19,12 +19,10 @@ export { type Place, Snapshots } from './snapshots/snapshots.ts';
 export {
   addWorktree,
   branchesOf,
-  discardWorktree,
-  emptyTrash,
   freeBranch,
   planWorktree,
-  type WorktreePlan,
 } from './worktrees/add.ts';
+export { discardWorktree, emptyTrash, isTrash, moveToTrash } from './worktrees/discard.ts';
 export { copyFiles, ignoredAmong, listIncluded, placeIncluded } from './worktrees/included.ts';
 export { noteMadeFiles } from './worktrees/made-files.ts';
 export { deleteIfMerged, reasonToKeep } from './worktrees/remove.ts';

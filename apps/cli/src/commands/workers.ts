@@ -132,8 +132,12 @@ export const move = (reference: string, options: CommonOptions & { to?: string; 
 
 /** Every move is asked for before any is awaited, so that no session starts another turn while the others move. */
 async function moveAll(client: HubClient, name: string, options: CommonOptions & { to?: string }) {
-  const { sessions } = await client.request('_acphub/sessions', { limit: 10_000 });
-  const { sessions: archived } = await client.request('_acphub/sessions', { limit: 10_000, archived: true });
+  const { sessions } = await client.request('_acphub/sessions', { limit: 10_000, unlisted: true });
+  const { sessions: archived } = await client.request('_acphub/sessions', {
+    limit: 10_000,
+    unlisted: true,
+    archived: true,
+  });
   const [moved, stayed]: [string[], { id: string; name: string; reason: string }[]] = [[], []];
   const waiting = [];
   for (const session of [...sessions, ...archived].filter(({ worker }) => worker === name)) {

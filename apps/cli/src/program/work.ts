@@ -48,7 +48,7 @@ export function addWorkCommands(program: Command) {
     .addOption(new Option('--push', 'push its branch instead').conflicts(['squash', 'into']))
     .option('-m, --message <text>', "the commit's message (default: the session's name)")
     .option('--into <branch>', 'another branch to land on')
-    .option('--all', "also the changes outside the session's folder")
+    .option('--all', "every file as it is: also outside the session's folder, or staged in another version")
     .option('--hand-over', 'if something is in the way, ask the agent to deal with it')
     .option('--archive', 'archive the session once it has landed')
     .action(lazily(work, 'land'));

@@ -107,12 +107,12 @@ export function LandDialog({ worktree, cwd, onClose }: Closable & { worktree: Wo
         <Labelled label="Into" hint="The branch to merge or squash into.">
           {(id) => <input id={id} name="into" defaultValue={request.into} {...VERBATIM} />}
         </Labelled>
-        {cwd !== worktree.root && (
-          <label className="check">
-            <input type="checkbox" name="all" defaultChecked={request.all} />
-            Land all of the worktree, beyond the session's folder
-          </label>
-        )}
+        <label className="check">
+          <input type="checkbox" name="all" defaultChecked={request.all} />
+          {cwd === worktree.root
+            ? 'Land files as they are, even if another version is staged'
+            : "Land all of the worktree as it is, beyond the session's folder"}
+        </label>
       </Form>
     </Dialog>
   );

@@ -59,7 +59,7 @@ export function DeleteDialog({ title, branch, onClose }: Closable & { title: str
     const { kept, because, away } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
     void forgetDrafts(session.id);
     if (kept) toast('info', `The worktree stays at ${kept}, because ${because}.`);
-    if (away) toast('info', `The worker ${away} is away, so the session's files stay on it.`);
+    if (away) toast('info', `The worker ${away} is away, so it deletes the session's files once it is back.`);
     navigate('/');
   }
 

@@ -14,6 +14,7 @@ import {
   type Maker,
   machineOf,
   type NewSession,
+  OWNER,
   type Remark,
   type Removal,
   type SessionEvent,
@@ -24,7 +25,7 @@ import { titled } from '../core/commands.ts';
 import { type SessionEdges, settingsFor, wireLogPath } from '../edges.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { defaultAgentOf, findProfile } from '../settings.ts';
-import { assertFolder, readSpec, type SessionSpec, whoseIs, writeSpec } from '../spec.ts';
+import { assertFolder, readDeletedSpec, readSpec, type SessionSpec, whoseIs, writeSpec } from '../spec.ts';
 import { addRealProjects, summaryOf } from '../summary.ts';
 import { setupFor } from '../work/setup.ts';
 import { appendEvents, appendStoredTurns, copyParentHistory } from './copied-history.ts';
@@ -34,7 +35,7 @@ import { rescueShelved } from './shelving.ts';
 import { UnfinishedSessions } from './unfinished.ts';
 import { allOrNothing, listOldWorktrees, makingGit, removeWorktree, sweepWorktrees } from './worktrees.ts';
 
-const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
+export const DELETED: Failure = { code: ErrorCode.notFound, message: 'The session was deleted.' };
 const START = { seq: 0, state: initialState };
 
 /** Makes sessions, new or from other history, and removes them. */
@@ -77,7 +78,7 @@ export class Library {
         env,
         needsTrust: caller.unattended,
       };
-      const by = { id: 'owner', name: 'owner', client: '', ...identity.createdBy };
+      const by = { ...OWNER, ...identity.createdBy };
       const events: SessionEvent[] = [
         ...(name ? [titled(name, by)] : []),
         ...(warning ? [warning] : []),
@@ -162,7 +163,8 @@ export class Library {
   remove(id: string): Promise<Removal> {
     const edges = this.#edges;
     const deletion = async () => {
-      const spec = (await whoseIs(edges, id)) === 'deleted' ? undefined : await readSpec(edges, id);
+      const spec =
+        (await whoseIs(edges, id)) === 'deleted' ? await readDeletedSpec(edges, id) : await readSpec(edges, id);
       const remains = spec && ((await rescueShelved(edges, spec)) ?? (await removeWorktree(edges, spec)));
       await this.#erase(id);
       return remains ?? {};

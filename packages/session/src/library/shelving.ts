@@ -35,21 +35,30 @@ const PUT_AWAY: Failure = { code: ErrorCode.conflict, message: 'The session was 
 /** An editor may have made the folder again, for its own files. */
 export const isThere = ({ root }: Worktree) => existsSync(join(root, '.git'));
 
-/** A snapshot of the whole worktree, if nothing would be lost with the worktree then. */
-export async function shelve(edges: SessionEdges, spec: SessionSpec, worktree: Worktree, earlier?: string) {
+/** Takes a snapshot of the whole worktree. `remains` says why the worktree has to stay all the same. */
+export async function saveWorktree(
+  edges: SessionEdges,
+  spec: SessionSpec,
+  worktree: Worktree,
+  earlier?: string,
+): Promise<{ snapshot?: string; remains?: WorktreeRemains }> {
   const { root } = worktree;
   try {
     const place = { ...(await placeOf(edges, spec, earlier)), folder: root };
     const snapshot = await edges.snapshots.take(place);
     if (!snapshot) throw new Error('it is no longer a git worktree');
     const skipped = new Set((await edges.snapshots.read(place, snapshot)).skipped.map(({ path }) => toText(path)));
-    const remains = await remainsOf(edges, spec, worktree, (path) => !skipped.has(path));
-    if (remains) return { remains, snapshot };
-    const { changed, untracked } = await statusOf((await projectGit(edges, spec)).at(root));
-    return { snapshot, shelved: { snapshot, uncommitted: changed.length + untracked.length > 0 } };
+    return { snapshot, remains: await remainsOf(edges, spec, worktree, (path) => !skipped.has(path)) };
   } catch (error) {
     return { remains: { kept: root, because: `its files could not be saved (${messageOf(error)})` } };
   }
+}
+
+async function shelve(edges: SessionEdges, spec: SessionSpec, worktree: Worktree, earlier?: string) {
+  const { snapshot, remains } = await saveWorktree(edges, spec, worktree, earlier);
+  if (remains) return { remains };
+  const { changed, untracked } = await statusOf((await projectGit(edges, spec)).at(worktree.root));
+  return { shelved: { snapshot, uncommitted: changed.length + untracked.length > 0 } };
 }
 
 export function archive(

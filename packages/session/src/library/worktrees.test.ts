@@ -57,6 +57,13 @@ describe('a new worktree', () => {
     expect([existsSync(session.cwd), branchesOf(git)]).toEqual([false, ['acphub', 'main']]);
   });
 
+  test('has the files of a .worktreeinclude whose lines end in CR alone', async () => {
+    const { project, create } = await workingHost({ ...FILES, '.worktreeinclude': '# Secrets\r.env\rdebug.log\r' });
+    writeFiles(project, { '.env': 'KEY=1', 'debug.log': 'x', 'other.log': '' });
+    const files = Object.keys(filesIn((await create({ worktree: true })).cwd));
+    expect(files.filter((path) => /env|log/.test(path))).toEqual(['.env', 'debug.log']);
+  });
+
   test('takes a base and a branch, or the name of its session, and refuses what git would', async () => {
     const { git, create } = await workingHost(FILES);
     git('branch', 'release');
@@ -391,6 +398,22 @@ describe('landing', () => {
     remote.hook('pre-receive', 'exit 0');
     await land({ how: 'push' });
     expect([remote('show', 'acphub/fix-it:a.txt'), git('log', '--format=%s', 'main')]).toEqual(['new', 'Start']);
+    await expect(land({ how: 'push' })).rejects.toThrow('There is nothing to push');
+    remote('branch', '--force', 'acphub/fix-it', remote('commit-tree', '-m', 'Theirs', 'acphub/fix-it^{tree}'));
+    expect((await land({ how: 'push' })).obstacle.output).toContain('[rejected]');
+  });
+
+  test('does not overwrite a staged version that nothing else has, unless it is told to take all', async () => {
+    const { session, inside, land, project, everything } = await started();
+    writeFiles(session.cwd, { 'a.txt': 'staged\n' });
+    inside('add', 'a.txt');
+    inside('mv', 'src/b.txt', 'src/c.txt');
+    writeFiles(session.cwd, { 'a.txt': 'later\n', 'src/c.txt': 'renamed and edited\n' });
+    const before = everything();
+    await expect(land()).rejects.toThrow('The staged version of a.txt would be lost');
+    expect([everything(), inside('show', ':a.txt')]).toEqual([before, 'staged']);
+    await land({ all: true });
+    expect(read(project, 'a.txt')).toBe('later\n');
   });
 
   test('refuses a branch that is being rebased, a large new file, and a session without a worktree', async () => {

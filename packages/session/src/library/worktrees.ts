@@ -1,14 +1,16 @@
 // Making and removing sessions' worktrees, so that a hub that dies meanwhile leaves all of one or nothing.
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LINEAGE_VARIABLE } from '@acphub/keeper';
 import type { Env, Worktree, WorktreeRemains } from '@acphub/protocol';
 import { contains, deleteIfMerged, discardWorktree, emptyTrash, Git, reasonToKeep } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 import { projectOf, type SessionSpec } from '../spec.ts';
-import { lodgerOf, newLineage, projectGit } from '../work/place.ts';
+import { newLineage, otherSessionIn, projectGit } from '../work/place.ts';
 
 const SUFFIX = '.unfinished';
+const TRASH_WAIT_MS = 1000;
 
 /** A worktree that holds nothing of anybody's, and is to be discarded unless the work on it comes to its end. */
 export interface Unfinished {
@@ -32,13 +34,19 @@ export const makingGit = (edges: SessionEdges, project: string, env: Env): Git =
     edges.settings().timeouts.start * 1000,
   );
 
-export async function discard(edges: SessionEdges, { worktree, start }: Unfinished): Promise<void> {
+/** A large tree takes seconds to delete, so after `waitMs` that goes on in the background. */
+export async function discard(
+  edges: SessionEdges,
+  { worktree, start }: Unfinished,
+  waitMs = TRASH_WAIT_MS,
+): Promise<void> {
   await discardWorktree(
     new Git(projectOf({ cwd: worktree.root, worktree }), await edges.environments.ofCaller(undefined)),
     worktree,
     start,
   );
   await rm(worktree.root + SUFFIX, { force: true });
+  await Promise.race([emptyTrash(dirname(worktree.root)), sleep(waitMs, undefined, { ref: false })]);
 }
 
 /** Runs `make`, and discards the worktree if that fails or the hub dies. */
@@ -94,9 +102,9 @@ export async function remainsOf(
   worktree: Worktree,
   isSaved?: (path: string) => boolean,
 ): Promise<WorktreeRemains | undefined> {
-  const lodger = await lodgerOf(edges, spec);
-  const because = lodger
-    ? `the session ${lodger.id.slice(0, 8)} works in it`
+  const other = await otherSessionIn(edges, spec);
+  const because = other
+    ? `the session ${other.id.slice(0, 8)} works in it`
     : await reasonToKeep(await projectGit(edges, spec), worktree, isSaved);
   return because ? { kept: worktree.root, because } : undefined;
 }

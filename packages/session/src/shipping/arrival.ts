@@ -23,8 +23,17 @@ import { profileOf } from '../runtime/launch.ts';
 import { projectOf, type SessionSpec } from '../spec.ts';
 import { envOf, placeOf } from '../work/place.ts';
 import { setupFor } from '../work/setup.ts';
-import type { Notes } from './notes.ts';
 import { planReceivedWorktree, receive, repositoryFor } from './receiving.ts';
+
+/** What the target remembers of an attempt to move a session, until the gateway says that the attempt is over. */
+export interface TargetNote {
+  side: 'target';
+  attempt: number;
+  spec: SessionSpec;
+  /** Its branch is new, and at this commit. */
+  start?: string;
+  fresh: boolean;
+}
 
 const isFolder = async (path: string) => (await lstat(path).catch(() => undefined))?.isDirectory();
 
@@ -68,7 +77,7 @@ async function installConversation(profile: Profile, cwd: string, { memory }: De
 
 export async function arrive(
   edges: SessionEdges,
-  notes: Notes,
+  writeNote: (note: TargetNote) => Promise<void>,
   placement: Placement,
   departure: Departure,
   parcel: string,
@@ -94,7 +103,7 @@ export async function arrive(
   const place = { ...(await placeOf(edges, spec)), folder: worktree.root };
   const loose = join(parcel, 'loose');
   return allOrNothing(edges, plan, async () => {
-    await notes.write({ side: 'target', attempt, spec, start, fresh: departure.fresh });
+    await writeNote({ side: 'target', attempt, spec, start, fresh: departure.fresh });
     const repository = (await findRepository(top, git.env)) as Repository;
     await edges.snapshots.receive(place, departure.snapshots, { ...repository, head }, parcel);
     await unpackFolder(parcel, loose, git.env);

@@ -31,7 +31,7 @@ import {
   toText,
 } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
-import { isThere, shelve } from '../library/shelving.ts';
+import { isThere, saveWorktree } from '../library/shelving.ts';
 import { discard } from '../library/worktrees.ts';
 import { profileOf } from '../runtime/launch.ts';
 import { ARCHIVED } from '../runtime/live-session.ts';
@@ -40,17 +40,24 @@ import type { SessionSpec } from '../spec.ts';
 import { noteFor } from '../work/notes.ts';
 import { placeOf, projectGit } from '../work/place.ts';
 import { configuredSetup } from '../work/setup.ts';
-import type { Note } from './notes.ts';
 import type { Parcels } from './parcels.ts';
 import { markBranch } from './receiving.ts';
 
-type SourceNote = Extract<Note, { side: 'source' }>;
+/** What the source remembers of an attempt to move a session, until the gateway says that the attempt is over. */
+export interface SourceNote {
+  side: 'source';
+  attempt: number;
+  spec: SessionSpec;
+  /** The snapshot that was sent, and how far the session had come then. */
+  files?: string;
+  progress: string;
+}
 
 /** Changes if the agent has worked, or its snapshots have grown. */
 export const progressOf = ({ lastTurn, work, memory }: SessionState) =>
   JSON.stringify([lastTurn?.id, work?.total, memory]);
 
-/** Resolves to the session's repository. */
+/** Refuses a session that cannot move, and otherwise resolves to its repository. */
 export async function assertMovable(edges: SessionEdges, spec: SessionSpec, state: SessionState) {
   if (state.archived) throw HubError.from(ARCHIVED);
   if (state.prompted && !conversationFilesOf(findProfile(edges.settings(), spec.agent)))
@@ -61,13 +68,13 @@ export async function assertMovable(edges: SessionEdges, spec: SessionSpec, stat
   const repository = await findRepository(spec.cwd, git.env);
   if (!repository?.head)
     throw refusal(`Files travel as git data, so ${spec.cwd} has to be in a git repository that has a commit.`);
-  // The turn may yet finish it.
+  // A turn that is running may yet finish the merge or rebase.
   const operation = !state.turn && (await operationIn(git.at(repository.root)));
   if (operation) throw refusal(`A ${operation} is under way in ${repository.root}. Finish or abort it first.`);
   return { git, repository };
 }
 
-/** Packs nothing yet. */
+/** Describes all that the target needs. The parcel is packed later, once the target has said which commits it has. */
 export async function offerSession(
   edges: SessionEdges,
   parcels: Parcels,
@@ -88,11 +95,12 @@ export async function offerSession(
     : await planWorktree(project, { ...request, name: state.named ? state.title : undefined });
   const head = taken?.head ?? start;
   const { branch, base, squashed, landed } = worktree;
-  const [baseTip, settings, ids, top] = await Promise.all([
+  const [baseTip, settings, ids, top, status] = await Promise.all([
     base && git.commitOf(`refs/heads/${base}`),
     readSettings(git),
     snapshots.idsOf(spec.id),
     project.value('rev-parse', '--show-toplevel'),
+    files ? statusOf(git) : undefined,
   ]);
   const histories = await offerHistories(git, [head, baseTip], { submodules: true });
 
@@ -100,7 +108,7 @@ export async function offerSession(
     ...(spec.origin ?? { worker: machineOf(edges), project: project.cwd, root: top, prefix: repository.prefix }),
   };
   if (!spec.worktree?.away) Object.assign(origin, { base, setup: configuredSetup(edges.settings(), project.cwd) });
-  const { changed = [], untracked = [] } = files ? await statusOf(git) : {};
+  const { changed = [], untracked = [] } = status ?? {};
   if (files && !spec.worktree)
     origin.sent = await snapshots.contentIds(place, files, [...changed.map(({ path }) => path), ...untracked]);
   const memory = state.prompted ? state.memory : undefined;
@@ -140,10 +148,10 @@ export const endedByMove = (state: SessionState): SessionEvent[] =>
     ? [remark('warning', `The move has ended what ran in the background`, listed(backgroundWork(state)))]
     : [];
 
-/** What people should know has stayed behind. Fails if the files are not what was sent any more. */
+/** Warnings about what stays on this machine. Fails if the files have changed since they were sent. */
 async function leftBehind(edges: SessionEdges, { spec, files }: SourceNote, here: string): Promise<SessionEvent[]> {
   const { worktree, additionalDirectories, cwd } = spec;
-  const { remains, snapshot = files } = worktree ? await shelve(edges, spec, worktree, files) : {};
+  const { remains, snapshot = files } = worktree ? await saveWorktree(edges, spec, worktree, files) : {};
   if (snapshot !== files) throw new HubError(ErrorCode.unavailable, `The files in ${cwd} keep changing.`);
   const { skipped = [] } = files ? await edges.snapshots.read(await placeOf(edges, spec), files) : {};
   const large = skipped.flatMap(({ path, reason }) => (reason === 'lfs' ? [] : toText(path)));
@@ -168,8 +176,8 @@ async function leftBehind(edges: SessionEdges, { spec, files }: SourceNote, here
   return warnings.flatMap(([applies, title, description]) => (applies ? remark('warning', title, description) : []));
 }
 
-/** The commit that gives the session away. */
-export async function farewell(
+/** The events of the commit that gives the session to its new owner. */
+export async function passOnEvents(
   edges: SessionEdges,
   note: SourceNote,
   spec: SessionSpec,
@@ -204,14 +212,14 @@ export async function farewell(
   ];
 }
 
-/** Once the session is another's. The project keeps the branch, and a copy of a project does not. */
+/** Removes the worktree of a session that has left, unless that would lose something. In a mirror its branch goes too. */
 export async function freeSource(edges: SessionEdges, { spec, files }: SourceNote): Promise<void> {
   const { worktree } = spec;
   if (!worktree || !files) return;
   markBranch(edges, spec.id, worktree.branch);
   if (!isThere(worktree)) return;
-  const { shelved } = await shelve(edges, spec, worktree, files);
-  if (shelved?.snapshot !== files) return;
+  const { snapshot, remains } = await saveWorktree(edges, spec, worktree, files);
+  if (remains || snapshot !== files) return;
   const { head } = await edges.snapshots.read(await placeOf(edges, spec), files);
-  await discard(edges, { worktree, start: worktree.away && head });
+  await discard(edges, { worktree, start: worktree.away && head }, 0);
 }

@@ -1,11 +1,21 @@
 // Landing a session that is on another machine than its project, in three steps: offer, land, and follow.
-import { HubError, machineOf, type Origin, type Shipping } from '@acphub/protocol';
+import { join } from 'node:path';
+import {
+  ErrorCode,
+  HubError,
+  isUnavailable,
+  machineOf,
+  messageOf,
+  type Origin,
+  type Shipping,
+  type UnrecordedLanding,
+} from '@acphub/protocol';
 import {
   addWorktree,
   assertObjectIds,
   draftLanding,
   followLanding,
-  type Git,
+  Git,
   hasHooks,
   land,
   mirrorBranch,
@@ -20,6 +30,7 @@ import { type SessionRegistry, STOPPED } from '../runtime/session-registry.ts';
 import type { SessionSpec } from '../spec.ts';
 import { handOver, landingGit, prepareLanding, recordLanding } from '../work/landing.ts';
 import { runSetup, setupFor } from '../work/setup.ts';
+import { SessionNotes } from './notes.ts';
 import type { Parcels } from './parcels.ts';
 import { planReceivedWorktree, receive } from './receiving.ts';
 
@@ -36,11 +47,8 @@ async function setUpForHooks(edges: SessionEdges, spec: SessionSpec, git: Git, s
   return true;
 }
 
-export function landingSteps(
-  edges: SessionEdges,
-  sessions: SessionRegistry,
-  parcels: Parcels,
-): Pick<Shipping, 'offerLanding' | 'landOffer' | 'stopLanding' | 'finishLanding'> {
+export function landingSteps(edges: SessionEdges, sessions: SessionRegistry, parcels: Parcels) {
+  const unrecorded = new SessionNotes<UnrecordedLanding & { root: string }>(join(edges.folders.shipping, 'landings'));
   const underWay = new Map<string, AbortController>();
 
   async function offer(git: Git, tips: (string | undefined)[]) {
@@ -52,7 +60,7 @@ export function landingSteps(
     async offerLanding(id, params, by) {
       const outcome = await sessions.use(id, async (session) => {
         const { worktree, message, git } = await prepareLanding(edges, session, sessions.live, params, { by });
-        const draft = await draftLanding(git, worktree);
+        const draft = await draftLanding(git, worktree, params.all);
         if ('obstacle' in draft) return { ...draft, into: params.into ?? worktree.base ?? '' };
         const snapshot = session.state.work?.total.to;
         return { ...draft, worktree, message, snapshot, ...(await offer(git.at(worktree.root), [draft.draft])) };
@@ -60,7 +68,7 @@ export function landingSteps(
       return 'parcel' in outcome ? outcome : handOver(sessions, id, outcome, params, { by });
     },
 
-    async landOffer(placement, offered, params, callerEnv) {
+    async landOffer(placement, offered, params, by, callerEnv) {
       const origin = placement.origin as Origin;
       if (origin.worker !== machineOf(edges)) throw refusal('The project is not on this machine.');
       const stop = new AbortController();
@@ -99,17 +107,15 @@ export function landingSteps(
           isMerging ? copy.commitOf('MERGE_HEAD') : undefined,
           params.how === 'push' ? undefined : copy.commitOf(`refs/heads/${landing.into}`),
         ]);
+        const commits = await offer(git.at(origin.root), [head, merging, baseTip]);
+        const receipt = { landing, head, merging, baseTip, squashed, leftOut, ...commits };
+        if (landing.commit)
+          await unrecorded
+            .write(placement.id, { offer: offered, receipt, how: params.how, by, root: origin.root })
+            .catch((err) => edges.log.warn({ session: placement.id, err }, 'could not note a landing'));
         // A branch that has landed stays, as it would have at home.
         await discard(edges, { worktree, start: landing.commit ? undefined : plan.start });
-        return {
-          landing,
-          head,
-          merging,
-          baseTip,
-          squashed,
-          leftOut,
-          ...(await offer(git.at(origin.root), [head, merging, baseTip])),
-        };
+        return receipt;
       }).finally(() => underWay.delete(placement.id));
     },
 
@@ -117,17 +123,37 @@ export function landingSteps(
 
     async finishLanding(id, offered, receipt, params, by) {
       const { landing, merging, baseTip, squashed } = receipt;
-      await sessions.use(id, async (session) => {
-        const { spec } = session;
+      const notes = await sessions.use(id, async (session) => {
+        const { spec, state } = session;
+        const { root = '', away, landed } = spec.worktree ?? {};
+        if (landing.commit && landing.commit === landed?.commit && landing.into === landed.into) return [];
         if (merging) session.assertBetweenTurns();
-        const git = await landingGit(edges, spec);
-        assertObjectIds(baseTip);
-        await receive(edges, git, spec.origin as Origin, receipt, parcels.folderOf(receipt.parcel), async (mirror) => {
-          if (baseTip) await mirrorBranch(mirror, landing.into, baseTip);
-        });
+        // The gateway tries again later.
+        if (landing.commit && (state.turn || state.move))
+          throw new HubError(ErrorCode.unavailable, 'The session is in a turn or a move.');
         await session.settleWork(true);
         const outdated = session.state.work?.total.to !== offered.snapshot;
-        await followLanding(git.at(offered.worktree.root), offered, receipt);
+        const follow = async () => {
+          const git = await landingGit(edges, spec);
+          assertObjectIds(baseTip);
+          await receive(
+            edges,
+            git,
+            spec.origin as Origin,
+            receipt,
+            parcels.folderOf(receipt.parcel),
+            async (mirror) => {
+              if (away && baseTip) await mirrorBranch(mirror, landing.into, baseTip);
+            },
+          );
+          await followLanding(git.at(root), offered, receipt);
+        };
+        const notes: string[] = [];
+        // What has landed is recorded even if the worktree has gone its own way since.
+        await follow().catch((error) => {
+          if (!landing.commit || isUnavailable(error)) throw error;
+          notes.push(`The worktree could not be brought up to date with what has landed: ${messageOf(error)}`);
+        });
         await recordLanding(
           edges,
           session,
@@ -135,8 +161,23 @@ export function landingSteps(
           params,
           by,
         );
+        return notes;
       });
-      return handOver(sessions, id, landing, params, { by });
+      const noted = notes.length > 0 ? { ...landing, notes: [...(landing.notes ?? []), ...notes] } : landing;
+      return handOver(sessions, id, noted, params, { by });
     },
-  };
+
+    unrecordedLandings: async () => [...new Set([...underWay.keys(), ...(await unrecorded.ids())])],
+
+    async offerUnrecordedLanding(id) {
+      if (underWay.has(id)) throw new HubError(ErrorCode.unavailable, 'The landing is still under way.');
+      const note = await unrecorded.read(id);
+      if (!note) return undefined;
+      const { root, receipt, ...rest } = note;
+      const git = new Git(root, await edges.environments.ofCaller(undefined));
+      return { ...rest, receipt: { ...receipt, ...(await offer(git, [receipt.head, receipt.baseTip])) } };
+    },
+
+    forgetLanding: (id) => unrecorded.remove(id),
+  } satisfies Partial<Shipping>;
 }

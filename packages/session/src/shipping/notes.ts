@@ -1,44 +1,38 @@
-// What a host remembers of an attempt to move a session, until its gateway has said that the attempt is over.
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { SessionSpec } from '../spec.ts';
 
-export type Note = { attempt: number; spec: SessionSpec } & (
-  | {
-      side: 'source';
-      /** The snapshot that was sent, and how far the session had come then. */
-      files?: string;
-      progress: string;
-    }
-  | {
-      side: 'target';
-      /** Its branch is new, and at this commit. */
-      start?: string;
-      fresh: boolean;
-    }
-);
+const ENDING = '.json';
 
-export class Notes {
+/** A folder with a JSON file for each session, for what a host has to remember through a crash. */
+export class SessionNotes<Note> {
   readonly #folder: string;
 
   constructor(folder: string) {
     this.#folder = folder;
   }
 
+  async ids(): Promise<string[]> {
+    const names = (await readdir(this.#folder).catch(() => [])).filter((name) => name.endsWith(ENDING));
+    return names.map((name) => decodeURIComponent(name.slice(0, -ENDING.length)));
+  }
+
   async all(): Promise<Note[]> {
-    const names = (await readdir(this.#folder).catch(() => [])).filter((name) => name.endsWith('.json'));
-    return (await Promise.all(names.map((name) => this.read(name.slice(0, -5))))).flatMap((note) => note ?? []);
+    const notes: Note[] = [];
+    for (const id of await this.ids()) {
+      const note = await this.read(id);
+      if (note) notes.push(note);
+    }
+    return notes;
   }
 
   read(sessionId: string): Promise<Note | undefined> {
     return readFile(this.#path(sessionId), 'utf8').then(JSON.parse, () => undefined);
   }
 
-  async write(note: Note): Promise<void> {
-    const path = this.#path(note.spec.id);
+  async write(sessionId: string, note: Note): Promise<void> {
+    const path = this.#path(sessionId);
     await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-    const spec = { ...note.spec, mcpServers: [] };
-    await writeFile(`${path}.draft`, JSON.stringify({ ...note, spec }), { mode: 0o600, flush: true });
+    await writeFile(`${path}.draft`, JSON.stringify(note), { mode: 0o600, flush: true });
     await rename(`${path}.draft`, path);
   }
 
@@ -47,6 +41,6 @@ export class Notes {
   }
 
   #path(sessionId: string): string {
-    return join(this.#folder, `${encodeURIComponent(sessionId)}.json`);
+    return join(this.#folder, encodeURIComponent(sessionId) + ENDING);
   }
 }

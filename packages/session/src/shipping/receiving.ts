@@ -1,4 +1,5 @@
-// Where the commits of a session that comes from another machine go: into its own project, or into a copy of that.
+// Where the commits of a session that comes from another machine go: into its own project, or into a mirror,
+// which is a copy of the project with its history and no files.
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
@@ -7,8 +8,13 @@ import { KeyedQueue, machineOf, type Offer, type Origin, type Worktree } from '@
 import { below, claimBranch, findRepository, type Git, realPath, receiveHistories, refusal } from '@acphub/workspace';
 import type { SessionEdges } from '../edges.ts';
 
-/** Two sessions of one project may arrive at once. */
-const receiving = new KeyedQueue();
+const repositories = new KeyedQueue();
+
+/** Runs `work` by itself. Two sessions of one project may arrive at once, or one while its mirror is being deleted. */
+export const withRepository = <Result>(top: string, work: () => Promise<Result>): Promise<Result> =>
+  repositories.run(top, work);
+
+export const mirrorsFolder = ({ folders }: SessionEdges): string => join(folders.shipping, 'repositories');
 
 const folderName = ({ root }: Origin) => basename(root).replace(/[^\p{L}\p{N}_ .-]|^\./gu, '_');
 
@@ -20,7 +26,7 @@ export function repositoryFor(
   const { worker, project, root, prefix } = origin;
   if (worker === machineOf(edges)) return { top: root, project };
   const digest = createHash('sha256').update(`${worker} ${root}`).digest('hex').slice(0, 8);
-  const top = join(edges.folders.shipping, 'repositories', `${folderName(origin)}-${digest}`);
+  const top = join(mirrorsFolder(edges), `${folderName(origin)}-${digest}`);
   return { top, project, away: { from: worker, mirror: below(top, prefix) } };
 }
 
@@ -36,7 +42,7 @@ export async function receive(
   const { top, project, away } = repositoryFor(edges, origin);
   if (!away && (await findRepository(project, git.env))?.root !== realPath(top))
     throw refusal(`The project ${project} is gone from ${origin.worker}. Put it back, or make that path a link to it.`);
-  await receiving.run(top, async () => {
+  await withRepository(top, async () => {
     await receiveHistories(git.at(top), histories, folder, { isMirror: away !== undefined });
     if (away) await mkdir(away.mirror, { recursive: true });
     await then?.(git.at(top));

@@ -9,6 +9,7 @@ import {
   KeyedQueue,
   type Move,
   machineOf,
+  OWNER,
   type SessionState,
   type Shipping,
 } from '@acphub/protocol';
@@ -19,10 +20,19 @@ import { discard } from '../library/worktrees.ts';
 import type { LiveSession } from '../runtime/live-session.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { readSpec, whoseIs } from '../spec.ts';
-import { arrive } from './arrival.ts';
-import { assertMovable, endedByMove, farewell, freeSource, offerSession, progressOf } from './departure.ts';
+import { arrive, type TargetNote } from './arrival.ts';
+import {
+  assertMovable,
+  endedByMove,
+  freeSource,
+  offerSession,
+  passOnEvents,
+  progressOf,
+  type SourceNote,
+} from './departure.ts';
 import { landingSteps } from './landing.ts';
-import { type Note, Notes } from './notes.ts';
+import { Leftovers } from './leftovers.ts';
+import { SessionNotes } from './notes.ts';
 import { Parcels } from './parcels.ts';
 import { repositoryFor } from './receiving.ts';
 
@@ -31,7 +41,8 @@ const MOVED: Failure = {
   message: 'The session has gone to another machine, or was deleted.',
 };
 
-const overtaken = (why: string) => new HubError(ErrorCode.unavailable, `${why} while the files were on their way.`);
+const changedMeanwhile = (why: string) =>
+  new HubError(ErrorCode.unavailable, `${why} while the files were on their way.`);
 
 const isAtRest = ({ turn, setup, subagents }: SessionState) =>
   !turn && setup !== 'running' && !subagents.some(({ status }) => status === 'running');
@@ -40,25 +51,27 @@ const isAtRest = ({ turn, setup, subagents }: SessionState) =>
 export function createShipper(edges: SessionEdges, sessions: SessionRegistry, library: Library) {
   const { folders, snapshots, environments, alarms } = edges;
   const parcels = new Parcels(join(folders.shipping, 'parcels'));
-  const notes = new Notes(join(folders.shipping, 'moves'));
+  const notes = new SessionNotes<SourceNote | TargetNote>(join(folders.shipping, 'moves'));
+  const leftovers = new Leftovers(edges, sessions, library);
   const queues = new KeyedQueue();
+  /** By session: the gateway that is moving it, and the parcel that was offered to that one. */
   const offers = new Map<string, { driver: string; parcel: string }>();
 
-  async function forgetSnapshots(id: string) {
-    await snapshots.forget(id, await environments.ofCaller(undefined));
-  }
+  // The settings of MCP servers may hold secrets.
+  const writeNote = (note: SourceNote | TargetNote) =>
+    notes.write(note.spec.id, { ...note, spec: { ...note.spec, mcpServers: [] } });
 
   /** For an attempt that is over. */
-  async function clearUp(note: Note): Promise<void> {
+  async function clearUp(note: SourceNote | TargetNote): Promise<void> {
     const { id, worktree } = note.spec;
     const whose = await whoseIs(edges, id);
     // Uncommitted work outlives a deleted session, and a fresh one has none of its own.
     if (note.side === 'target' && worktree && (whose === 'elsewhere' || (whose === 'deleted' && note.fresh)))
       await discard(edges, { worktree, start: note.start });
     if (note.side === 'source' && whose === 'elsewhere') await freeSource(edges, note);
-    if (whose !== 'ours') await forgetSnapshots(id);
+    if (whose !== 'ours') await snapshots.forget(id, await environments.ofCaller(undefined));
     offers.delete(id);
-    // Until the directory has a session that has arrived, only its note would bring it to life after a crash.
+    // The note is removed last: until the session is listed as this host's, nothing else would start it after a crash.
     if (whose === 'ours' && note.side === 'target') await takeUp(id);
     await notes.remove(id);
   }
@@ -66,13 +79,13 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
   async function takeUp(id: string) {
     await sessions.use(id, (session) => session.listed);
     const env = environments.held(id);
-    if (env) await sessions.equip(id, { type: 'equip', env, by: { id: 'owner', name: 'owner', client: '' } });
+    if (env) await sessions.equip(id, { type: 'equip', env, by: OWNER });
   }
 
   const assertReady = (isIt: (move: Move) => boolean) => (session: LiveSession) => {
     const { move } = session.state;
-    if (!move || !isIt(move)) throw overtaken('The move has changed');
-    if (!isAtRest(session.state)) throw overtaken('The agent has gone back to work');
+    if (!move || !isIt(move)) throw changedMeanwhile('The move has changed');
+    if (!isAtRest(session.state)) throw changedMeanwhile('The agent has gone back to work');
   };
 
   const shipping: Shipping = {
@@ -92,7 +105,8 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
             const move = { ...(state.move as Move), attempt: seq };
             const departure = await offerSession(edges, parcels, spec, state, move);
             await commit(spec, [{ type: 'move_changed', move }, ...endedByMove(before)]);
-            await notes.write({
+            await leftovers.noteVisitor(id, departure.origin);
+            await writeNote({
               side: 'source',
               attempt: seq,
               spec,
@@ -111,10 +125,10 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
         const { id } = placement;
         const earlier = await notes.read(id);
         if ((earlier?.attempt ?? 0) > departure.attempt || (await whoseIs(edges, id)) !== 'elsewhere')
-          throw overtaken('Another try has got ahead');
+          throw changedMeanwhile('Another try has got ahead');
         if (earlier) await clearUp(earlier);
         if (env && !environments.held(id)) await environments.replace(id, env);
-        return arrive(edges, notes, placement, departure, parcels.folderOf(departure.parcel));
+        return arrive(edges, writeNote, placement, departure, parcels.folderOf(departure.parcel));
       }),
 
     passOn: (id, attempt, arrival) =>
@@ -124,10 +138,10 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
           MOVED,
           async (spec, state, commit) => {
             const note = await notes.read(id);
-            if (note?.side !== 'source' || note.attempt !== attempt) throw overtaken('The move has changed');
-            if (note.progress !== progressOf(state)) throw overtaken('The session has changed');
+            if (note?.side !== 'source' || note.attempt !== attempt) throw changedMeanwhile('The move has changed');
+            if (note.progress !== progressOf(state)) throw changedMeanwhile('The session has changed');
             const next = JSON.parse(arrival.spec);
-            const events = await farewell(edges, note, spec, state, arrival, next);
+            const events = await passOnEvents(edges, note, spec, state, arrival, next);
             await edges.directory.markUnsettled(id, false);
             await commit(next, events);
             alarms.set(id, undefined);
@@ -136,12 +150,9 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
         ),
       ),
 
-    async review() {
-      for (const { spec } of sessions.live)
-        if ((await whoseIs(edges, spec.id)) === 'deleted')
-          await sessions.end(spec.id, MOVED, () => library.forgetFiles(spec.id));
-      return (await notes.all()).map(({ spec, attempt }) => ({ sessionId: spec.id, attempt }));
-    },
+    unsettledMoves: async () => (await notes.all()).map(({ spec, attempt }) => ({ sessionId: spec.id, attempt })),
+
+    deleteLeftovers: () => leftovers.delete(),
 
     settle: (id, attempt) =>
       queues.run(id, async () => {
@@ -166,10 +177,12 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
       if (origin?.worker !== machineOf(edges) || !worktree || !existsSync(origin.project)) return;
       const git = new Git(origin.project, await environments.ofCaller(undefined));
       for (const branch of await branchesOf(git))
-        if (edges.marks.has('branch', `${id} ${branch}`)) await deleteIfMerged(git, { ...worktree, branch });
+        if (edges.marks.has('branch', `${id} ${branch}`))
+          await deleteIfMerged(git, { ...worktree, away: undefined, branch });
     },
 
-    async expectParcel(origin, { parcel, histories }) {
+    async expectParcel(id, origin, { parcel, histories }) {
+      await leftovers.noteVisitor(id, origin);
       await parcels.open(parcel);
       return findKnown(new Git(repositoryFor(edges, origin).top, await environments.ofCaller(undefined)), histories);
     },
@@ -190,7 +203,7 @@ export function createShipper(edges: SessionEdges, sessions: SessionRegistry, li
         await assertMovable(edges, session.spec, session.state);
         return session.request(command);
       }),
-    /** A session that is deleted here is this host's to clear up after, by the usual rules. */
+    /** For a session that is about to be deleted here. Its note would otherwise have the worktree discarded unchecked. */
     forget: async (id: string) => (await whoseIs(edges, id)) === 'ours' && notes.remove(id),
   };
 }

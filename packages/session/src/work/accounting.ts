@@ -11,8 +11,9 @@ import {
 
 type Count = (range: Range) => Promise<Changes>;
 
-const delegates = ({ subagents }: SessionState) => subagents.filter(({ status }) => status === 'running').length;
-const lingering = (state: SessionState) => state.backgroundTasks + delegates(state);
+const runningSubagents = ({ subagents }: SessionState) => subagents.filter(({ status }) => status === 'running').length;
+/** How many things go on in the background, and may change files after their turn has ended. */
+const lingering = (state: SessionState) => state.backgroundTasks + runningSubagents(state);
 
 /** The running turn is the one that the snapshots are following. */
 export const isFollowed = ({ work, turn }: SessionState): boolean =>
@@ -61,7 +62,7 @@ export async function account(state: SessionState, id: string, opens: boolean, c
   const { work, turn, lastTurn } = state;
   const open = work?.turn;
   const followed = isFollowed(state);
-  const closes = open !== undefined && !followed && (isSnapshotDue(state) || delegates(state) > 0);
+  const closes = open !== undefined && !followed && (isSnapshotDue(state) || runningSubagents(state) > 0);
   let next: Work['turn'];
   if (followed) next = open;
   else if (turn && opens) next = { id: turn.id, from: id };

@@ -18,7 +18,7 @@ import type { SessionEdges } from '../edges.ts';
 import type { LiveSession } from '../runtime/live-session.ts';
 import type { SessionRegistry } from '../runtime/session-registry.ts';
 import { projectOf, type SessionSpec } from '../spec.ts';
-import { assertProject, assertStill, envOf, placeOf } from './place.ts';
+import { assertNobodyWorksIn, assertProject, envOf, placeOf } from './place.ts';
 
 /** What the agent is asked, when an obstacle is handed to it. */
 function promptFor({ kind, message, files, output }: Obstacle, into: string): string {
@@ -63,7 +63,7 @@ export async function prepareLanding(
   session.assertBetweenTurns();
   if (!existsSync(worktree.root)) throw refusal(`The worktree ${worktree.root} is gone. Merge its branch with git.`);
   assertProject(worktree);
-  assertStill(worktree.root, others);
+  assertNobodyWorksIn(worktree.root, others);
   await session.settleWork(true);
   const message = `${params.message ?? state.title ?? worktree.branch}\n\nRequested-by: ${by.name}\n`;
   return { worktree, message, git: await landingGit(edges, spec, callerEnv) };
@@ -98,7 +98,7 @@ export async function recordLanding(
   const done = how === 'push' ? `pushed ${branch} to ${into}` : `landed ${branch} on ${into}`;
   // Hooks may have changed files.
   await session.settleWork(true);
-  const landed = { into, snapshot: outdated ? undefined : session.state.work?.total.to };
+  const landed = { into, commit, snapshot: outdated ? undefined : session.state.work?.total.to };
   await session.record([remark('info', `${by.name} ${done}, as ${commit.slice(0, 10)}`)], {
     ...spec,
     worktree: { ...spec.worktree, squashed: squashed ?? spec.worktree.squashed, landed },

@@ -26,7 +26,7 @@ export const projectGit = async (edges: SessionEdges, spec: SessionSpec): Promis
   new Git(projectOf(spec), await envOf(edges, spec));
 
 /** Another session that works in this one's worktree. One that an editor has opened and left unused does not. */
-export async function lodgerOf(
+export async function otherSessionIn(
   { directory }: SessionEdges,
   { id, worktree, worker }: SessionSpec,
 ): Promise<SessionSummary | undefined> {
@@ -44,7 +44,7 @@ export async function lodgerOf(
 }
 
 /** No agent may be at work in the folder, nor in one above or below it. */
-export function assertStill(path: string, sessions: { spec: SessionSpec; state: SessionState }[]): void {
+export function assertNobodyWorksIn(path: string, sessions: { spec: SessionSpec; state: SessionState }[]): void {
   const folder = realPath(path);
   const root = repositoryRootOf(folder) ?? folder;
   // A session in a folder above that is no part of the repository, such as the user's home, is not in the way.

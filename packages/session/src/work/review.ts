@@ -6,12 +6,12 @@ import type { SessionRegistry } from '../runtime/session-registry.ts';
 import type { SessionSpec } from '../spec.ts';
 import { isFollowed } from './accounting.ts';
 import { numbered } from './ledger.ts';
-import { lodgerOf, placeOf } from './place.ts';
+import { otherSessionIn, placeOf } from './place.ts';
 
 const MAX_FILES = 10_000;
 
 export const isShared = async (edges: SessionEdges, spec: SessionSpec): Promise<boolean> =>
-  !spec.worktree || (await lodgerOf(edges, spec)) !== undefined;
+  !spec.worktree || (await otherSessionIn(edges, spec)) !== undefined;
 
 export async function noSnapshots(edges: SessionEdges, spec: SessionSpec, what: string): Promise<Error> {
   const { folder, env } = await placeOf(edges, spec);

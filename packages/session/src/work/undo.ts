@@ -5,7 +5,7 @@ import type { SessionEdges } from '../edges.ts';
 import type { LiveSession } from '../runtime/live-session.ts';
 import { type LedgerTurn, numbered } from './ledger.ts';
 import { noteFor } from './notes.ts';
-import { assertStill, placeOf } from './place.ts';
+import { assertNobodyWorksIn, placeOf } from './place.ts';
 import { isShared, noSnapshots } from './review.ts';
 
 function chooseTurn(turns: LedgerTurn[], { turn: number, redo }: WorkParams<'undo'>): LedgerTurn | undefined {
@@ -25,7 +25,7 @@ export async function undo(
   const { spec } = session;
   const { redo, preview, confirm } = params;
   session.assertBetweenTurns();
-  assertStill(spec.cwd, live());
+  assertNobodyWorksIn(spec.cwd, live());
   await session.settleWork();
   if (!session.state.work) throw await noSnapshots(edges, spec, 'this session');
   const turn = chooseTurn(await edges.ledgers.read(spec.id), params);
@@ -52,7 +52,7 @@ export async function undo(
 
   const reversal = await reverse(edges.snapshots, place, range, (planned) => {
     if (preview) return false;
-    assertStill(spec.cwd, live());
+    assertNobodyWorksIn(spec.cwd, live());
     if (confirm === undefined) return unexplainedIn(planned).length === 0;
     if (confirm === planned.token) return true;
     throw refusal('The files have changed since that preview, so nothing was done. Look at it again.');

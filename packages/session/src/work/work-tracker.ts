@@ -84,7 +84,8 @@ export class WorkTracker {
   async settle(fresh = false): Promise<void> {
     this.#wanted ||= fresh;
     this.notice();
-    // The one under way may have begun too early. A busy agent could keep a longer wait going for good.
+    // The snapshot under way may have begun before this call, so wait for the next one too. Waiting for all of them
+    // might never end while an agent is busy.
     await this.#taking;
     await this.#taking;
   }

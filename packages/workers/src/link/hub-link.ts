@@ -195,7 +195,7 @@ export class HubLink implements WorkerTransport {
       const wasUp = this.#peer === peer;
       this.#peer = undefined;
       peer.close(LINK_DOWN);
-      // Only the hub itself says these. A proxy's refusal is a status, and may pass.
+      // Only the hub sends these codes. An HTTP refusal may be a proxy's, so the worker dials again after that.
       if (Object.values(FINAL_CLOSE).includes(code)) return this.#giveUp(code);
       if (!this.#patient) this.#failRequests();
       if (this.#closed) return;

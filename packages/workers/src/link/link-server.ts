@@ -29,7 +29,7 @@ import { ownSessions } from './own-sessions.ts';
 import { SshTunnel, sshEnvOf } from './ssh-tunnel.ts';
 import { FINAL_CLOSE, type Hello, INVITATION_HEADER, LINK_OPTIONS, watchLink } from './wire.ts';
 
-/** A restart of either side drops the link, and nobody need hear of that. */
+/** How long a worker without a link still counts as ready, so that a restart of either side goes unnoticed. */
 const GRACE_MS = 5000;
 const SAVE_MS = 60_000;
 
@@ -67,6 +67,7 @@ export class LinkServer implements GatewayTransport, Roster {
   readonly #sessions: ReturnType<typeof ownSessions>;
   readonly #webSockets = new WebSocketServer({ noServer: true, ...LINK_OPTIONS });
   readonly #links = new Map<string, Link & { entry: WorkerEntry }>();
+  /** The workers that have no link and do not count as away yet. */
   readonly #expected = new Map<string, NodeJS.Timeout>();
   readonly #problems = new Map<string, string>();
   readonly #tunnels = new Map<string, SshTunnel>();
@@ -158,7 +159,7 @@ export class LinkServer implements GatewayTransport, Roster {
     this.#dismiss(name, FINAL_CLOSE.removed);
     this.#tunnels.get(name)?.close({ linger: true });
     this.#tunnels.delete(name);
-    this.#giveUp(name);
+    this.#markAway(name);
   }
 
   /** Says whether the request showed a worker's credential. If so, its socket is taken care of. */
@@ -250,7 +251,7 @@ export class LinkServer implements GatewayTransport, Roster {
     this.#expected.delete(name);
     log.info({ worker: name, version: entry.version }, 'a worker is linked');
     if (wasAway) this.#options.onPresence(name);
-    // After the welcome.
+    // The worker has to get its welcome before any call.
     setImmediate(() => {
       for (const listener of this.#arrivals) listener(name);
     });
@@ -279,10 +280,10 @@ export class LinkServer implements GatewayTransport, Roster {
   }
 
   #expect(name: string, waitMs = GRACE_MS): void {
-    this.#expected.set(name, setTimeout(() => this.#giveUp(name), Math.max(0, waitMs)).unref());
+    this.#expected.set(name, setTimeout(() => this.#markAway(name), Math.max(0, waitMs)).unref());
   }
 
-  #giveUp(name: string): void {
+  #markAway(name: string): void {
     clearTimeout(this.#expected.get(name));
     this.#expected.delete(name);
     this.#options.log.warn({ worker: name }, 'a worker is away');
@@ -293,7 +294,7 @@ export class LinkServer implements GatewayTransport, Roster {
     for (const [name, { entry }] of this.#links) this.#remember(name, entry);
   }
 
-  /** It is only for showing, so a full disk is no reason to fail. */
+  /** Stores how a worker last described itself. That is only shown to people, so a full disk is no reason to fail. */
   #remember(name: string, entry: WorkerEntry): void {
     try {
       if (this.#members.get(name)) this.#members.change(name, { entry });

@@ -6,6 +6,7 @@ import { WebSocket } from 'ws';
 import { entryOf, linkedHub } from '../../../../test/kit/link.ts';
 import { startProxy } from '../../../../test/kit/proxy.ts';
 import { Inbox } from '../../../../test/kit/waiting.ts';
+import { Undelivered } from '../transport.ts';
 import { newSecret } from './wire.ts';
 
 const titled = (title) => ({ type: 'titled', title });
@@ -151,6 +152,41 @@ test('a commit whose reply is lost with the link is stored once', async () => {
   for (const seq of [1, 2, 3]) await worker.journal.append(id, { events: [titled('same')] }, seq);
   stop();
   expect((await hub.journal.read(id, 1, 1e6)).events).toHaveLength(3);
+});
+
+test('what a worker asks while its link is down waits, and is carried out in order once it is back', async () => {
+  const hub = await linkedHub();
+  const id = await addSession(hub, 'mine');
+  const proxy = await startProxy(() => new URL(hub.url).port);
+  const troubles = new Inbox();
+  const worker = await hub.joined('mine', { address: { url: proxy.url }, onTrouble: (reason) => troubles.put(reason) });
+  Object.assign(proxy, { refusing: true }).cut();
+  await troubles.next();
+  const appends = ['first', 'second'].map((title, index) =>
+    worker.journal.append(id, { events: [titled(title)] }, index + 1),
+  );
+  await troubles.next();
+  expect((await hub.journal.read(id, 1, 1e6)).events).toEqual([]);
+  proxy.refusing = false;
+  await Promise.all(appends);
+  expect((await hub.journal.read(id, 1, 1e6)).events).toEqual([titled('first'), titled('second')]);
+});
+
+test('a call reaches only the process that it is meant for', async () => {
+  const hub = await linkedHub();
+  await hub.joined('box', { answer: async ({ args }) => ({ result: args }) });
+  const call = { ticket: 't', name: 'drain', args: [true] };
+  expect(await hub.links.send(entryOf('box'), call)).toEqual({ result: [true] });
+  await expect(hub.links.send(entryOf('box', { process: 'earlier' }), call)).rejects.toBeInstanceOf(Undelivered);
+});
+
+test('a worker that is removed is told why, and its requests fail at once from then on', async () => {
+  const hub = await linkedHub();
+  const worker = await hub.joined('box');
+  hub.links.remove('box');
+  expect((await worker.refused).message).toContain('it was removed');
+  await expect(worker.directory.unsettled()).rejects.toThrow('The link to the hub is down');
+  expect(hub.links.workers()).toEqual([]);
 });
 
 test('an invitation expires, and only hashes are stored', async () => {

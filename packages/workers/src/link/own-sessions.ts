@@ -66,11 +66,11 @@ const taking =
 
 export function ownSessions(journal: Journal, directory: Directory) {
   const queues = new KeyedQueue();
-  /** Only a session's owner gives it away, so it is enough to forget a session then. */
+  /** A cache. A session changes hands only when its owner writes its spec, and its entry is dropped then. */
   const owners = new Recent<string>(10_000);
   directory.watch((change) => change.type === 'session_removed' && owners.delete(change.id));
 
-  /** A worker of an earlier version deletes a session's history before its summary. */
+  /** The summary counts too, so that a session which has lost its history is never taken for nobody's. */
   async function ownerOf(id: string): Promise<string | undefined> {
     const stored = (await readPlacement(journal, id)) ?? (await directory.get(id));
     return stored && machineOf(stored);
@@ -110,7 +110,7 @@ export function ownSessions(journal: Journal, directory: Directory) {
     if (!(await mayClaim(worker, spec))) throw forbidden("name another machine's repository");
   }
 
-  /** The reply to a commit may be lost with the link, or with the hub. */
+  /** Whether a commit that is sent again was stored the first time, and only its reply was lost. */
   async function isStored(id: string, { events }: Commit, after: number): Promise<boolean> {
     const stored = [];
     for await (const slice of readHistory(journal, id, after, after + events.length + 1)) stored.push(slice.events);

@@ -6,6 +6,7 @@ const PIECE_BYTES = 384 * 1024;
 const PIECES_AT_ONCE = 4;
 
 export interface Route {
+  sessionId: string;
   from: string;
   to: string;
   origin: Origin;
@@ -17,18 +18,14 @@ export interface Route {
 /** Brings the part of an offer that the receiver lacks from one machine to the other, and runs `use` while it is there. */
 export async function carry<Result>(
   machines: Machines,
-  { from, to, origin, onProgress, check }: Route,
+  { sessionId, from, to, origin, onProgress, check }: Route,
   { parcel, histories }: Offer,
   use: () => Promise<Result>,
 ): Promise<Result> {
   try {
     onProgress?.({ text: `Packing the files on ${from}` });
-    const sizes = await machines.call(
-      from,
-      'pack',
-      parcel,
-      await machines.call(to, 'expectParcel', origin, { parcel, histories }),
-    );
+    const known = await machines.call(to, 'expectParcel', sessionId, origin, { parcel, histories });
+    const sizes = await machines.call(from, 'pack', parcel, known);
     const bytes = { sent: 0, total: Object.values(sizes).reduce((sum, size) => sum + size, 0) };
     function* piecesOf(files: [string, number][]) {
       for (const [file, size] of files)
@@ -47,6 +44,7 @@ export async function carry<Result>(
       }
     };
     const loops = Array.from({ length: PIECES_AT_ONCE }, sendRest);
+    // No piece may still be on its way when the parcel is dropped.
     await Promise.allSettled(loops);
     await Promise.all(loops);
     return await use();

@@ -8,54 +8,53 @@ import {
   hasCode,
   isUnavailable,
   LOCAL,
-  type Log,
   type Move,
   machineOf,
   messageOf,
   type NewSession,
   type Origin,
+  OWNER,
   type Placement,
   readPlacement,
   SPEC,
   sessionNotFound,
   stateAt,
 } from '@acphub/protocol';
+import { MachineChore } from '../machine-chore.ts';
 import type { Machines, MachinesOptions } from '../machines.ts';
 import { WorkerAway } from '../worker-caller.ts';
 import { carry, publicPart } from './carry.ts';
 
-const LOOK_MS = 100;
+const TURN_POLL_MS = 100;
 const RETRY_MS = 500;
-const TEND_MS = 5000;
+const RESUME_MS = 5000;
 /** How long a move goes on trying while its target is in trouble. Prompts wait meanwhile. */
 const PATIENCE_MS = 60_000;
 
-interface MoverOptions extends MachinesOptions {
-  machines: Machines;
-  log: Log;
-}
-
+/** This gateway's work on one session's moves, and the callers that are shown its progress. */
 interface Drive {
   callers: Set<Caller>;
   /** Resolves when the session has no move left, to why the last one failed if this gateway called it off. */
   ended: Promise<unknown>;
 }
 
+/** A linked worker could write a move into its session's journal, so the hub notes those that it was asked for. */
 const voucherOf = ({ id }: Move) => `move/${id}`;
 const pause = (ms: number) => sleep(ms, undefined, { ref: false });
 
 export class Mover {
-  readonly #options: MoverOptions;
+  readonly #options: MachinesOptions & { machines: Machines };
   readonly #drives = new Map<string, Drive>();
-  /** A hub's successor is the same driver, and a cluster's gateways are not. */
+  /** Tells a source which gateway is moving its session. A restarted hub keeps the name, so it can go on at once. */
   readonly #driver: string;
-  readonly #unreviewed = new Set<string>();
-  #tending?: NodeJS.Timeout;
+  readonly #settling: MachineChore;
+  #resuming?: NodeJS.Timeout;
   #closed = false;
 
-  constructor(options: MoverOptions) {
-    this.#options = options;
+  constructor(machines: Machines, options: MachinesOptions) {
+    this.#options = { ...options, machines };
     this.#driver = options.local ? LOCAL : randomUUID();
+    this.#settling = new MachineChore(machines, options.log, 'clear up after a move', (name) => this.#settle(name));
   }
 
   /** Resolves once the session waits to move. A move to that machine that is under way already is joined. */
@@ -65,6 +64,8 @@ export class Mover {
     try {
       await machines.callOwner(sessionId, 'command', () => [sessionId, { type: 'move', move, by: move.by }]);
     } finally {
+      // Only the journal says whether this move was stored, since a reply may be lost and another move may have been
+      // joined. The voucher of a move that was not stored must not be left for the worker to use.
       if (transport.vouchers && (await this.#pending(sessionId))?.move.id !== move.id)
         await transport.vouchers.write(sessionId, voucherOf(move), '');
     }
@@ -75,9 +76,8 @@ export class Mover {
   /** A session for a repository of the hub's machine that is to run elsewhere is made here, and moved at once. */
   async createAt(to: string, { worktree, base, branch, ...session }: NewSession, caller: Caller): Promise<string> {
     const { machines } = this.#options;
-    const by = { id: 'owner', name: 'owner', client: '' };
     const fresh = { clean: worktree || base !== undefined || branch !== undefined, base, branch };
-    const leaving: Move = { id: randomUUID(), to, by, fresh };
+    const leaving: Move = { id: randomUUID(), to, by: OWNER, fresh };
     const id = await machines.call(LOCAL, 'create', session, { ...caller, leaving });
     try {
       await this.#outcome(id, to, caller);
@@ -93,25 +93,22 @@ export class Mover {
 
   /** Goes on with the moves that were under way, and with any that an outage or another gateway's death leaves. */
   start(): void {
-    const { machines, transport, local } = this.#options;
-    for (const name of [...(local ? [LOCAL] : []), ...machines.ready.map(({ name }) => name)])
-      this.#unreviewed.add(name);
-    transport.onArrival((name) => this.#unreviewed.add(name) && this.#tend());
-    this.#tending = setInterval(() => this.#tend({ periodic: true }), TEND_MS).unref();
-    void this.#tend();
+    this.#settling.start();
+    this.#options.machines.onArrival(() => this.#resumeMoves());
+    this.#resuming = setInterval(() => this.#resumeMoves({ periodic: true }), RESUME_MS).unref();
+    void this.#resumeMoves();
   }
 
   close(): void {
     this.#closed = true;
-    clearInterval(this.#tending);
+    this.#settling.close();
+    clearInterval(this.#resuming);
   }
 
-  async #tend({ periodic = false } = {}): Promise<void> {
+  async #resumeMoves({ periodic = false } = {}): Promise<void> {
     const { machines, directory, log } = this.#options;
     try {
       if (periodic && machines.workers.length === 0) return;
-      for (const machine of [...this.#unreviewed])
-        if (machines.isReady(machine) && this.#unreviewed.delete(machine)) void this.#review(machine);
       for (const { id, movingTo } of await directory.list({ unlisted: true, moving: true, limit: 10_000 }))
         if (movingTo) this.#drive(id).ended.catch(() => {});
     } catch (error) {
@@ -119,6 +116,7 @@ export class Mover {
     }
   }
 
+  /** Drives the session's move, and resolves once the session is on `to`. */
   async #outcome(sessionId: string, to: string, caller: Caller): Promise<void> {
     // A drive that was just ending has not seen this move.
     let failure: unknown;
@@ -178,12 +176,16 @@ export class Mover {
           if (await this.#callOff(sessionId, move, error)) continue;
         }
         for (const caller of callers) caller.onProgress?.({ text: `Trying again (${messageOf(error)})` });
-        // Each attempt is an event, so they come further apart as the trouble lasts.
+        // Each attempt adds an event to the journal, so they come further apart as the trouble lasts.
         await pause(RETRY_MS + (Date.now() - (troubleSince ?? Date.now())) / 4);
       }
     }
     for (const name of vouchers) await transport.vouchers?.write(sessionId, name, '');
-    await Promise.all([...involved].map((machine) => this.#review(machine, sessionId)));
+    await Promise.all(
+      [...involved].map((machine) =>
+        this.#settle(machine, sessionId).catch((error) => this.#settling.retryLater(machine, error)),
+      ),
+    );
     await transport.refresh(sessionId);
     return failure;
   }
@@ -202,9 +204,9 @@ export class Mover {
       onProgress({
         text: `Waiting for the turn of "${now.name}"${now.asks.length > 0 ? ', which needs an answer' : ' to end'}`,
       });
-      await pause(LOOK_MS);
+      await pause(TURN_POLL_MS);
     }
-    // Departing ends the agent.
+    // Departing ends the agent, which would be for nothing while the target is away.
     if (!machines.isReady(to)) throw new WorkerAway(to);
     this.#assertOpen();
     const departure = await machines.call(from, 'depart', id, move.id, this.#driver);
@@ -219,7 +221,7 @@ export class Mover {
         throw new HubError(ErrorCode.unavailable, 'The move has changed.');
     };
     const env = machines.ifLocal(to, [...callers].find(({ env }) => env)?.env);
-    await carry(machines, { from, to, origin, onProgress, check }, departure, async () => {
+    await carry(machines, { sessionId: id, from, to, origin, onProgress, check }, departure, async () => {
       onProgress({ text: `Making the worktree on ${to}` });
       const arrival = await machines.call(to, 'arrive', publicPart(placement), { ...departure, origin }, env);
       const spec = JSON.stringify({
@@ -242,7 +244,7 @@ export class Mover {
     return { ...origin, setup: machines.ifLocal(origin.worker, origin.setup) };
   }
 
-  /** Says whether the session has heard. */
+  /** Resolves to whether the move could be called off. A session that was made just to move is removed. */
   async #callOff(sessionId: string, move: Move, error: unknown): Promise<boolean> {
     const { machines } = this.#options;
     const command = { type: 'call_off_move', moveId: move.id, reason: messageOf(error), by: move.by } as const;
@@ -255,20 +257,17 @@ export class Mover {
     }
   }
 
-  /** Has a machine clear up after the attempts that are over. What fails is tried again later. */
-  async #review(machine: string, only?: string): Promise<void> {
-    const { machines, log } = this.#options;
-    const putOff = (error: unknown) => {
-      this.#unreviewed.add(machine);
-      if (!this.#closed && !isUnavailable(error))
-        log.warn({ machine, reason: messageOf(error) }, 'could not clear up after a move');
-    };
+  /** Has a machine clear up after the attempts that are over: all of them, or those of one session. */
+  async #settle(machine: string, only?: string): Promise<void> {
+    const { machines } = this.#options;
     const settle = async (sessionId: string, attempt: number) => {
       if ((await this.#pending(sessionId))?.move.attempt !== attempt)
         await machines.call(machine, 'settle', sessionId, attempt);
     };
-    for (const { sessionId, attempt } of (await machines.call(machine, 'review').catch(putOff)) ?? [])
-      if (sessionId === (only ?? sessionId)) await settle(sessionId, attempt).catch(putOff);
+    const failures: unknown[] = [];
+    for (const { sessionId, attempt } of await machines.call(machine, 'unsettledMoves'))
+      if (sessionId === (only ?? sessionId)) await settle(sessionId, attempt).catch((error) => failures.push(error));
+    if (failures.length > 0) throw failures[0];
   }
 
   #assertOpen(): void {

@@ -15,10 +15,12 @@ type Draft = Pick<LandingOffer, 'branch' | 'head' | 'merging' | 'draft'>;
 export async function draftLanding(
   mirror: Git,
   worktree: Worktree,
+  all?: boolean,
 ): Promise<Draft | { branch: string; obstacle: Obstacle }> {
   const git = mirror.at(worktree.root);
   const branch = await branchIn(git, worktree);
-  return PendingCommit.during(git, await mirror.value('rev-parse', '--show-toplevel'), async (pending) => {
+  const original = await mirror.value('rev-parse', '--show-toplevel');
+  return PendingCommit.during(git, { original, all }, async (pending) => {
     const obstacle = await pending.unresolved();
     if (obstacle) return { branch, obstacle };
     const [head, merging] = await Promise.all([git.value('rev-parse', 'HEAD'), git.commitOf('MERGE_HEAD')]);

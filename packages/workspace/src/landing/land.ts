@@ -2,10 +2,10 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { KeyedQueue, type Landing, listed, type Origin, type WorkParams, type Worktree } from '@acphub/protocol';
-import { type Git, refusal, toBytes } from '../git.ts';
+import { type Git, MAX_SAID, refusal, toBytes, toText } from '../git.ts';
 import { gitDirOf, operationIn } from '../worktrees/status.ts';
 import { PendingCommit } from './pending-commit.ts';
-import { sortSent, take } from './sent-files.ts';
+import { restoreFrom, sortSent } from './sent-files.ts';
 import { Target } from './target.ts';
 
 export interface LandRequest extends Omit<WorkParams<'land'>, 'message'> {
@@ -31,7 +31,7 @@ type Outcome = Omit<Landed, 'branch' | 'into'>;
 /** Two landings on one branch would each find that the other has moved it. */
 const landings = new KeyedQueue();
 
-/** Only the session's own folder is ever shown, and of that only what the session has changed. */
+/** Refuses changes that no diff has shown. Diffs cover only the session's own folder, and only what the session changed. */
 async function assertShown(
   git: Git,
   from: string,
@@ -59,13 +59,13 @@ async function assertShown(
 export async function beginMerge(git: Git, theirs: string, into: string, leftOut: string[] = []): Promise<void> {
   const changing = leftOut.length > 0 ? await git.paths('diff', '--name-only', `HEAD...${theirs}`, '--') : [];
   const outdated = leftOut.filter((path) => changing.includes(path));
-  if (outdated.length > 0) await take(git, outdated, 'HEAD');
+  if (outdated.length > 0) await restoreFrom(git, outdated, 'HEAD');
   const { said } = await git.attempt(['merge', '--no-ff', '--no-commit', '--no-autostash', theirs]);
   if ((await operationIn(git)) !== 'merge')
     throw refusal(`The work is committed, but ${into} could not be merged into it: ${said}`);
 }
 
-/** A commit that `git commit` does not make still goes past the project's rules for messages. */
+/** Makes a merge or squash commit. `commit-tree` runs no hook, so the project's commit-msg hook is run here. */
 async function commitWithHook(
   git: Git,
   tree: string,
@@ -112,7 +112,8 @@ async function merge(git: Git, pending: PendingCommit, into: string, request: La
   const squash = request.how === 'squash';
   const policy = await git.find('config', '--type=bool-or-str', 'merge.ff');
   const isAhead = await git.succeeds('merge-base', '--is-ancestor', head, tip);
-  // Some commit has to have the message and say who asked, and the target's own history has to stay its first parent.
+  // A fast-forward needs a new commit, which has the message and its trailer. It also needs a history without merges,
+  // or the target's own commits would no longer be its first parents.
   const isPlain = async () =>
     (await pending.hasWork()) && !(await git.find('rev-list', '-1', '--merges', `${head}..${tip}`));
   const forwards = !squash && isAhead && (policy === 'only' || (policy !== 'false' && (await isPlain())));
@@ -140,16 +141,16 @@ async function push(
   const refused = await pending.commit(message, signal);
   if (refused) return { obstacle: refused };
   const ref = `refs/heads/${branch}`;
-  const { ok, said } = await git.attempt(['push', '--set-upstream', '--', remote, `${ref}:${ref}`], undefined, signal);
-  if (!ok)
-    return {
-      obstacle: {
-        kind: 'hook',
-        message: `The push to ${remote} was refused, or did not get through`,
-        files: [],
-        output: said,
-      },
-    };
+  const args = ['push', '--porcelain', '--set-upstream', '--', remote, `${ref}:${ref}`];
+  const { ok, stdout, said } = await git.attempt(args, undefined, signal);
+  if (!ok) {
+    // With --porcelain, the reason for a rejection is on stdout, as is whatever a pre-push hook prints there.
+    const output = `${said}\n${toText(stdout.slice(-MAX_SAID))}`.trim();
+    const message = `The push to ${remote} was refused, or did not get through`;
+    return { obstacle: { kind: 'hook', message, files: [], output } };
+  }
+  if (toText(stdout).includes(`\n=\t${ref}:${ref}\t`))
+    throw refusal(`There is nothing to push: ${remote} has all of this work.`);
   await pending.keep();
   return { commit: await git.value('rev-parse', 'HEAD') };
 }
@@ -212,5 +213,9 @@ export async function land(project: Git, request: LandRequest): Promise<Landed> 
     how === 'push'
       ? worktree.root
       : `${await git.value('rev-parse', '--path-format=absolute', '--git-common-dir')} ${into}`;
-  return { branch, into, ...(await landings.run(key, () => PendingCommit.during(git, original, attempt))) };
+  return {
+    branch,
+    into,
+    ...(await landings.run(key, () => PendingCommit.during(git, { original, all: request.all }, attempt))),
+  };
 }

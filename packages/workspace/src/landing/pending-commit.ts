@@ -3,21 +3,52 @@ import { join } from 'node:path';
 import { listed, type Obstacle } from '@acphub/protocol';
 import { type Git, refusal, toBytes } from '../git.ts';
 import { MAX_UNTRACKED_BYTES } from '../snapshots/survey.ts';
-import { gitDirOf, operationIn, statusOf, submodulesIn, withSpareIndex } from '../worktrees/status.ts';
+import {
+  changedSinceStaged,
+  gitDirOf,
+  operationIn,
+  type Status,
+  statusOf,
+  submodulesIn,
+  withSpareIndex,
+} from '../worktrees/status.ts';
 import { unstage } from './sent-files.ts';
 
 const MERGE_FILES = ['MERGE_HEAD', 'MERGE_MSG', 'MERGE_MODE'];
 const CONFLICT_MARKER = /^(<{7}|>{7}) /m;
 
+interface CommitOptions {
+  /** The root of the project's checkout. */
+  original: string;
+  /** Commits a file as it is even if another version of it is staged. */
+  all?: boolean;
+}
+
+/** Staging everything would overwrite these, and no commit or snapshot has them. */
+async function assertNoStagedVersions(git: Git, status: Status): Promise<void> {
+  const changed = changedSinceStaged(status);
+  if (changed.length === 0) return;
+  // What `git mv` stages is in HEAD, under another name.
+  const staged = new Set(await git.paths('diff', '--cached', '--name-only', '-M100%', '--diff-filter=AMT'));
+  const lost = changed.filter((path) => staged.has(path));
+  if (lost.length > 0)
+    throw refusal(
+      `The staged version of ${listed(lost)} would be lost, since the file has changed again. Commit or unstage it in the worktree, or land the files as they are (\`--all\`).`,
+    );
+}
+
 /** Refuses what a commit of everything would get wrong, or what nobody has seen in a diff. */
-async function assertCommittable(git: Git, original: string): Promise<void> {
+async function assertCommittable(git: Git, { original, all }: CommitOptions): Promise<void> {
   const operation = await operationIn(git);
   if (operation && operation !== 'merge')
     throw refusal(`A ${operation} is under way in ${git.cwd}. Finish or abort it, then land again.`);
-  const { untracked } = await statusOf(git);
+  const [status, submodules] = await Promise.all([statusOf(git), submodulesIn(git, original)]);
+  const { untracked } = status;
+  // A merge stages its own result, which the agent then edits.
+  if (!all && !operation) await assertNoStagedVersions(git, status);
   const nested = [
     ...untracked.filter((path) => path.endsWith('/')),
-    ...(await submodulesIn(git, original)).flatMap(({ path, hasWork }) => (hasWork ? path : [])),
+    ...submodules.flatMap(({ path, hasWork }) => (hasWork ? path : [])),
   ];
   if (nested.length > 0)
     throw refusal(
@@ -50,13 +81,13 @@ export class PendingCommit {
     this.#parents = parents;
   }
 
-  /** Whatever `work` has not kept is taken back. `original` is the root of the project's checkout. */
+  /** Whatever `work` has not kept is taken back. */
   static async during<Result>(
     git: Git,
-    original: string,
+    options: CommitOptions,
     work: (pending: PendingCommit) => Promise<Result>,
   ): Promise<Result> {
-    await assertCommittable(git, original);
+    await assertCommittable(git, options);
     const gitDir = await gitDirOf(git);
     const paths = MERGE_FILES.map((name) => join(gitDir, name));
     const texts = await Promise.all(paths.map((path) => readFile(path, 'utf8').catch(() => undefined)));

@@ -33,8 +33,11 @@ export async function unstage(git: Git, paths: string[], source: string): Promis
   if (paths.length > 0) await git.with({ GIT_LITERAL_PATHSPECS: '1' }).run(args, toBytes(asFields(paths)));
 }
 
-/** Makes these files what `source` has, in the index too, so that git does not find them in the way of a merge. */
-export async function take(checkout: Git, paths: string[], source: string): Promise<string> {
+/**
+ * Makes these files what `source` has, in the index too, so that git does not find them in the way of a merge. Resolves
+ * to a tree that has them as they were.
+ */
+export async function restoreFrom(checkout: Git, paths: string[], source: string): Promise<string> {
   const git = checkout.with({ GIT_LITERAL_PATHSPECS: '1' });
   const listing = (names: string[]) => toBytes(asFields(names));
   await git.run(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], listing(paths));
@@ -55,11 +58,11 @@ export async function take(checkout: Git, paths: string[], source: string): Prom
 
 /** Runs `merge` with the sent files as `commit` has them, and puts them back if that fails. */
 export async function pastSentFiles(checkout: Git, paths: string[], commit: string, merge: () => Promise<void>) {
-  const before = paths.length > 0 && (await take(checkout, paths, commit));
+  const before = paths.length > 0 && (await restoreFrom(checkout, paths, commit));
   try {
     await merge();
   } catch (error) {
-    if (before) await take(checkout, paths, before);
+    if (before) await restoreFrom(checkout, paths, before);
     throw error;
   }
 }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { listed, type Obstacle, type Origin, type Worktree } from '@acphub/protocol';
 import { type Git, parentsOf, refusal, toText } from '../git.ts';
-import { operationIn, statusOf } from '../worktrees/status.ts';
+import { changedSinceStaged, operationIn, statusOf } from '../worktrees/status.ts';
 import { isAsSent, pastSentFiles } from './sent-files.ts';
 
 export interface Rehearsal {
@@ -25,7 +25,7 @@ async function dirtyInTheWay(checkout: Git, from: string, tree: string, sent: Or
   const dirty = new Set(
     [...changed.map(({ path }) => path), ...untracked, ...ignored].map((path) => path.replace(/\/$/, '')),
   );
-  const stagedApart = new Set(changed.flatMap(({ state, path }) => (state.includes(' ') ? [] : path)));
+  const stagedApart = new Set(changedSinceStaged({ changed }));
   const isInDirtyFolder = (path: string) =>
     parentsOf(path).some((parent) => dirty.has(parent)) && existsSync(join(checkout.cwd, path));
   const [blocking, superseded]: [string[], string[]] = [[], []];
@@ -93,7 +93,7 @@ export class Target {
     );
   }
 
-  /** Both ways only ever move the branch forward, and the second refuses one that is being rebased. */
+  /** Moves the branch forward: with a merge in its checkout, or else with a fetch, which refuses a branch that is being rebased. */
   async advance(commit: string): Promise<void> {
     const merging = ['merge', '--quiet', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '--no-squash', commit];
     const fetching = [

@@ -1,5 +1,9 @@
-import type { Git } from '../git.ts';
+import { existsSync } from 'node:fs';
+import { fieldsOf, type Git, toText } from '../git.ts';
 import { branchesOf, clashWith, freeBranch, isBranchName } from '../worktrees/add.ts';
+
+/** In a mirror: where each of the project's branches was when it was last sent. */
+const RECEIVED = 'refs/acphub/received';
 
 /**
  * A branch for a session's commit that has come from another machine: a new one, which begins at `start`, or one that
@@ -24,11 +28,20 @@ export async function claimBranch(
 const moveBranch = (git: Git, branch: string, commit: string): Promise<boolean> =>
   git.succeeds('branch', '--force', '--no-track', '--', branch, commit);
 
-/** Has a copy's branch follow the project's, unless it has commits that were made here. */
+/** Has a mirror's branch follow the project's, unless it has commits that were made here. */
 export async function mirrorBranch(git: Git, branch: string, commit: string): Promise<void> {
-  const received = `refs/acphub/received/${branch}`;
+  const received = `${RECEIVED}/${branch}`;
   const tip = await git.commitOf(`refs/heads/${branch}`);
   const losesNothing =
     !tip || tip === (await git.commitOf(received)) || (await git.succeeds('merge-base', '--is-ancestor', tip, commit));
   if (losesNothing && (await moveBranch(git, branch, commit))) await git.attempt(['update-ref', received, commit]);
+}
+
+/** Whether a mirror has a worktree, or a commit that the project has not sent. Without either, it can be made again. */
+export async function mirrorHasWork(git: Git): Promise<boolean> {
+  const lines = fieldsOf(toText(await git.run(['worktree', 'list', '--porcelain', '-z'])));
+  const [_mirror, ...worktrees] = lines.flatMap((line) => /^worktree (.*)/s.exec(line)?.[1] ?? []);
+  if (worktrees.some(existsSync)) return true;
+  const own = ['--ignore-missing', '--branches', '--tags', 'refs/stash', '--not', `--glob=${RECEIVED}`];
+  return (await git.value('rev-list', '-1', ...own, '--')) !== '';
 }

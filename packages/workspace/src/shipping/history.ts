@@ -9,7 +9,7 @@ import { contains, passiveGit, realPath } from '../repository.ts';
 const MAX_WALKED = 10_000;
 const EVERY_COMMIT_UP_TO = 64;
 
-export const isObjectId = (id: unknown): boolean => typeof id === 'string' && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(id);
+const isObjectId = (id: unknown): boolean => typeof id === 'string' && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(id);
 export const formatOf = (id: string) => (id.length === 64 ? 'sha256' : 'sha1');
 
 /** For what another machine has sent. */
@@ -29,7 +29,7 @@ const packIn = (folder: string, index: number) => join(folder, `history-${index}
 const linesOf = (text = '') => text.split('\n').filter(Boolean);
 const shallowFile = (git: Git) => git.value('rev-parse', '--path-format=absolute', '--git-path', 'shallow');
 
-/** All of the latest, and ever fewer of the older. */
+/** Every one of the latest commits, and then commits that are ever further apart. */
 function sample(commits: string[]): string[] {
   const samples: string[] = [];
   for (let at = 0; at < commits.length; at = at < EVERY_COMMIT_UP_TO ? at + 1 : Math.ceil(at * 1.1))
@@ -86,7 +86,8 @@ export async function packHistories(git: Git, histories: OfferedHistory[], known
   }
 }
 
-async function addCuts(git: Git, shallow: string[]): Promise<void> {
+/** Tells git where a shallow history ends. */
+async function addShallowCommits(git: Git, shallow: string[]): Promise<void> {
   const file = join(git.cwd, '.git/shallow');
   const noted = shallow.length > 0 ? linesOf(await readFile(file, 'utf8').catch(() => '')) : [];
   const cuts = shallow.filter((commit) => !noted.includes(commit));
@@ -110,9 +111,9 @@ export async function receiveHistories(
     }
     const file = packIn(folder, index);
     if (existsSync(file)) await git.run(['index-pack', '--stdin'], { from: { file } });
-    if (isMirror) await addCuts(git, shallow);
+    if (isMirror) await addShallowCommits(git, shallow);
     await git.run(['rev-list', '--objects', '--quiet', ...tips, '--not', '--all', '--']);
-    // A copy of a project has its history and no files. Its HEAD is on no branch, so that any branch can be moved.
+    // A mirror has no files. Its HEAD is on no branch, so that any branch can be moved.
     if (isMirror) await git.run(['update-ref', '--no-deref', 'HEAD', tips[0] ?? '']);
   }
 }

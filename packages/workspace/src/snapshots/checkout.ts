@@ -17,6 +17,14 @@ const statsOf = (path: Buffer) => {
   }
 };
 
+export interface Rewrite {
+  changes: Entry[];
+  /** The paths at which it would overwrite files that snapshots leave out. */
+  obstructions: string[];
+  /** Makes all of the changes, or none. */
+  write(): Promise<void>;
+}
+
 /** A session's folder, with an index of the hub's own that says how its files were at the last snapshot. */
 export class Checkout {
   readonly #store: ObjectStore;
@@ -53,8 +61,13 @@ export class Checkout {
     }
   }
 
-  /** The paths at which `tree` would overwrite something that `now`, the last capture, leaves out. */
-  async obstructions(now: Snapshot, tree: string): Promise<string[]> {
+  /** Works out how to get from `now`, the last capture, to `tree`. Nothing is written yet. */
+  async planRewrite(now: Snapshot, tree: string): Promise<Rewrite> {
+    const changes = await rawChanges(this.#store, now.tree, tree);
+    return { changes, obstructions: this.#obstructions(now, changes), write: () => this.#write(now, tree, changes) };
+  }
+
+  #obstructions(now: Snapshot, changes: Entry[]): string[] {
     const isOmitted = omittedBy(now);
     const omitted = [...now.ignored, ...now.skipped.map(({ path }) => path)];
     const { root } = this.#repository;
@@ -65,13 +78,12 @@ export class Checkout {
     };
     const obstructed = ({ status, path }: Entry) =>
       status === 'A' && (holders.has(path) || (isOmitted(path) && isTaken(path)));
-    return (await rawChanges(this.#store, now.tree, tree)).filter(obstructed).map(({ path }) => toText(path));
+    return changes.filter(obstructed).map(({ path }) => toText(path));
   }
 
-  /** Makes the folder `tree`, or leaves it as `now` has it. */
-  async write(now: Snapshot, tree: string): Promise<void> {
+  async #write(now: Snapshot, tree: string, changes: Entry[]): Promise<void> {
+    if (changes.length === 0) return;
     const { root } = this.#repository;
-    const changes = await rawChanges(this.#store, now.tree, tree);
     // git only warns of a file that it cannot delete.
     const locked = [
       ...new Set(

@@ -62,7 +62,7 @@ export function omittedBy(...snapshots: Snapshot[]): (path: string) => boolean {
 }
 
 /** `after`'s tree, in which whatever either end leaves out is as it was before: a file did not appear by being unignored. */
-async function comparableTree(store: ObjectStore, before: Snapshot, after: Snapshot): Promise<string> {
+export async function comparableTree(store: ObjectStore, before: Snapshot, after: Snapshot): Promise<string> {
   const omissions = ({ ignored, skipped }: Snapshot) => JSON.stringify([ignored, skipped.map(({ path }) => path)]);
   if (omissions(before) === omissions(after)) return after.tree;
   const isOmitted = omittedBy(before, after);
@@ -80,7 +80,7 @@ async function comparableTree(store: ObjectStore, before: Snapshot, after: Snaps
   }
 }
 
-function skippedChanges(before: Snapshot, after: Snapshot): SkippedFile[] {
+export function skippedChanges(before: Snapshot, after: Snapshot): SkippedFile[] {
   const isIgnored = omittedBy(...[before, after].map((snapshot) => ({ ...snapshot, skipped: [] })));
   const differing = new Map(before.skipped.map((file) => [file.path, file]));
   for (const file of after.skipped) {

@@ -113,6 +113,11 @@ export class ObjectStore {
     await rename(draft, ref);
   }
 
+  /** The sessions that have snapshots here. */
+  sessionIds(): Promise<string[]> {
+    return entriesOf(join(this.path, 'refs/sessions'));
+  }
+
   held(sessionId: string): Promise<string[]> {
     return entriesOf(this.#ref(sessionId));
   }
@@ -161,8 +166,7 @@ export class ObjectStore {
     if (!this.isForgetting(sessionId)) await rename(this.#ref(sessionId), this.#forgotten(sessionId));
     await remove(this.#ref(sessionId));
     // Half a store would be taken for a whole one after a crash.
-    if ((await entriesOf(join(this.path, 'refs/sessions'))).length === 0)
-      return rename(this.path, `${this.path}.${randomUUID()}${DISCARDED}`);
+    if ((await this.sessionIds()).length === 0) return rename(this.path, `${this.path}.${randomUUID()}${DISCARDED}`);
     // Another session's index names only what its latest snapshot holds on to.
     for (const name of await entriesOf(this.scratch('')))
       if (!name.endsWith('.index') || name.startsWith(sessionId)) await remove(this.scratch(name));

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import type { ChangedFile, Range, SkippedFile } from '@acphub/protocol';
 import { onDisk, refusal, toText } from '../git.ts';
-import { Comparison, rawChanges } from './comparison.ts';
+import { Comparison, comparableTree, skippedChanges } from './comparison.ts';
 import type { Place, Snapshots } from './snapshots.ts';
 
 export interface Reversal {
@@ -30,26 +30,30 @@ export async function reverse(
     );
   const reversal = await snapshots.withPresent({ ...place, earlier: range.from }, async (present) => {
     const { store, snapshot: now } = present;
-    const { trees, skipped: changed } = await Comparison.ofSnapshots(store, start, end);
     // One of these may have been moved to a name that is not ignored, and that file is then its only copy.
     const stillIgnored = new Set(end.ignored);
     const vanished = start.ignored.filter((path) => !stillIgnored.has(path) && !existsSync(onDisk(present.root, path)));
-    const skipped = [...changed, ...vanished.map((path) => ({ path: toText(path), reason: 'ignored' as const }))];
-    const base = await store.commit(trees[1], 'base');
-    const sides = await Promise.all([store.commit(now.tree, 'now', base), store.commit(trees[0], 'before', base)]);
+    const skipped = [
+      ...skippedChanges(start, end),
+      ...vanished.map((path) => ({ path: toText(path), reason: 'ignored' as const })),
+    ];
+    const base = await store.commit(await comparableTree(store, start, end), 'base');
+    const sides = await Promise.all([store.commit(now.tree, 'now', base), store.commit(start.tree, 'before', base)]);
     const { tree, conflicts: merging } = await store.git.merge(...sides);
     // git names a file that it had to move aside after the commit that it came from.
     const unmerged = [...new Set(merging.map((path) => path.replace(/~[0-9a-f]{40,}$/, '')))];
-    const conflicts = unmerged.length > 0 ? unmerged : await present.obstructions(tree);
-    if (conflicts.length > 0) return { files: [], conflicts, skipped, token: '' };
+    if (unmerged.length > 0) return { files: [], conflicts: unmerged, skipped, token: '' };
 
-    const [{ files }, raw] = await Promise.all([
+    const [{ files }, { changes, obstructions, write }] = await Promise.all([
       Comparison.ofTrees(store, now.tree, tree),
-      rawChanges(store, now.tree, tree),
+      present.planRewrite(tree),
     ]);
-    const token = createHash('sha256').update(JSON.stringify(raw)).digest('hex').slice(0, 32);
-    const planned: Reversal = { files, conflicts, skipped, token };
-    return approve(planned) ? { ...planned, made: { from: present.id, to: await present.write(tree) } } : planned;
+    if (obstructions.length > 0) return { files: [], conflicts: obstructions, skipped, token: '' };
+    const token = createHash('sha256').update(JSON.stringify(changes)).digest('hex').slice(0, 32);
+    const planned: Reversal = { files, conflicts: [], skipped, token };
+    if (!approve(planned)) return planned;
+    await write();
+    return { ...planned, made: { from: present.id, to: await present.takeAgain() } };
   });
   if (reversal) return reversal;
   throw refusal(`${place.folder} is gone, or is no longer in a git repository. Point the session at where it is now.`);

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { type Changes, type Env, KeyedQueue, type Range, Recent, sameJson } from '@acphub/protocol';
 import { Git, refusal, toText } from '../git.ts';
 import { contains, findRepository, type Repository, realPath } from '../repository.ts';
-import { Checkout } from './checkout.ts';
-import { Comparison } from './comparison.ts';
+import { Checkout, type Rewrite } from './checkout.ts';
+import { Comparison, comparableTree } from './comparison.ts';
 import { treeWithMerged } from './merged.ts';
 import { DISCARDED, ObjectStore, type Snapshot } from './object-store.ts';
 
@@ -34,10 +34,10 @@ export interface Present {
   root: string;
   snapshot: Snapshot;
   store: ObjectStore;
-  /** The paths at which `tree` would overwrite files that snapshots leave out. */
-  obstructions(tree: string): Promise<string[]>;
-  /** Makes the folder `tree`, and resolves to the id of the result. */
-  write(tree: string): Promise<string>;
+  /** Works out how to give the folder the files of `tree`. */
+  planRewrite(tree: string): Promise<Rewrite>;
+  /** Takes another snapshot, and resolves to its id. */
+  takeAgain(): Promise<string>;
 }
 
 /** An id is a store's name and a commit in it. */
@@ -108,12 +108,12 @@ export class Snapshots {
           root: repository.root,
           snapshot,
           store,
-          obstructions: (tree) => checkout.obstructions(snapshot, tree),
-          write: async (tree) => {
+          planRewrite: (tree) => {
+            // Writing changes the index.
             this.#indexed.delete(key);
-            await checkout.write(snapshot, tree);
-            return (await capture())?.id ?? id;
+            return checkout.planRewrite(snapshot, tree);
           },
+          takeAgain: async () => (await capture())?.id ?? id,
         });
       });
     });
@@ -161,11 +161,12 @@ export class Snapshots {
   /** Gives a new worktree the files of a snapshot. */
   async restore(place: Place, id: string): Promise<void> {
     const wanted = await this.read(place, id);
-    await this.withPresent({ ...place, earlier: id }, async ({ root, store, snapshot, obstructions, write }) => {
-      // What a new worktree ignores are copies, which the snapshot's own files replace.
-      const [, tree] = (await Comparison.ofSnapshots(store, { ...snapshot, ignored: [], skipped: [] }, wanted)).trees;
-      for (const path of await obstructions(tree)) await rm(join(root, path), { recursive: true, force: true });
-      await write(tree);
+    await this.withPresent({ ...place, earlier: id }, async ({ root, store, snapshot, planRewrite }) => {
+      // A new worktree's ignored files are only copies, so the snapshot's files may replace them.
+      const tree = await comparableTree(store, { ...snapshot, ignored: [], skipped: [] }, wanted);
+      const { obstructions, write } = await planRewrite(tree);
+      for (const path of obstructions) await rm(join(root, path), { recursive: true, force: true });
+      await write();
     });
   }
 
@@ -199,6 +200,11 @@ export class Snapshots {
     );
     const left = new Set(skipped.map(({ path }) => toText(path)));
     return Object.fromEntries(paths.flatMap((path) => (left.has(path) ? [] : [[path, ids.get(path) ?? '']])));
+  }
+
+  /** The sessions that have snapshots on this machine. One may be named twice. */
+  async sessionIds(): Promise<string[]> {
+    return (await Promise.all((await this.#names()).map((name) => this.#store(name, {}).sessionIds()))).flat();
   }
 
   async idsOf(sessionId: string): Promise<string[]> {

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { SkippedFile } from '@acphub/protocol';
 import { asFields, fieldsOf, type Git, onDisk, refusal, toText } from '../git.ts';
+import { listIgnored } from '../worktrees/status.ts';
 
 const MEGABYTE = 2 ** 20;
 export const MAX_UNTRACKED_BYTES = 10 * MEGABYTE;
@@ -33,7 +34,7 @@ export interface Indexed {
   touched: string[];
 }
 
-/** For sorted lists, which may be long enough for a set to hold up the hub. */
+/** The paths that are not among `others`. Both are sorted: building a set of so many would block the event loop. */
 function without(paths: string[], others: string[]): string[] {
   let at = 0;
   return paths.filter((path) => {
@@ -43,11 +44,9 @@ function without(paths: string[], others: string[]): string[] {
 }
 
 async function list(git: Git, base: string, pathspec: string[], stat: (path: string) => Stats | undefined) {
-  const ask = async (...options: string[]) =>
-    fieldsOf(await git.run(['ls-files', '-z', '--exclude-standard', ...options, '--', ...pathspec]));
   const [tagged, ignored] = await Promise.all([
-    ask('-t', '--cached', '--others'),
-    ask('--others', '--ignored', '--directory'),
+    git.run(['ls-files', '-z', '--exclude-standard', '-t', '--cached', '--others', '--', ...pathspec]).then(fieldsOf),
+    listIgnored(git, pathspec),
   ]);
   const [tracked, untracked]: [string[], string[]] = [[], []];
   for (const line of tagged) {
@@ -55,20 +54,17 @@ async function list(git: Git, base: string, pathspec: string[], stat: (path: str
     // "S" is mostly for a file that a sparse checkout leaves out, of which there may be very many.
     if (line[0] !== 'S' || stat(path)) (line[0] === '?' ? untracked : tracked).push(path);
   }
-  // git also names a folder that merely holds nothing else, and then its contents too.
-  const matching = ignored.filter((path, index) => !(path.endsWith('/') && ignored[index + 1]?.startsWith(path)));
-  return { tracked, untracked, ignored: matching.map((path) => base + path) };
+  return { tracked, untracked, ignored: ignored.map((path) => base + path) };
 }
 
 /** Looks at files as git does, which never goes through a symlink. */
 function statsBelow(root: string): (path: string) => Stats | undefined {
-  const folders = new Map([['.', true]]);
+  const isReadable = new Map([['.', mayAccess(root, '.')]]);
   function stat(path: string): Stats | undefined {
     const parent = dirname(path);
-    if (!folders.has(parent)) folders.set(parent, stat(parent)?.isDirectory() ?? false);
-    return folders.get(parent) && mayAccess(root, parent)
-      ? lstatSync(onDisk(root, path), { throwIfNoEntry: false })
-      : undefined;
+    if (!isReadable.has(parent))
+      isReadable.set(parent, stat(parent)?.isDirectory() === true && mayAccess(root, parent));
+    return isReadable.get(parent) ? lstatSync(onDisk(root, path), { throwIfNoEntry: false }) : undefined;
   }
   return stat;
 }
@@ -103,7 +99,7 @@ export async function survey(
   const fresh = { files: 0, bytes: 0 };
 
   for (const listing of listings) {
-    const [tracked, untracked] = [listing.tracked, listing.untracked];
+    const { tracked, untracked } = listing;
     unlisted = without(without(unlisted, tracked), untracked);
     found.ignored = found.ignored.concat(listing.ignored);
     const due = (paths: string[]) => without(paths, without(known, touched));

@@ -1,12 +1,11 @@
 // Making a worktree that is ready to work in.
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, rename } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, HubError, messageOf, type Remark, remark, type Worktree } from '@acphub/protocol';
-import { execa } from 'execa';
 import type { Git } from '../git.ts';
 import { findRepository } from '../repository.ts';
+import { unregister } from './discard.ts';
 import { listIncluded, placeIncluded } from './included.ts';
 import { noteMadeFiles } from './made-files.ts';
 import { submodulesOf } from './status.ts';
@@ -116,7 +115,7 @@ export async function addWorktree(
   await mkdir(dirname(root), { recursive: true, mode: 0o700 });
   const where = start ? ['--no-track', '-b', branch, '--', root, start] : ['--', root, branch];
   if (!existsSync(root)) await unregister(project, root);
-  // With that setting git would overlook every edit in it.
+  // With core.ignoreStat, git would overlook every edit in the new worktree.
   const added = await project.attempt(['-c', 'core.ignoreStat=false', 'worktree', 'add', '--quiet', ...where]);
   if (!added.ok) {
     const why = added.said || 'its post-checkout hook failed.';
@@ -129,31 +128,3 @@ export async function addWorktree(
     ...(await placeIncluded(inside, source ?? project.cwd, await listIncluded(project, source ?? project.cwd))),
   ]);
 }
-
-const TRASH = '.trash';
-const TRASH_WAIT_MS = 1000;
-
-/** Deletes what `discardWorktree` has renamed, read-only folders too, such as Go's module cache has. */
-export async function emptyTrash(parent: string): Promise<void> {
-  for (const name of (await readdir(parent).catch(() => [])).filter((name) => name.endsWith(TRASH))) {
-    const run = (command: string, ...args: string[]) =>
-      execa(command, [...args, join(parent, name)], { reject: false, stdio: 'ignore' });
-    if (!(await run('rm', '-rf')).failed) continue;
-    await run('chmod', '-R', 'u+w');
-    await run('rm', '-rf');
-  }
-}
-
-/** Asks nothing. It is renamed first, so that it is whole or gone. With `start`, a branch that is still there goes too. */
-export async function discardWorktree(git: Git, { root, branch }: Worktree, start?: string): Promise<void> {
-  if (existsSync(root)) await rename(root, `${root}.${Date.now()}${TRASH}`);
-  await unregister(git, root);
-  // git refuses if the branch is that of another worktree, which took the name at the same moment.
-  if (start && start === (await git.commitOf(`refs/heads/${branch}`)))
-    await git.attempt(['branch', '--delete', '--force', '--', branch]);
-  // A large tree takes seconds to delete, which goes on in the background.
-  await Promise.race([emptyTrash(dirname(root)), sleep(TRASH_WAIT_MS, undefined, { ref: false })]);
-}
-
-/** For a folder that is gone. A checkout that was cut short leaves it locked, which takes the second --force. */
-const unregister = (git: Git, root: string) => git.attempt(['worktree', 'remove', '--force', '--force', '--', root]);

@@ -1,6 +1,7 @@
 // The ignored files that `.worktreeinclude` asks to have in every worktree.
 import { constants, existsSync } from 'node:fs';
-import { cp, mkdir, readFile, rm } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { listed, type Remark, remark } from '@acphub/protocol';
 import { asFields, fieldsOf, type Git, toBytes, toText } from '../git.ts';
@@ -10,7 +11,16 @@ const INCLUDE_FILE = '.worktreeinclude';
 /** The untracked files of the checkout `source` that its own list names, or else the project's. */
 export async function listIncluded(project: Git, source: string): Promise<string[]> {
   const rules = [source, project.cwd].map((folder) => join(folder, INCLUDE_FILE)).find(existsSync);
-  return rules ? project.at(source).paths('ls-files', '--others', '--ignored', `--exclude-from=${rules}`) : [];
+  if (!rules) return [];
+  const folder = await mkdtemp(join(tmpdir(), 'acphub-'));
+  try {
+    // git does not take a CR by itself for the end of a line, so it is given a copy that has LFs.
+    const copy = join(folder, INCLUDE_FILE);
+    await writeFile(copy, (await readFile(rules, 'latin1')).replace(/\r\n?/g, '\n'), 'latin1');
+    return await project.at(source).paths('ls-files', '--others', '--ignored', `--exclude-from=${copy}`);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
 }
 
 export async function ignoredAmong(git: Git, paths: string[]): Promise<string[]> {

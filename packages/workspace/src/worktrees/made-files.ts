@@ -3,15 +3,15 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { type Git, parentsOf } from '../git.ts';
-import { gitDirOf, statusOf } from './status.ts';
+import { type Git, parentsOf, toText } from '../git.ts';
+import { gitDirOf, listIgnored } from './status.ts';
 
 type Stamps = Map<string, string>;
 
 const isCache = (folder: string) => basename(folder) === 'node_modules' || existsSync(join(folder, 'CACHEDIR.TAG'));
 
 /** Changes with anything at or below the path. It is empty if there is nothing there but caches. */
-export async function stampOf(path: string): Promise<string> {
+async function stampOf(path: string): Promise<string> {
   const stats = await lstat(path.replace(/\/$/, ''));
   if (stats.isSymbolicLink() && isCache(path)) return '';
   if (!stats.isDirectory()) return `${stats.size} ${stats.mtimeMs}`;
@@ -33,7 +33,7 @@ async function stampAll(git: Git, paths: string[]): Promise<Stamps> {
 }
 
 /** A person may be at work during a setup, so what git does not ignore is never taken for the setup's. */
-const stampIgnored = async (git: Git) => stampAll(git, (await statusOf(git)).ignored);
+const stampIgnored = async (git: Git) => stampAll(git, (await listIgnored(git)).map(toText));
 
 /** In the worktree's own part of `.git`, so that it goes with the worktree. */
 const recordOf = async (git: Git) => join(await gitDirOf(git), 'acphub-made.json');

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { listed, messageOf, type Worktree } from '@acphub/protocol';
 import type { Git } from '../git.ts';
 import { irreplaceable } from './made-files.ts';
-import { gitDirOf, operationIn, overlookedEdits, statusOf, submodulesIn } from './status.ts';
+import { changedSinceStaged, gitDirOf, operationIn, overlookedEdits, statusOf, submodulesIn } from './status.ts';
 
 /** Says whether a snapshot has an uncommitted file, for a worktree that is to come back. */
 export type IsSaved = (path: string) => boolean;
@@ -14,13 +14,15 @@ async function reasonsToKeep(project: Git, root: string, isSaved?: IsSaved): Pro
   const repositoryOf = (each: Git) => each.value('rev-parse', '--path-format=absolute', '--git-common-dir');
   if ((await repositoryOf(git)) !== (await repositoryOf(project))) return ['become part of another repository'];
   if (existsSync(join(await gitDirOf(git), 'locked'))) return ['been locked with `git worktree lock`'];
-  const { changed, untracked, ignored } = await statusOf(git);
+  const original = await project.value('rev-parse', '--show-toplevel');
+  const [{ changed, untracked, ignored }, submodules, overlooked] = await Promise.all([
+    statusOf(git),
+    submodulesIn(git, original),
+    overlookedEdits(git),
+  ]);
   const added = await irreplaceable(git, untracked);
   const nested = added.filter((path) => path.endsWith('/'));
-  for (const { path, hasWork, ignored } of await submodulesIn(
-    git,
-    await project.value('rev-parse', '--show-toplevel'),
-  )) {
+  for (const { path, hasWork, ignored } of submodules) {
     const extra = await irreplaceable(
       git,
       ignored.map((inner) => `${path}/${inner}`),
@@ -29,14 +31,14 @@ async function reasonsToKeep(project: Git, root: string, isSaved?: IsSaved): Pro
   }
   const uncommitted = [...changed.map(({ path }) => path), ...added].filter((path) => !nested.includes(path));
   // A snapshot has the file as it is in the folder, and not what was staged before that.
-  const stagedApart = changed.flatMap(({ state, path }) => (state.includes(' ') ? [] : path));
+  const stagedApart = changedSinceStaged({ changed });
   const operation = await operationIn(git);
   const unheld = !operation && (await git.find('rev-list', '-1', 'HEAD', '--not', '--branches', '--remotes', '--tags'));
   const groups: [string, string[]][] = [
     [isSaved ? 'files that snapshots leave out' : 'uncommitted files', uncommitted.filter((path) => !isSaved?.(path))],
     ['files that have changed since they were staged', isSaved ? stagedApart : []],
     ['ignored files that are not caches', await irreplaceable(git, ignored)],
-    ['edits that git is told to overlook', await overlookedEdits(git)],
+    ['edits that git is told to overlook', overlooked],
     ['work in submodules or nested repositories', nested],
   ];
   return [
@@ -46,11 +48,12 @@ async function reasonsToKeep(project: Git, root: string, isSaved?: IsSaved): Pro
   ];
 }
 
-/** Whether the branch has nothing that its base, or else the project's HEAD, lacks. A squashed one has not. */
-async function isMerged(git: Git, { branch, base, squashed }: Worktree): Promise<boolean> {
+/** Whether the branch's base, or else the project's HEAD, has all of its work, merged or squashed. */
+async function isMerged(git: Git, { branch, base, squashed, away }: Worktree): Promise<boolean> {
   const tip = await git.commitOf(`refs/heads/${branch}`);
   if (!tip) return false;
-  for (const name of [...(base ? [`refs/heads/${base}`] : []), 'HEAD']) {
+  // A mirror's HEAD is only the last commit that it was sent, which may be the session's own work.
+  for (const name of [...(base ? [`refs/heads/${base}`] : []), ...(away && base ? [] : ['HEAD'])]) {
     const target = await git.commitOf(name);
     if (!target) continue;
     const holds = (commit: string) => git.succeeds('merge-base', '--is-ancestor', commit, target);

@@ -23,6 +23,18 @@ export async function statusOf(git: Git): Promise<Status> {
   return { changed, untracked: paths('??'), ignored: paths('!!') };
 }
 
+/** The files whose staged version is neither the one in HEAD nor the one in the folder. */
+export const changedSinceStaged = ({ changed }: Pick<Status, 'changed'>): string[] =>
+  changed.flatMap(({ state, path }) => (state.includes(' ') ? [] : path));
+
+/** The same paths as `Status.ignored`, in git's bytes, without looking at any tracked file. */
+export async function listIgnored(git: Git, pathspec: string[] = []): Promise<string[]> {
+  const options = ['-z', '--exclude-standard', '--others', '--ignored', '--directory'];
+  const paths = fieldsOf(await git.run(['ls-files', ...options, '--', ...pathspec]));
+  // A folder that is not ignored itself is listed too if it holds only ignored files, and is followed by those.
+  return paths.filter((path, index) => !(path.endsWith('/') && paths[index + 1]?.startsWith(path)));
+}
+
 export async function submodulesOf(git: Git): Promise<{ name: string; path: string }[]> {
   const { stdout } = await git.attempt(['config', '-z', '--file', '.gitmodules', '--get-regexp', String.raw`\.path$`]);
   return fieldsOf(toText(stdout)).flatMap((entry) => {

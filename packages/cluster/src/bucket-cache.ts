@@ -7,7 +7,7 @@ const SILENCE_MS = 3000;
 const POLL_MS = 5;
 
 /** A bucket's JSON values in memory, kept current by a watch. */
-export class Mirror<Value> {
+export class BucketCache<Value> {
   readonly bucket: KV;
   readonly values = new Map<string, Value>();
   readonly #revisions = new Map<string, number>();
@@ -24,7 +24,7 @@ export class Mirror<Value> {
     this.#log = log;
   }
 
-  /** Resolves once the mirror has what the bucket had. Calling it again replaces a watch that may have died. */
+  /** Resolves once the cache has what the bucket had. Calling it again replaces a watch that may have died. */
   async start(): Promise<void> {
     this.stop();
     const generation = this.#generation;
@@ -59,7 +59,7 @@ export class Mirror<Value> {
     this.#watch?.stop();
   }
 
-  /** Resolves once the mirror has whatever any process had written before the call. */
+  /** Resolves once the cache has whatever any process had written before the call. */
   async catchUp(): Promise<void> {
     const { messages, last_seq: last } = (await this.bucket.status()).streamInfo.state;
     for (const deadline = performance.now() + SILENCE_MS; messages > 0 && this.#watched < last; await sleep(POLL_MS))
@@ -67,13 +67,13 @@ export class Mirror<Value> {
   }
 
   async put(key: string, value: Value): Promise<void> {
-    this.apply(key, value, await this.bucket.put(key, JSON.stringify(value)));
+    this.#apply(key, value, await this.bucket.put(key, JSON.stringify(value)));
   }
 
-  /** Reads past the mirror, for what must not be a moment out of date. */
+  /** Reads past the cache, for what must not be a moment out of date. */
   async fetch(key: string): Promise<Value | undefined> {
     const entry = await this.bucket.get(key);
-    if (entry) this.apply(key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
+    if (entry) this.#apply(key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
     return this.values.get(key);
   }
 
@@ -90,7 +90,7 @@ export class Mirror<Value> {
   }
 
   /** A write of our own is applied at once, and again by the watch. Only the newest counts. */
-  apply(key: string, value: Value | undefined, revision: number): void {
+  #apply(key: string, value: Value | undefined, revision: number): void {
     if (revision <= (this.#revisions.get(key) ?? 0)) return;
     const before = this.values.get(key);
     this.#revisions.set(key, revision);
@@ -102,7 +102,7 @@ export class Mirror<Value> {
   async #consume(watch: AsyncIterable<KvWatchEntry>, onEntry: (last: boolean) => void): Promise<void> {
     try {
       for await (const entry of watch) {
-        this.apply(entry.key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
+        this.#apply(entry.key, entry.operation === 'PUT' ? entry.json() : undefined, entry.revision);
         this.#watched = Math.max(this.#watched, entry.revision);
         onEntry(entry.delta === 0);
       }
