@@ -53,7 +53,7 @@ async function isMerged(git: Git, { branch, base, squashed, away }: Worktree): P
   const tip = await git.commitOf(`refs/heads/${branch}`);
   if (!tip) return false;
   // A mirror's HEAD is only the last commit that it was sent, which may be the session's own work.
-  for (const name of [...(base ? [`refs/heads/${base}`] : []), ...(away && base ? [] : ['HEAD'])]) {
+  for (const name of [...(base ? [`refs/heads/${base}`] : []), ...(away ? [] : ['HEAD'])]) {
     const target = await git.commitOf(name);
     if (!target) continue;
     const holds = (commit: string) => git.succeeds('merge-base', '--is-ancestor', commit, target);
