@@ -28,7 +28,8 @@ export function forgetDraftsOfDeletedSessions(client: HubClient): void {
   }
   client.addFollower({
     async follow() {
-      for (const id of sessionsWithDraftsIn(client.status.get().journal)) forgetIfDeleted(id);
+      const { state, journal } = await client.status.until(({ state }) => state !== 'connecting');
+      if (state === 'open') for (const id of sessionsWithDraftsIn(journal)) forgetIfDeleted(id);
     },
     keepsTrying: () => false,
     receive({ method, params }) {
