@@ -2,7 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { initialState, isCall, isTextChunk, Transcript } from '@acphub/protocol';
-import { initialContext, SessionStep } from '../../packages/session/src/core/step.ts';
+import { initialContext } from '../../packages/session/src/core/context.ts';
+import { SessionStep } from '../../packages/session/src/core/step.ts';
 
 const folder = join(import.meta.dirname, '../recordings');
 
