@@ -343,6 +343,21 @@ test('after a crash, a mistake in config.json ends no turn, and the log says tha
   expect(await hub.json(['ls'])).toMatchObject([{ status: 'idle' }]);
 });
 
+test('a crash does not apply a new port, be it free or taken, and a restart then does', async () => {
+  const { hub, puppets } = await puppetHub({ config: { port: 0 } });
+  const a = await (await hub.start([])).connect();
+  const [id, agent] = [await a.create(), await puppets.next()];
+  await begin(a, id, agent);
+  const other = await takenPort();
+  changeConfig(hub, { port: other.port });
+  await hub.crash();
+  await other.free();
+  await hub.crash();
+  expect([hub.running.url, await hub.json(['ls'])]).toMatchObject([hub.url, [{ status: 'working' }]]);
+  await hub.json(['restart']);
+  expect(hub.running.port.actual).toBe(other.port);
+});
+
 describe('while no hub runs', () => {
   /** A turn whose hub is killed, and the next kept from coming up until `mend`. */
   async function withoutHub() {

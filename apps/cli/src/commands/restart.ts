@@ -22,7 +22,7 @@ export async function restart(options: CommonOptions) {
   const { publicUrl } = readAddress() ?? {};
   if (hub && publicUrl !== hub.publicUrl)
     warn(
-      `The hub is now at ${publicUrl}. Open pages and invitations still lead to ${hub.publicUrl}: run \`acphub\`, and share again.`,
+      `The hub is now at ${publicUrl}. Open pages, invitations and joined workers still go to ${hub.publicUrl}: run \`acphub\`, share again, and invite the workers again.`,
     );
   report(
     options,

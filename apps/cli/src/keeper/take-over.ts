@@ -1,7 +1,7 @@
 // How a hub or a worker starts and ends as a keeper's child.
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectToKeeper, type KeeperClient, STOP_SIGNALS, unlessRefused } from '@acphub/keeper';
+import { connectToKeeper, STOP_SIGNALS, unlessRefused } from '@acphub/keeper';
 import type { Log } from '@acphub/protocol';
 import { acquireLock } from '@acphub/store/lock';
 import { inHome, readJson, writeWhole } from '../home.ts';
@@ -32,16 +32,6 @@ async function lock(name: string): Promise<() => void> {
   throw alreadyRunning(name);
 }
 
-/** After a crash, a mistake in config.json must not keep the agents waiting, so the last good configuration is used. */
-function startingConfig(keeper: KeeperClient, config: () => Config): Config {
-  try {
-    keeper.remember('config', config());
-  } catch (error) {
-    if (!keeper.crash) throw error;
-  }
-  return keeper.recall('config') as Config;
-}
-
 /** Exits, so that the keeper starts a new process, which takes the agents over and reads the journal afresh. */
 export function startAgain(log: Log, why: string): never {
   log.error({}, `${why}, so this process makes way for a new one`);
@@ -54,7 +44,8 @@ export async function takeOver(name: string, config: () => Config, check: () => 
   const before = readRunning(name);
   if (before?.keeperPid === process.ppid && isAlive(before.pid)) await check();
   const keeper = await connectToKeeper();
-  const starting = startingConfig(keeper, config);
+  // Only a restart applies a change of address, and a mistake in config.json must not keep agents waiting after a crash.
+  const starting = (keeper.crash && keeper.recall<Config>('config')) || config();
   const unlock = await lock(name);
   const { running, gaveUp } = filesOf(name);
   let stop = () => {};
@@ -85,6 +76,7 @@ export async function takeOver(name: string, config: () => Config, check: () => 
         writeFileSync(running, json.padEnd(statSync(running).size), { flag: 'r+' });
       }
       unlessRefused(() => rmSync(gaveUp));
+      keeper.remember('config', starting);
       keeper.announce('ready');
       for (const signal of STOP_SIGNALS) process.on(signal, stop);
       // A file size limit should fail a write, as a full disk does. execa's exit hook would make it end the process.
