@@ -8,7 +8,7 @@ import { pinnedLines } from './pinned.ts';
 import { type Part, Scroller } from './scroller.ts';
 import type { Frame } from './terminal.ts';
 import { rule } from './text.ts';
-import { askParts, transcriptParts } from './transcript.ts';
+import { askParts, transcriptParts, withChangesAtTurnEnds } from './transcript.ts';
 import type { App, View } from './view.ts';
 
 /** The transcript, with the checklist and the queue pinned above the input. */
@@ -145,7 +145,8 @@ export class SessionView implements View {
     if (scroller.top && this.#shown[0] && entries[0] !== this.#shown[0] && entries.length > this.#shown.length)
       scroller.top.section += entries.length - this.#shown.length;
     this.#shown = entries;
-    const partsOf = (index: number) => (entries[index] ? this.#partsOf(entries[index]) : this.#request.parts);
+    const shownAt = withChangesAtTurnEnds(entries);
+    const partsOf = (index: number) => (entries[index] ? shownAt(index).flatMap(this.#partsOf) : this.#request.parts);
     const lines = scroller.window({ sections: entries.length + 1, partsOf }, width, rows);
     if (hasEarlier && scroller.near.start && !this.#loading) void this.#loadEarlier();
     return lines;

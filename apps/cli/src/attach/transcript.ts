@@ -160,6 +160,18 @@ export function transcriptParts(
   };
 }
 
+/** For each index, the entries to show there. A turn's changes may be known only after the next turn has begun. */
+export function withChangesAtTurnEnds(entries: readonly Entry[]): (index: number) => Entry[] {
+  const changes = new Map<string, Entry>();
+  for (const entry of entries) if (entry.type === 'turn_changed') changes.set(entry.turnId, entry);
+  return (index) => {
+    const entry = entries[index];
+    if (!entry || entry.type === 'turn_changed') return [];
+    const changed = entry.type === 'turn_ended' && changes.get(entry.turnId);
+    return changed ? [entry, changed] : [entry];
+  };
+}
+
 const signStyle = (text: string) => (text.startsWith('+') ? 'green' : text.startsWith('-') ? 'red' : undefined);
 
 /** The whole of the open request, exactly as it is. */
