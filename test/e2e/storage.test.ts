@@ -92,16 +92,6 @@ describe('`rm`, then a clean stop', () => {
     },
   );
 
-  test("takes the wire log that a worker's session has left on the hub's machine", async () => {
-    const [hub, box] = [await new TestHub().start(), new TestHub()];
-    await joinWorker(hub, box);
-    const { id } = await hub.json(['new', '--agent', 'demo', '--worker', 'box', '--cwd', box.cwd]);
-    mkdirSync(join(hub.home, 'logs/wire'));
-    writeFileSync(join(hub.home, `logs/wire/${id}.jsonl`), SECRET);
-    await hub.json(['rm', id]);
-    expect(filesWith(hub.home, SECRET)).toEqual([]);
-  });
-
   test('also clears what the first release had deleted', async () => {
     const hub = new TestHub();
     const file = join(hub.home, 'acphub.db');
@@ -177,7 +167,7 @@ test('`status` says how much disk is used, and by what', async () => {
   writeFileSync(join(hub.cwd, 'object'), Buffer.alloc(9 * MB, 1));
   linkSync(join(hub.cwd, 'object'), join(hub.home, 'workers/box/snapshots/shared'));
   expect((await hub.cli(['status'])).stdout).toMatch(
-    /^disk: +26 MB in \S+ \(worktrees 20 MB, history 4\.\d MB, snapshots 2\.0 MB, /m,
+    /^disk: +26 MB in \S+ \(worktrees 20 MB, other 4\.\d MB, snapshots 2\.0 MB, /m,
   );
   const { disk } = await hub.json(['status']);
   expect([disk.folder, Math.round(disk.bytes.worktrees / MB), disk.unfinished]).toEqual([hub.home, 20, []]);

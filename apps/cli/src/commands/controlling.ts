@@ -106,7 +106,9 @@ function removalLines({ id, kept, because, unmerged, away }: Removal & { id: str
     `Deleted ${id.slice(0, 8)}.`,
     ...(kept ? [oneLine(`Its worktree is kept, because ${because}: ${kept}`)] : []),
     ...(away
-      ? [`The worker ${away} is away, so it ends the session's agent and deletes its files once it is back.`]
+      ? [
+          `The worker ${away} is away, so it ends the session's agent and deletes its files once it is back. It keeps uncommitted or unmerged work, and its log says where.`,
+        ]
       : []),
     ...(unmerged ? [`Its branch ${unmerged} is not merged, so it is kept.`] : []),
   ];

@@ -11,7 +11,7 @@ const BLOCK_BYTES = 512;
 function partOf(path: string): DiskPart {
   const [top = '', , inner] = relative(home.folder, path).split(sep);
   const place = join(home.folder, top);
-  if (place.startsWith(home.database)) return 'history';
+  if (place.startsWith(home.database) && !place.endsWith('-reserve')) return 'history';
   if (place.startsWith(home.search)) return 'search';
   if (place === home.snapshots || (place === home.workers && inner === 'snapshots')) return 'snapshots';
   if (place === home.shipping || (place === home.workers && inner === 'shipping')) return 'shipping';

@@ -59,7 +59,11 @@ export function DeleteDialog({ title, branch, onClose }: Closable & { title: str
     const { kept, because, away } = (await client.request('session/delete', { sessionId: session.id }))._meta.acphub;
     void forgetDrafts(session.id);
     if (kept) toast('info', `The worktree stays at ${kept}, because ${because}.`);
-    if (away) toast('info', `The worker ${away} is away, so it deletes the session's files once it is back.`);
+    if (away)
+      toast(
+        'info',
+        `The worker ${away} is away, so it deletes the session's files once it is back, but for uncommitted or unmerged work.`,
+      );
     navigate('/');
   }
 

@@ -13,7 +13,7 @@ import {
 import type { On } from './messages.ts';
 import type { SessionStep } from './step.ts';
 
-const GO_ON = 'Your last turn was cut short by an error. Go on from where it stopped.';
+const GO_ON = 'Your last turn was cut short. Go on from where it stopped.';
 /** A provider's clock may be a little behind ours. */
 const RESET_MARGIN_MS = 1000;
 
