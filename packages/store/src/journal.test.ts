@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { scratchFolder } from '../../../test/kit/scratch.ts';
@@ -55,4 +55,17 @@ test('the thread moves the log, which stays short through a flood', async () => 
   for (let seq = 0; seq < 300; seq++) await journal.append('a', titled('x'.repeat(100_000)), seq);
   expect(statSync(`${path}-wal`).size).toBeLessThan(3e6);
   expect(statSync(path).size).toBeGreaterThan(27e6);
+});
+
+test('moving the log leaves no file open', async () => {
+  const { database, journal } = scratchJournal();
+  async function openFilesAfter(moves, seq) {
+    for (let made = 0; made < moves; made++) {
+      await journal.append('a', titled('x'), seq + made);
+      await database.emptyLog();
+    }
+    return readdirSync('/dev/fd').length;
+  }
+  const before = await openFilesAfter(2, 0);
+  expect(await openFilesAfter(20, 2)).toBeLessThanOrEqual(before);
 });

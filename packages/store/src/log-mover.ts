@@ -6,8 +6,9 @@ import { Worker } from 'node:worker_threads';
 const PATIENCE_MS = 10_000;
 
 /**
- * SQLite reuses the log only once all of it has been moved, so this goes over it again while commits add to it. A
- * failure, such as a full disk, leaves the log beside the file, and nothing is lost.
+ * SQLite reuses the log only once all of it has been moved, so later passes take what commits have added meanwhile. A
+ * failure, such as a full disk, leaves the log beside the file, and nothing is lost. No statement is prepared here: one
+ * would keep the connection's files open after `close`, until it was garbage collected.
  */
 const THREAD = `
   const { parentPort, workerData } = require('node:worker_threads');
@@ -17,8 +18,7 @@ const THREAD = `
     try {
       database = new DatabaseSync(path);
       database.exec('PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON');
-      for (let pass = 0, before, now; pass < 4 && (pass < 2 || now !== before); pass++)
-        [before, now] = [now, database.prepare('PRAGMA wal_checkpoint(PASSIVE)').get().log];
+      for (let pass = 0; pass < 3; pass++) database.exec('PRAGMA wal_checkpoint(PASSIVE)');
     } catch {}
     database?.close();
     Atomics.store(done, 0, 1);
