@@ -87,18 +87,19 @@ export function spawnMeasured(args, { env, cwd, node = process.execPath }) {
   };
 }
 
-async function startServer(name, args, place, headers = () => ({})) {
+async function startServer(name, args, place, signIn = () => ({})) {
   const server = spawnMeasured(args, place);
   const [line] = await once(createInterface({ input: server.child.stdout }), 'line');
   const { acp, url } = JSON.parse(line);
+  const headers = signIn();
   return {
     ...server,
     name,
     place,
     url,
     acp,
-    headers: headers(),
-    connect: (clientCapabilities) => connectWebSocket(acp, headers(), clientCapabilities),
+    headers,
+    connect: (clientCapabilities) => connectWebSocket(acp, headers, clientCapabilities),
   };
 }
 
