@@ -1,7 +1,15 @@
 import { join } from 'node:path';
 import type { AgentConnection, ConnectOptions } from '@acphub/agents';
 import type { KeeperClient } from '@acphub/keeper';
-import type { Caller, Failure, HostDirectory, HostJournal, Log } from '@acphub/protocol';
+import {
+  type Caller,
+  ErrorCode,
+  type Failure,
+  type HostDirectory,
+  type HostJournal,
+  type Log,
+  RETRY_ADVICE,
+} from '@acphub/protocol';
 import type { Snapshots } from '@acphub/workspace';
 import type { createActor } from 'xstate';
 import type { Alarms } from './runtime/alarms.ts';
@@ -47,6 +55,12 @@ export interface SessionEdges extends HostEdges {
 
 export const hostTitle = ({ worker }: Pick<HostEdges, 'worker'>): string =>
   worker ? `The worker ${worker}` : 'The hub';
+
+/** The failure of a turn that was running when its host died. `how` goes on with the sentence. */
+export const stoppedUnexpectedly = (host: Pick<HostEdges, 'worker'>, how?: string): Failure => ({
+  code: ErrorCode.unavailable,
+  message: `${hostTitle(host)} stopped unexpectedly during this turn${how ? `, ${how}` : ''}. ${RETRY_ADVICE}`,
+});
 
 export const wireLogPath = ({ wireLogs }: HostEdges['folders'], id: string) => join(wireLogs, `${id}.jsonl`);
 

@@ -9,7 +9,6 @@ import type { KeeperClient } from '@acphub/keeper';
 import {
   counted,
   type Directory,
-  ErrorCode,
   type Fleet,
   type Host,
   type HostDirectory,
@@ -19,10 +18,9 @@ import {
   type Journal,
   type Log,
   messageOf,
-  RETRY_ADVICE,
   withRetry,
 } from '@acphub/protocol';
-import { LocalHost } from '@acphub/session';
+import { LocalHost, stoppedUnexpectedly } from '@acphub/session';
 import { openStore } from '@acphub/store';
 import { FleetHost, LinkServer } from '@acphub/workers';
 import { home, inHome, snapSignIn } from '../home.ts';
@@ -73,11 +71,6 @@ interface Machine {
 const IDLE_CHECK_MS = 200;
 /** How long a leaving hub waits for its last commits. The next hub reads again whatever output was not committed. */
 const HAND_OVER_MS = 1000;
-
-const stoppedUnexpectedly = ({ worker }: Machine, how: string) => ({
-  code: ErrorCode.unavailable,
-  message: `${worker ? `The worker ${worker}` : 'The hub'} stopped unexpectedly during this turn, ${how}. ${RETRY_ADVICE}`,
-});
 
 const PRIVATE_PATHS = [
   ...[home.tokens, home.proofs, home.marks, home.signIn, snapSignIn('*'), home.config, home.logs],

@@ -13,7 +13,6 @@ import {
   isTextChunk,
   messageOf,
   nextPrompt,
-  RETRY_ADVICE,
   type Receipt,
   receiptName,
   reduce,
@@ -26,7 +25,7 @@ import { cancelStopsWork } from '../core/commands.ts';
 import type { SessionInput } from '../core/context.ts';
 import { sessionMachine } from '../core/machine.ts';
 import type { HostEvent, SessionRequest, Settlement } from '../core/messages.ts';
-import { hostTitle, type SessionEdges } from '../edges.ts';
+import { type SessionEdges, stoppedUnexpectedly } from '../edges.ts';
 import { DEFAULT_TIMEOUTS } from '../settings.ts';
 import { type SessionSpec, specAttachment } from '../spec.ts';
 import { type Tracked, WorkTracker } from '../work/work-tracker.ts';
@@ -44,11 +43,6 @@ export const ARCHIVED: Failure = {
   code: ErrorCode.conflict,
   message: 'The session is archived. Bring it back first, with `acphub unarchive`.',
 };
-
-const cutOff = (edges: SessionEdges): Failure => ({
-  code: ErrorCode.unavailable,
-  message: `${hostTitle(edges)} stopped unexpectedly during this turn. ${RETRY_ADVICE}`,
-});
 
 const allows = ({ asks }: SessionState, { askId, answer }: CommandOf<'answer'>) =>
   asks.some((ask) => ask.id === askId && isGranted(ask, answer));
@@ -145,7 +139,7 @@ export class LiveSession {
         now: Date.now(),
         idPrefix: randomUUID(),
         adopted: record?.machine,
-        cutOffBy: refusal ?? edges.cutOffBy ?? cutOff(edges),
+        cutOffBy: refusal ?? edges.cutOffBy ?? stoppedUnexpectedly(edges),
         ...start,
       },
       ...(edges.clock && { clock: edges.clock }),
